@@ -19,6 +19,10 @@ class PhoneClock:
     def now_ns(self) -> int:
         return self._start_ns + int((time.monotonic_ns() - self._host_start_ns) * self.speed)
 
+    def host_ns_at(self, phone_ns: int) -> int:
+        """The host's monotonic time at which this clock reads `phone_ns`."""
+        return self._host_start_ns + int((phone_ns - self._start_ns) / self.speed)
+
     def set(self, now_ns: int) -> None:
         """Carry on from another reading, as after a reboot."""
         self._start_ns = now_ns

@@ -14,6 +14,7 @@ from .clock import MS, SECOND
 from .scenarios import App, Spell
 
 PIPELINE_VSYNCS = 2
+FROZEN_NS = 700 * MS
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,10 @@ class Frame:
     @property
     def missed(self) -> bool:
         return self.late_vsyncs > 0
+
+    @property
+    def frozen(self) -> bool:
+        return self.late_vsyncs * self.period_ns > FROZEN_NS
 
     @property
     def expected_present_ns(self) -> int:

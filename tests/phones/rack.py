@@ -136,6 +136,8 @@ class Rack:
             raise ValueError(f"this lab has no {target!r}; it has: {', '.join(known)}")
         if action == "frames" and isinstance(phone, AndroidPhone):
             return phone.frames()
+        if action == "freezes":
+            return phone.freezes()
         await phone.poke(action, args)
         return phone.status() if action == "status" else None
 

@@ -26,7 +26,8 @@ SHOP = App("com.example.shop", 4100)
 NEWS = App("com.example.news", 4200)
 GAME = App("com.example.game", 4300, own_surface=True)
 VIDEO = App("com.example.video", 4400, own_surface=True)
-APPS = (SHOP, NEWS, GAME, VIDEO)
+MAIL = App("com.example.mail", 4500)
+APPS = (SHOP, NEWS, GAME, VIDEO, MAIL)
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,8 @@ _GAME_STALLS = Jank(("gpu",), stall_every_s=1.0)
 # A 60 FPS game that misses one refresh in five frames of seven shows 35 frames a second.
 _GAME_STRUGGLES = Jank(("gpu",), share=5 / 7, late_ms=(16.6, 16.7))
 
+_ONE_FREEZE = Jank(("binder",), stall_every_s=60, stall_ms=(800, 1000))
+
 _FIVE_QUIET_MINUTES = [
     Spell(20), still(25), Spell(4), still(11), locked(30),
     launch(15, NEWS), Spell(15, NEWS, hz=120), Spell(10, NEWS, hz=60), still(20, NEWS),
@@ -104,9 +107,9 @@ SCENARIOS: dict[str, Scenario] = {
     "smooth": Scenario([Spell(60)]),
     "idle": Scenario([still(60)]),
     "janky": bad_stretch(Jank(("binder",), share=0.3, stall_every_s=1.0)),
-    "frozen": Scenario([
-        Spell(4), Spell(2, jank=Jank(("binder",), stall_every_s=2, stall_ms=(800, 1000))),
-        Spell(24)]),
+    "frozen": Scenario([Spell(4), Spell(2, jank=_ONE_FREEZE), Spell(24)]),
+    "freezing-apps": Scenario([spell for app in (SHOP, NEWS, MAIL)
+                               for spell in (Spell(2.8, app), Spell(2.6, app, jank=_ONE_FREEZE))]),
     "cold-start": Scenario([launch(8, SHOP, 1100), launch(8, NEWS, 1100)]),
     "still-animate": Scenario([still(10), Spell(15, fps=30)]),
     "app-switch": Scenario([launch(10, NEWS, 80), launch(10, SHOP, 80)], opening=[Spell(10)]),

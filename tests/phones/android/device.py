@@ -24,6 +24,8 @@ class Ledger:
     frames_drawn: int = 0
     frames_sent: int = 0
     missed_sent: int = 0
+    trace_bytes_sent: int = 0
+    chunks_lost: int = 0  # to a full buffer
     sessions_started: int = 0
     frames: deque[Frame] = field(default_factory=lambda: deque(maxlen=KEPT_FRAMES))
     shell_lines: deque[str] = field(default_factory=lambda: deque(maxlen=KEPT_COMMANDS))

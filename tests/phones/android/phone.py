@@ -22,8 +22,8 @@ CATCH_UP_PERIOD_S = 0.25
 REBOOT_NS, SHORTEST_REBOOT_S = 15 * SECOND, 0.5
 PARTS = ("consumer", "perfetto", "traced", "framestats", "latency", "gpubusy", "settings", *BREAKABLE_SOURCES,
          *dumpsys.SERVICES)
-ACTIONS = ("status, frames, unplug, plug, freeze, thaw, reboot, update ANDROID [BUILD], unauthorized, authorize, "
-           "garbage, scenario NAME, break PART..., mend PART..., foreign-session start|stop, end-sessions, "
+ACTIONS = ("status, frames, freezes, unplug, plug, freeze, thaw, reboot, update ANDROID [BUILD], unauthorized, "
+           "authorize, garbage, scenario NAME, break PART..., mend PART..., foreign-session start|stop, end-sessions, "
            "kill-perfetto [TERM], forbid EVENT..., mute EVENT..., allow EVENT..., lose-events, activity CLASS, "
            "framestats-columns N, setting NAMESPACE KEY VALUE, debuggable on|off, mirror on|off, kill-app PACKAGE")
 
@@ -73,6 +73,7 @@ class AndroidPhone:
             "booting": self._booting is not None, "now_ns": device.now_ns, "suspended_ns": device.suspended_ns,
             "layer": device.window and device.window.layer, "broken": sorted(self._setup.broken),
             "frames_drawn": ledger.frames_drawn, "frames_sent": ledger.frames_sent, "missed_sent": ledger.missed_sent,
+            "trace_bytes_sent": ledger.trace_bytes_sent, "chunks_lost": ledger.chunks_lost,
             "replay_done": self.replay_done, "sessions": sessions, "sessions_started": ledger.sessions_started,
             "shell_lines": list(ledger.shell_lines), "commands": list(ledger.commands),
             "unknown_commands": list(ledger.unknown_commands)}
@@ -83,6 +84,11 @@ class AndroidPhone:
         return [{"token": token_of(frame), "pid": frame.app.pid, "app": frame.app.package, "vsync_ns": frame.vsync_ns,
                  "present_ns": frame.present_ns, "missed": frame.missed, "causes": frame.causes}
                 for frame in self._ledger.frames if frame.present_ns <= self._system.device.now_ns]
+
+    def freezes(self) -> list[int]:
+        """When the latest frozen frames are shown, on the host's monotonic clock."""
+        self._system.traced.catch_up()
+        return [self._clock.host_ns_at(frame.present_ns) for frame in self._ledger.frames if frame.frozen]
 
     async def poke(self, action: str, args: Sequence[str] = ()) -> None:
         """Raises ValueError for an action that is unknown or cannot be done."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..clock import MS, SECOND
 from . import wire
-from .device import SURFACEFLINGER_PID, SYSTEM_UID, TRACED_PROBES_PID, TRACED_UID, Device
+from .device import SURFACEFLINGER_PID, SYSTEM_UID, TRACED_PROBES_PID, TRACED_UID, Device, Ledger
 from .drawing import Receipt
 from .trace_config import FRAME_TIMELINE, SURFACE_FRAMES, TraceConfig
 
@@ -30,14 +30,14 @@ class Entry(NamedTuple):
 
 
 class Buffer:
-    def __init__(self, capacity: int, discards: bool) -> None:
-        self.capacity, self.discards = capacity, discards
+    def __init__(self, capacity: int, discards: bool, ledger: Ledger) -> None:
+        self.capacity, self.discards, self._ledger = capacity, discards, ledger
         self.entries: deque[Entry] = deque()
         self.used = self.written = self.lost_chunks = 0
 
     def add(self, entry: Entry) -> None:
         if self.discards and (self.lost_chunks or self.used + entry.size > self.capacity):
-            self.lost_chunks += 1
+            self._lose_chunk()
             return
         self.entries.append(entry)
         self.used += entry.size
@@ -45,8 +45,12 @@ class Buffer:
         while self.used > self.capacity:
             oldest = self.entries.popleft()
             self.used -= oldest.size
-            self.lost_chunks += 1
+            self._lose_chunk()
             oldest.writer.follows_gap = True
+
+    def _lose_chunk(self) -> None:
+        self.lost_chunks += 1
+        self._ledger.chunks_lost += 1
 
     def stats(self) -> bytes:
         return wire.numbers({12: self.capacity, 1: self.written, 18 if self.discards else 3: self.lost_chunks})
@@ -97,7 +101,8 @@ class Session:
         self.on_stop: Callable[[], None] = lambda: None
         self.flushed_ns = self.start_ns
         self.emptied_ns = -1  # everything written up to this time has been read
-        self._buffers = [Buffer(capacity, discards) for capacity, discards in config.buffers]
+        ledger = Ledger() if owner == "foreign" else device.ledger
+        self._buffers = [Buffer(capacity, discards, ledger) for capacity, discards in config.buffers]
         self.writers: dict[str, Writer] = {}
         for source, target in config.target_buffers.items():
             if source in offered and target < len(self._buffers):
@@ -148,6 +153,7 @@ class Session:
             writer.follows_gap = False
             packets[first] = (entry.packets[0], fields + wire.number(42, 1))
         if self.owner != "foreign":
+            self._device.ledger.trace_bytes_sent += entry.size
             for receipt in entry.receipts:
                 self._device.ledger.count_sent(receipt)
 

@@ -38,6 +38,9 @@ class IPhone:
         return {**self.device.status(), "open_channels": sorted(name for name, _ in self.instruments.channels()),
                 "replay_done": self.replay_done}
 
+    def freezes(self) -> list[int]:
+        return self.device.screen.freezes()
+
     async def poke(self, action: str, args: Sequence[str] = ()) -> None:
         """Raises ValueError for an action that is unknown or cannot be done now."""
         words = [action, *args]

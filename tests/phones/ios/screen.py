@@ -9,7 +9,7 @@ from phones.clock import SECOND, PhoneClock
 from phones.playback import Frame, Playback
 from phones.scenarios import App
 
-MAX_UNREAD_FRAMES = 20_000
+MAX_UNREAD_FRAMES, KEPT_FREEZES = 20_000, 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +37,7 @@ class Screen:
         self._watchers: list[Watcher] = []
         self._locked = False
         self._lock_changed_ns = 0
+        self._freezes: deque[int] = deque(maxlen=KEPT_FREEZES)
         self.restart(scenario)
 
     def restart(self, scenario: str) -> None:
@@ -69,6 +70,11 @@ class Screen:
     def thermal(self) -> int:
         self._advance()
         return self._playback.state.thermal
+
+    def freezes(self) -> list[int]:
+        """When the latest frozen frames were shown, on the host's monotonic clock."""
+        self._advance()
+        return list(self._freezes)
 
     def front(self) -> tuple[App | None, int]:
         """The app in front, and when the screen last changed its state."""
@@ -103,6 +109,8 @@ class Screen:
             self._swaps += 1
             swap = Swap(self._swaps, frame, self._last_present_ns)
             self._last_present_ns = frame.present_ns
+            if frame.frozen:
+                self._freezes.append(self._clock.host_ns_at(frame.present_ns))
             for watcher in self._watchers:
                 watcher.overflowed += len(watcher.unread) == MAX_UNREAD_FRAMES
                 watcher.unread.append(swap)
