@@ -33,7 +33,7 @@ if(JANKD_TESTS OR JANKD_FUZZ)
     add_link_options(-fsanitize=address,undefined)
 endif()
 if(JANKD_FUZZ)
-    add_compile_options(-fsanitize=fuzzer-no-link)
+    add_compile_options(-fsanitize=fuzzer-no-link -UNDEBUG) # The checks of the targets are assertions.
 endif()
 
 add_custom_target(generated) # Sources made by the build; linters need them first.
