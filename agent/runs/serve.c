@@ -129,7 +129,7 @@ static int reply_with_result(struct runs *runs, const struct request *request, c
     int code = offset <= size ? 0 : error_set(err, -EINVAL, "the offset is past the end of the result");
 
     if (code == 0 && is_in_memory)
-        buffer_append(&part, run->json + offset, min_size(size - offset, RESULT_PART_BYTES));
+        buffer_append(&part, run->json + offset, min_size(run->json_size - (size_t)offset, RESULT_PART_BYTES));
     else if (code == 0)
         code = shelf_read(&runs->shelf, id, offset, RESULT_PART_BYTES, &part, err);
     status.id = (char *)id;

@@ -8,9 +8,14 @@
 
 #define READ_TEXT(object, key, field) json_to_text(json_member(object, key), field, sizeof(field))
 
+static int64_t count_up_to(struct bytes value, int64_t most)
+{
+    return max_i64(0, min_i64(json_to_integer(value), most));
+}
+
 static uint64_t count_of(struct bytes value)
 {
-    return (uint64_t)max_i64(0, min_i64(json_to_integer(value), TIME_MAX_NS));
+    return (uint64_t)count_up_to(value, TIME_MAX_NS);
 }
 
 /* Within the range in which sums of times cannot overflow. */
@@ -203,7 +208,7 @@ static void read_death(struct bytes object, struct run_death *death)
 {
     death->offset_ns = time_at(object, "offset_ns");
     death->restarted_offset_ns = time_at(object, "restarted_offset_ns");
-    death->pid = (int32_t)min_size(count_of(json_member(object, "pid")), INT32_MAX);
+    death->pid = (int32_t)count_up_to(json_member(object, "pid"), INT32_MAX);
     READ_TEXT(object, "app", death->app);
 }
 
@@ -251,7 +256,7 @@ static void read_lists(struct bytes top, struct run_result *result)
 
 static uint32_t small_count_of(struct bytes value)
 {
-    return (uint32_t)min_size(count_of(value), UINT32_MAX);
+    return (uint32_t)count_up_to(value, UINT32_MAX);
 }
 
 static void read_distribution(struct bytes top, struct histogram *histogram)
@@ -273,7 +278,7 @@ static void read_series(struct bytes object, struct run_series *series)
     if (slot_ns <= 0 || slot_ns > 2 * (TIME_MAX_NS / RUN_SLOTS_MAX))
         return;
     series->slot_ns = slot_ns;
-    series->count = min_size(count_of(json_member(object, "length")), RUN_SLOTS_MAX);
+    series->count = (size_t)count_up_to(json_member(object, "length"), RUN_SLOTS_MAX);
     JSON_FOR_EACH (items, object, "slots") {
         const uint64_t index = count_of(json_item(items.value, 0));
         const uint32_t count = small_count_of(json_item(items.value, 1));

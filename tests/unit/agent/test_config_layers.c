@@ -145,7 +145,7 @@ static void report_counts_what_finds_no_room(void **state)
     const Jankd__V1__ConfigReport *message =
         message_unpack(&arena, &jankd__v1__config_report__descriptor, buffer_bytes(&report), &err);
     assert_non_null(message);
-    size_t accounted_for = message->left_out;
+    uint64_t accounted_for = message->left_out;
     for (size_t i = 0; i < message->n_settings; i++)
         accounted_for += message->settings[i]->name != NULL;
     assert_true(message->left_out > 0 && accounted_for == 1000);
