@@ -92,7 +92,7 @@ static int bind_argument(sqlite3_stmt *statement, int index, char type, va_list 
                                SQLITE_STATIC);
 }
 
-sqlite3_stmt *database_run(struct database *database, const char *sql, const char *types, ...)
+sqlite3_stmt *(database_run)(struct database *database, const char *sql, const char *types, ...)
 {
     va_list arguments;
 

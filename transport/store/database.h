@@ -44,6 +44,15 @@ unsigned database_take_set_aside(struct database *database);
  * database. After a failure nothing runs until database_take_failure(). */
 sqlite3_stmt *database_run(struct database *database, const char *sql, const char *types, ...);
 
+/* An argument of another type does not compile. An int or a size_t would work on amd64, and be misread on armhf. */
+#define database_run(database, sql, ...)                                                                               \
+    (BINDS_ALL(__VA_ARGS__, "", "", "", "", "", "", "", "", "", "", "", "", ""),                                       \
+     database_run(database, sql, __VA_ARGS__))
+#define BINDS(value) (void)_Generic(value, int64_t : 0, char * : 0, const char * : 0, struct bytes : 0)
+#define BINDS_4(a, b, c, d) BINDS(a), BINDS(b), BINDS(c), BINDS(d)
+#define BINDS_ALL(types, a, b, c, d, e, f, g, h, i, j, k, l, ...)                                                      \
+    BINDS_4(a, b, c, d), BINDS_4(e, f, g, h), BINDS_4(i, j, k, l)
+
 /* The next row of the statement that is running. */
 sqlite3_stmt *database_next_row(struct database *database);
 
