@@ -16,6 +16,7 @@ lint_files() {
     [ ${#scripts[@]} = 0 ] || shellcheck -x "${scripts[@]}"
     [ ${#python_files[@]} = 0 ] || "$PYTHON" -m flake8 "${python_files[@]}"
     [ ${#typed_files[@]} = 0 ] || "$PYTHON" -m mypy --cache-dir build/mypy "${typed_files[@]}"
+    [ ${#c_sources[@]} = 0 ] || "$PYTHON" scripts/check_32_bit.py "${c_sources[@]}"
     [ ${#c_sources[@]} = 0 ] || printf '%s\0' "${c_sources[@]}" |
         xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p build/test --extra-arg=-fno-caret-diagnostics
 }
