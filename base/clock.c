@@ -3,6 +3,8 @@
 #include <sys/timex.h>
 #include <time.h>
 
+_Static_assert(sizeof(time_t) == 8, "a 32-bit time_t ends in 2038: this needs glibc 2.34 and _TIME_BITS=64");
+
 static int64_t read_ns(clockid_t id)
 {
     struct timespec now = {0};

@@ -11,11 +11,11 @@ ROOT=$(cd "$(dirname "$0")/.." && pwd)
 
 usage() {
     cat <<'END'
-usage: ./run package [--arch arm64]
+usage: ./run package [--arch arm64|armhf]
 
 Builds the packages jankd and jankctl for Debian 12 into build/packages/.
 
-  --arch arm64   for a Pi, rather than for this machine; its libraries are unpacked under build/
+  --arch ARCH   for a 64-bit or a 32-bit Pi, rather than for this machine; its libraries are unpacked under build/
 END
 }
 
@@ -44,9 +44,7 @@ build_packages() {
     local arch=$1 work=$ROOT/build/package-$1 options=(--build=binary --no-sign --no-pre-clean)
 
     if [ "$arch" != "$(dpkg --print-architecture)" ]; then
-        need_for arm64
-        export JANKD_SYSROOT=$work/sysroot
-        unpack_sysroot "$arch" "$JANKD_SYSROOT" "${LIBRARY_PACKAGES[@]}" libgcc-12-dev >&2
+        use_sysroot "$arch"
         options+=(--host-arch="$arch" --no-check-builddeps)
     fi
     copy_source "$work/source"
@@ -70,8 +68,8 @@ while [ $# -gt 0 ]; do
     esac
     shift
 done
-[ "$arch" = arm64 ] || [ "$arch" = "$(dpkg --print-architecture)" ] ||
-    refuse "cannot build for '$arch'; --arch takes arm64, or this machine's $(dpkg --print-architecture)"
+[ "$arch" = arm64 ] || [ "$arch" = armhf ] || [ "$arch" = "$(dpkg --print-architecture)" ] ||
+    refuse "cannot build for '$arch'; --arch takes arm64, armhf, or this machine's $(dpkg --print-architecture)"
 
 umask 022
 need_for package

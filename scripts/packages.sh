@@ -8,7 +8,6 @@ LIBRARY_PACKAGES=(
 )
 BUILD_PACKAGES=(gcc cmake ninja-build pkg-config protobuf-c-compiler "${LIBRARY_PACKAGES[@]}")
 DEB_PACKAGES=(build-essential debhelper lintian)
-ARM64_PACKAGES=(clang lld binutils-aarch64-linux-gnu qemu-user)
 LAB_PACKAGES=(python3 adb mosquitto openssl zstd)
 FUZZ_PACKAGES=(clang libclang-rt-14-dev)
 TEST_PACKAGES=(
@@ -66,7 +65,7 @@ need_for() {
     demo) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" ;;
     bench) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" time ;;
     package) need_packages "${BUILD_PACKAGES[@]}" "${DEB_PACKAGES[@]}" ;;
-    arm64) need_packages "${ARM64_PACKAGES[@]}" ;;
+    cross) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" python3-pytest systemd ;;
     fuzz) need_packages "${BUILD_PACKAGES[@]}" "${FUZZ_PACKAGES[@]}" ;;
     test) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" "${TEST_PACKAGES[@]}" ;;
     esac

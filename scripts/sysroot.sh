@@ -50,3 +50,21 @@ unpack_sysroot() {
     rm -rf "$sysroot/apt"
     echo "$*" >"$sysroot/packages"
 }
+
+# use_sysroot arm64|armhf: prepares what cmake/cross.cmake needs. $JANKD_SYSROOT/qemu then runs a program on the
+# processor of the oldest Pi that takes this architecture, so that a newer instruction fails here too.
+use_sysroot() {
+    local qemu
+    case $1 in
+    arm64) export JANKD_TRIPLET=aarch64-linux-gnu; qemu="qemu-aarch64 -cpu cortex-a53" ;;
+    armhf) export JANKD_TRIPLET=arm-linux-gnueabihf; qemu="qemu-arm -cpu cortex-a7" ;;
+    esac
+    export JANKD_SYSROOT=$ROOT/build/sysroot-$1
+    need_packages clang lld qemu-user "binutils-$JANKD_TRIPLET"
+    unpack_sysroot "$1" "$JANKD_SYSROOT" "${LIBRARY_PACKAGES[@]}" libgcc-12-dev libcmocka-dev >&2
+    cat >"$JANKD_SYSROOT/qemu" <<END
+#!/bin/sh
+exec $qemu -L "\${0%/*}" "\$@"
+END
+    chmod +x "$JANKD_SYSROOT/qemu"
+}

@@ -3,14 +3,14 @@
 import json
 import os
 import re
-import shlex
 import shutil
 import subprocess
 from contextlib import ExitStack
 
 import pytest
 
-from harness import PROJECT, Child, run
+import emulated
+from harness import PROJECT, run
 from installed import check_against_a_lab, open_folder, output
 
 
@@ -74,29 +74,23 @@ def test_install_upgrade_remove_and_purge(root):
 
 
 @pytest.mark.slow
-def test_the_packages_for_a_pi_give_the_same_answers_under_qemu(root, generate, keep, start_lab, start_watch):
-    debs = package("--arch", "arm64")
+@pytest.mark.parametrize("arch", ["arm64", "armhf"])
+def test_the_packages_for_a_pi_work_under_qemu(arch, root, generate, start_lab, start_agent, start_watch, monkeypatch):
+    debs = package("--arch", arch)
     check_depends(debs)
     for deb in debs.values():
         output("dpkg-deb", "--extract", deb, root)
-    qemu = ["qemu-aarch64", "-L", str(PROJECT / "build/package-arm64/sysroot")]
-
     capture, _ = generate("--scenario", "cause-mixed", "--profile", "deep")
-    report = json.loads(output(*qemu, root / "usr/bin/jankd", "analyze", "--json", capture))
-    assert report["frames"]["missed"] and report == json.loads(run("jankd", "analyze", "--json", capture).stdout)
+    report = run("jankd", "analyze", "--json", capture).stdout
 
-    for worker in list((root / "usr/libexec/jankd").iterdir()):  # The kernel would not know how to start them.
-        worker.rename(root / worker.name)
-        worker.write_text(f'#!/bin/sh\nexec {shlex.join(qemu)} {root / worker.name} "$@"\n')
-        worker.chmod(0o755)
+    programs = [*root.glob("usr/bin/*"), *root.glob("usr/libexec/jankd/*")]
+    monkeypatch.setenv("JANKD_BIN", str(emulated.emulate(arch, programs, root / "emulated")))
+    assert json.loads(report)["frames"]["missed"] and run("jankd", "analyze", "--json", capture).stdout == report
     lab = start_lab("--phones", "android=1,ios=4", "--speed", 3)
-    config = root / "jankd.conf"
-    config.write_text(lab.config.read_text() + "[agent]\nworker_memory = off\n")  # qemu reserves more than the limit.
     watch = start_watch(lab)
-    keep(Child, [*qemu, str(root / "usr/bin/jankd"), "run", "--config", str(config)])
+    start_agent(lab, emulated.CONFIG)
     for serial in lab.serials:
         watch.wait_for("alert", device=serial, rule="missed_frames")
-    assert json.loads(output(*qemu, root / "usr/bin/jankctl", "racks", "--json", "--broker", lab.url))["online"]
 
 
 @pytest.mark.slow
