@@ -186,7 +186,8 @@ void runs_explain_wait(const struct runs *runs, const struct run *run, char text
         text_format(text, RUN_TEXT_MAX, "the phone's state is %s%s%s", phone.state->state,
                     phone.state->detail[0] ? ": " : "", phone.state->detail);
     else if (!has_its_profile(run, phone.state))
-        text_format(text, RUN_TEXT_MAX, "the phone does not give the %s profile", trace_profile_name(run->profile));
+        text_format(text, RUN_TEXT_MAX, "the phone does not give the %s profile%s%s", trace_profile_name(run->profile),
+                    phone.state->detail[0] ? ": " : "", phone.state->detail);
     else
         text_copy(text, RUN_TEXT_MAX, "the phone has not shown that it is sending frames");
 }

@@ -10,6 +10,9 @@
 #define FACT_PROFILE "profile"   /* "light" or "deep": what is being traced from now on. */
 #define FACT_APP_DIED "app_died" /* "PID NAME", sent once when a process that was in front is found gone. */
 
+/* "yes" while deep is wanted and the host cannot keep up with it, then "no". Never sent before that. */
+#define FACT_OVERLOADED "overloaded"
+
 #define GAUGE_FPS "fps" /* SOURCE_GRAPHICS_GAUGE's reading; 60 means "60 or more". */
 #define GAUGE_REFRESH_HZ "refresh_hz"
 #define GAUGE_THERMAL_STATUS "thermal_status" /* Android's 0 (none) to 6 (shutdown). */

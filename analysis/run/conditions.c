@@ -23,10 +23,18 @@ static void set(struct conditions *conditions, const char *name, const char *val
     if (may_be_change && condition->value[0] && strcmp(condition->value, value) != 0) {
         condition->changed = true;
         if (strcmp(name, FACT_PROFILE) == 0)
-            run_result_doubt(conditions->result, "profile_changed", "the phone's profile went from %s to %s",
-                             condition->value, value);
+            run_result_doubt(
+                conditions->result, "profile_changed", "the phone's profile went from %s to %s%s", condition->value,
+                value, conditions->is_overloaded ? ", as the host could not keep up; later frames have no cause" : "");
     }
     text_copy(condition->value, sizeof condition->value, value);
+}
+
+/* A condition only of a run that it touched. */
+static void note_overload(struct conditions *conditions)
+{
+    if (conditions->is_running && conditions->is_overloaded)
+        set(conditions, FACT_OVERLOADED, "yes", false);
 }
 
 void conditions_take_fact(struct conditions *conditions, const char *name, const char *value)
@@ -34,6 +42,9 @@ void conditions_take_fact(struct conditions *conditions, const char *name, const
     static const char phone_facts[] =
         "platform model os_version os_build " FACT_PROFILE " animation_scale power_saving screen_mirroring";
 
+    note_overload(conditions);
+    if (strcmp(name, FACT_OVERLOADED) == 0)
+        conditions->is_overloaded = strcmp(value, "yes") == 0;
     if (text_in_list(phone_facts, name))
         set(conditions, name, value, conditions->is_running);
     for (size_t i = 0; i < APP_FACT_COUNT; i++) {
@@ -142,6 +153,7 @@ void conditions_finish(struct conditions *conditions, int64_t end_ns)
     char text[16];
 
     settle_app_facts(conditions, end_ns);
+    note_overload(conditions);
     set(conditions, "source", frame_source_name(source), false);
     text_format(text, sizeof text, "%zu", hz);
     set(conditions, GAUGE_REFRESH_HZ, hz > 0 ? text : NULL, false);

@@ -7,6 +7,7 @@ enum { APP_FACT_COUNT = 2, REFRESH_HZ_MAX = 255 };
 /* Start one as `{.result = result}`. */
 struct conditions {
     struct run_result *result;
+    bool is_overloaded;
     bool is_running; /* A new value is then a change. */
 
     /* A phone reports these for whichever app is in front, and only when they change. */

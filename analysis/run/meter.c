@@ -15,7 +15,7 @@ static const char harmless_losses[] =
     "trace_chunks_overwritten frame_ends_without_start frames_joined_early "
     "binder_calls_evicted block_requests_evicted interactions_* layers_evicted processes_* threads_evicted "
     "thread_frames_evicted names_cut *_not_listed frames_under_* frames_of_* fps_apps_over_limit "
-    "gauge* gpu_* dtx_unknown_message context_polls unmeasured_threads status_notes";
+    "gauge* gpu_* dtx_unknown_message context_polls unmeasured_threads status_notes overloads";
 
 struct run_meter {
     struct run_result *result;

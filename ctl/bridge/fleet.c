@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/events/context.h"
 #include "base/text.h"
 #include "ctl/reader.h"
 
@@ -164,6 +165,7 @@ static void follow_moves(struct fleet *fleet, struct bridged_phone *phone, bool 
 void fleet_take_state(struct fleet *fleet, struct bridged_phone *phone, const struct message *message)
 {
     const struct device_state *state = &message->state;
+    const char *overloaded = device_state_fact(state, FACT_OVERLOADED);
 
     follow_moves(fleet, phone, strcmp(state->state, DEVICE_LOST) == 0);
     if (phone->labels || (state->labels.count > 0 && (phone->labels = malloc(sizeof *phone->labels))))
@@ -176,6 +178,7 @@ void fleet_take_state(struct fleet *fleet, struct bridged_phone *phone, const st
     text_copy(phone->os_version, sizeof phone->os_version, state->os_version);
     text_copy(phone->usb_port, sizeof phone->usb_port, state->usb_port);
     text_copy(phone->rung, sizeof phone->rung, state->rung);
+    phone->is_overloaded = overloaded && strcmp(overloaded, "yes") == 0;
 }
 
 /* NULL only when out of memory. */

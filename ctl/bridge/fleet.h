@@ -72,6 +72,7 @@ struct bridged_phone {
     char usb_port[STATUS_NAME_MAX];
     char rung[STATUS_WORD_MAX];
     struct label_set *labels; /* NULL for none. */
+    bool is_overloaded;
     bool was_seen_leaving;
     bool has_moved; /* After it was lost here, another rack found it. */
 

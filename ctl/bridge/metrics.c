@@ -132,6 +132,12 @@ static void phone_capturing(struct scrape *scrape, const struct bridged_phone *p
         exposition_count(scrape->out, &scrape->labels, strcmp(phone->state, DEVICE_CAPTURING) == 0);
 }
 
+static void phone_overloaded(struct scrape *scrape, const struct bridged_phone *phone)
+{
+    if (has_true_state(scrape, phone) && strcmp(phone->state, DEVICE_CAPTURING) == 0)
+        exposition_count(scrape->out, &scrape->labels, phone->is_overloaded);
+}
+
 static void write_reading(struct scrape *scrape, const struct bridged_phone *phone, const struct reading *reading)
 {
     const int64_t now_ns = scrape->now.mono_ns;
@@ -216,6 +222,7 @@ static const struct family present[] = {
     {"jankd_device_info", "gauge", "The phone, its port and its capture method.", .of_phone = phone_info},
     {"jankd_device_state", "gauge", "The phone's present state.", .of_phone = phone_state},
     {"jankd_device_capturing", "gauge", "Whether the phone is being captured.", .of_phone = phone_capturing},
+    {"jankd_device_overloaded", "gauge", "Whether the host is too slow for deep.", .of_phone = phone_overloaded},
     {"jankd_fps", "gauge", "Mean frames per second over the last summary's valid seconds.", .of_phone = phone_fps},
 };
 

@@ -83,7 +83,7 @@ int shell_feed(struct shell *shell, struct bytes input, struct error *err)
 
 int shell_pump(struct shell *shell, struct error *err)
 {
-    const int code = shell->result.has_exited ? 0 : adb_read(shell->stream.fd, &shell->stream.in, err);
+    const int code = shell->result.has_exited ? 0 : adb_stream_pump(&shell->stream, err);
 
     return code < 0 ? code : take_arrived(shell, err);
 }

@@ -7,14 +7,25 @@
 
 #include "base/clock.h"
 
-static int wait_for(struct adb_stream *stream, short events, struct error *err)
+static int wait_for_any(struct live *live, struct pollfd *watched, size_t count, struct error *err)
 {
-    struct pollfd watched = {.fd = stream->fd, .events = events};
-    const int ready = live_wait(stream->live, &watched, 1, clock_mono_ns() + ADB_PATIENCE_NS);
+    const int ready = live_wait(live, watched, count, clock_mono_ns() + ADB_PATIENCE_NS);
 
     if (ready == 0)
         return error_set(err, -ETIMEDOUT, "no answer for %" PRId64 " s", ADB_PATIENCE_NS / NS_PER_S);
     return ready < 0 ? error_set(err, ready, "waiting for the phone: %s", strerror(-ready)) : 0;
+}
+
+static int wait_for(struct adb_stream *stream, short events, struct error *err)
+{
+    return wait_for_any(stream->live, &(struct pollfd){.fd = stream->fd, .events = events}, 1, err);
+}
+
+int adb_stream_await_either(struct adb_stream *stream, struct adb_stream *other, struct error *err)
+{
+    struct pollfd watched[] = {{.fd = stream->fd, .events = POLLIN}, {.fd = other->fd, .events = POLLIN}};
+
+    return wait_for_any(stream->live, watched, ARRAY_LENGTH(watched), err);
 }
 
 int adb_stream_send(struct adb_stream *stream, struct bytes content, struct error *err)
@@ -35,6 +46,11 @@ int adb_stream_send(struct adb_stream *stream, struct bytes content, struct erro
     return 0;
 }
 
+int adb_stream_pump(struct adb_stream *stream, struct error *err)
+{
+    return adb_read(stream->fd, &stream->in, err);
+}
+
 int adb_stream_receive(struct adb_stream *stream, struct error *err)
 {
     int code = -EAGAIN;
@@ -42,7 +58,7 @@ int adb_stream_receive(struct adb_stream *stream, struct error *err)
     while (code == -EAGAIN) {
         code = wait_for(stream, POLLIN, err);
         if (code == 0)
-            code = adb_read(stream->fd, &stream->in, err);
+            code = adb_stream_pump(stream, err);
     }
     return code;
 }

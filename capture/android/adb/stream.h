@@ -26,6 +26,12 @@ void adb_stream_close(struct adb_stream *stream);
 
 MUST_CHECK int adb_stream_send(struct adb_stream *stream, struct bytes content, struct error *err);
 
+/* Adds to `in` what has arrived, without waiting; -EAGAIN if there is nothing. */
+MUST_CHECK int adb_stream_pump(struct adb_stream *stream, struct error *err);
+
+/* Waits until one of the two has more. */
+MUST_CHECK int adb_stream_await_either(struct adb_stream *stream, struct adb_stream *other, struct error *err);
+
 /* Waits for more in `in`. Gives -ETIMEDOUT after ADB_PATIENCE_NS, and -EPIPE at the end of the stream. */
 MUST_CHECK int adb_stream_receive(struct adb_stream *stream, struct error *err);
 

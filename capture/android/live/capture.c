@@ -167,6 +167,8 @@ static void report(struct ladder *ladder)
         status->yields = status->yields || ladder->attempts[id].error == -EBUSY;
     status->state = is_capturing ? LIVE_CAPTURING : status->yields ? LIVE_WAITING : LIVE_UNUSABLE;
     status->problem = (struct phone_problem){0};
+    phone_say_overloaded(phone, ladder->current == RUNG_CONSUMER_SOCKET && phone->overload.is_on &&
+                                    phone->live->profile == LIVE_PROFILE_DEEP);
     strncpy(status->rung, is_capturing ? RUNG_NAMES[ladder->current] : "", sizeof status->rung - 1);
     if (!is_capturing) {
         status->rank = 0;

@@ -5,6 +5,7 @@
 #include "analysis/events/context.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "capture/android/live/context/parse.h"
 
 /* Some builds never set sys.boot_completed. */
@@ -42,6 +43,7 @@ int android_phone_init(struct android_phone *phone, struct live *live, struct er
         .counted_ns = UNKNOWN,
         .events = {pass_event, phone},
     };
+    phone->overload.first_wait_ns = phone->settings->overload_wait_ns;
     text_copy(phone->status.model, sizeof phone->status.model, live->phone.model);
     return socket_address_parse(phone->settings->adb, &phone->adb.server, err);
 }
@@ -132,6 +134,25 @@ void phone_set_profile(struct android_phone *phone, enum live_profile profile)
     const char *name = profile == LIVE_PROFILE_DEEP ? "deep" : "light";
 
     event_emit_fact(phone->events, phone->tick_ns, FACT_PROFILE, bytes_of_text(name));
+}
+
+void phone_say_overloaded(struct android_phone *phone, bool is_overloaded)
+{
+    char reason[PHONE_SENTENCE_MAX];
+
+    if (is_overloaded != phone->says_overloaded) {
+        event_emit_fact(phone->events, phone->tick_ns, FACT_OVERLOADED, bytes_of_text(is_overloaded ? "yes" : "no"));
+        event_emit_loss(phone->events, "overloads", is_overloaded, "dropping from deep to light");
+    }
+    phone->says_overloaded = is_overloaded;
+    if (!is_overloaded)
+        return;
+    text_format(reason, sizeof reason,
+                "the host cannot keep up with deep, so the profile is light and late frames get no cause; deep returns "
+                "after %s without lag",
+                units_duration(overload_wait_ns(&phone->overload)).text);
+    phone_problem_set(&phone->status.problem, FACT_OVERLOADED, reason,
+                      "trace fewer phones deeply, narrow atrace_apps, or use a faster host, hub or cable");
 }
 
 void phone_note(struct android_phone *phone, const char *subject, const char *text)

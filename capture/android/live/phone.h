@@ -2,6 +2,7 @@
  * of an epoch is on the phone's BOOTTIME, whichever rung gave it. */
 #pragma once
 #include "capture/android/adb/shell.h"
+#include "capture/android/live/overload.h"
 #include "capture/android/live/pace.h"
 #include "capture/android/live/settings.h"
 
@@ -21,6 +22,9 @@ struct android_phone {
     int64_t now_ns;      /* The latest reading of its clock. */
     int64_t tick_ns;     /* The last tick's; UNKNOWN before the first. */
     int64_t complete_ns; /* The last watermark; likewise. */
+
+    struct overload overload;
+    bool says_overloaded;
 
     struct event_sink events; /* Lets no frame be counted from two sources. */
     enum frame_source source;
@@ -49,6 +53,9 @@ void phone_tick(struct android_phone *phone, int64_t time_ns, int64_t complete_n
 
 void phone_set_source(struct android_phone *phone, enum frame_source source);
 void phone_set_profile(struct android_phone *phone, enum live_profile profile);
+
+/* Says whether the overload keeps the phone from the deep profile: as the status's problem, a fact and a count. */
+void phone_say_overloaded(struct android_phone *phone, bool is_overloaded);
 
 /* Says in the phone's state what it refuses or lacks; NULL takes that back. */
 void phone_note(struct android_phone *phone, const char *subject, const char *text);

@@ -41,6 +41,9 @@ static const struct setting ROWS[] = {
     {"retry", SETTING_DURATION, FIELD(retry_ns), .fallback = "5s", .least = "100ms", .most = "10m",
      .flags = SETTING_PER_DEVICE,
      .help = "The first wait before a failed rung is tried again; it doubles, up to 64-fold."},
+    {"overload_wait", SETTING_DURATION, FIELD(overload_wait_ns), .fallback = "1m", .least = "1s", .most = "1d",
+     .flags = SETTING_PER_DEVICE,
+     .help = "How long an overloaded host must keep up before deep is tried again; it doubles, up to 64-fold."},
 };
 
 const struct setting_table android_setting_table = {ROWS, ARRAY_LENGTH(ROWS), sizeof(struct android_settings)};

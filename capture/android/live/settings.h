@@ -19,6 +19,7 @@ struct android_settings {
     char atrace_apps[ATRACE_APPS_MAX];
     int64_t session_ns;
     int64_t retry_ns;
+    int64_t overload_wait_ns;
 };
 
 extern const struct setting_table android_setting_table;

@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 HEADER = struct.Struct("<4sIIII4s")
 PROTOCOL_VERSION = 0x01000001
 MAX_PAYLOAD = 256 * 1024
+THROTTLED_WRITES_PER_S = 10
 AUTH_TOKEN, AUTH_SIGNATURE = 1, 2
 BANNER = b"device::ro.product.name=testphone;ro.product.model=Test Phone;ro.product.device=testphone;" \
          b"features=shell_v2,cmd"
@@ -54,9 +55,11 @@ class Stream:
             self._drained.set()
             return
         self._drained.clear()
-        size = self._link.max_payload
-        self._link.send(b"WRTE", self._own_id, self._host_id, bytes(self._outgoing[:size]))
+        daemon = self._link.daemon
+        size = min(self._link.max_payload, daemon.bytes_per_s // THROTTLED_WRITES_PER_S or MAX_PAYLOAD)
+        piece = bytes(self._outgoing[:size])
         del self._outgoing[:size]
+        daemon.carry(len(piece), lambda: self._link.send(b"WRTE", self._own_id, self._host_id, piece))
 
     async def _run(self, service: Service) -> None:
         try:
@@ -151,6 +154,9 @@ class AdbDaemon:
         self.authorized = True
         self.awake = asyncio.Event()
         self.awake.set()
+        self.bytes_per_s = 0  # of all streams together; 0 is no limit
+        self.bytes_sent = 0
+        self._cable_free_at = 0.0
         self._garbles_next_write = False
         self._links: set[Link] = set()
         self._server: asyncio.Server | None = None
@@ -181,6 +187,16 @@ class AdbDaemon:
         self.awake.set()
         for link in self._links:
             link.send_held()
+
+    def carry(self, size: int, deliver: Callable[[], None]) -> None:
+        """Deliver once the cable has had the time for this much more."""
+        self.bytes_sent += size
+        if not self.bytes_per_s:
+            deliver()
+            return
+        loop = asyncio.get_running_loop()
+        self._cable_free_at = max(self._cable_free_at, loop.time()) + size / self.bytes_per_s
+        loop.call_at(self._cable_free_at, deliver)
 
     def garble_next_write(self) -> None:
         self._garbles_next_write = True

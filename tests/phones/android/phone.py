@@ -25,7 +25,8 @@ PARTS = ("consumer", "perfetto", "traced", "framestats", "latency", "gpubusy", "
 ACTIONS = ("status, frames, freezes, unplug, plug, freeze, thaw, reboot, update ANDROID [BUILD], unauthorized, "
            "authorize, garbage, scenario NAME, break PART..., mend PART..., foreign-session start|stop, end-sessions, "
            "kill-perfetto [TERM], forbid EVENT..., mute EVENT..., allow EVENT..., lose-events, activity CLASS, "
-           "framestats-columns N, setting NAMESPACE KEY VALUE, debuggable on|off, mirror on|off, kill-app PACKAGE")
+           "framestats-columns N, setting NAMESPACE KEY VALUE, debuggable on|off, mirror on|off, kill-app PACKAGE, "
+           "throttle BYTES_PER_S|off")
 
 
 class AndroidPhone:
@@ -76,7 +77,7 @@ class AndroidPhone:
             "trace_bytes_sent": ledger.trace_bytes_sent, "chunks_lost": ledger.chunks_lost,
             "replay_done": self.replay_done, "sessions": sessions, "sessions_started": ledger.sessions_started,
             "shell_lines": list(ledger.shell_lines), "commands": list(ledger.commands),
-            "unknown_commands": list(ledger.unknown_commands)}
+            "bytes_sent": self._daemon.bytes_sent, "unknown_commands": list(ledger.unknown_commands)}
 
     def frames(self) -> list[dict[str, Any]]:
         """The truth about the latest frames that have been shown, on the boot clock."""
@@ -122,6 +123,8 @@ class AndroidPhone:
                 await self.reconnect()
             case ["authorize"]:
                 self._daemon.authorize()
+            case ["throttle", rate] if rate == "off" or rate.isdecimal():
+                self._daemon.bytes_per_s = 0 if rate == "off" else int(rate)
             case ["garbage"]:
                 self._daemon.garble_next_write()
             case _:

@@ -10,6 +10,7 @@
 #include "capture/android/live/rung.h"
 #include "capture/android/live/traced/config.h"
 #include "capture/android/live/traced/consumer.h"
+#include "capture/android/perfetto/packet.h"
 #include "capture/android/perfetto/stream.h"
 
 /* How often traced is asked who else traces and what it offers: often while that decides about ftrace. */
@@ -28,6 +29,7 @@ struct session {
     int64_t began_ns; /* No later than the truth. */
     int start_flushes;
     bool has_started;
+    enum { TAKES_ALL, TAKES_FRAMES, HAS_FRAMES } last_read; /* See read_last(). */
 };
 
 struct tracer {
@@ -61,9 +63,10 @@ static int make_plan(const struct android_phone *phone, const struct traced_stat
     *no_ftrace = has_company          ? "another tool is tracing, and jankd leaves ftrace to it"
                  : !state->has_ftrace ? "traced offers no ftrace, as happens while someone runs atrace"
                                       : NULL;
-    *plan = (struct trace_plan){.timeline = state->has_timeline,
-                                .buffer_events = state->has_buffer_events && phone->settings->games,
-                                .deep = phone->live->profile == LIVE_PROFILE_DEEP && !*no_ftrace};
+    *plan =
+        (struct trace_plan){.timeline = state->has_timeline,
+                            .buffer_events = state->has_buffer_events && phone->settings->games,
+                            .deep = phone->live->profile == LIVE_PROFILE_DEEP && !*no_ftrace && !phone->overload.is_on};
     if (!plan->timeline && *no_ftrace)
         return error_set(err, has_company ? -EBUSY : -ENODATA, "no FrameTimeline, and no slices: %s", *no_ftrace);
     return 0;
@@ -78,16 +81,19 @@ static int choose_plan(struct tracer *tracer, uint64_t own_sessions, struct trac
 
     tracer->looked_ns = phone->now_ns;
     tracer->looked_for = phone->live->profile;
-    if (code == 0 && (code = make_plan(phone, &state, own_sessions, plan, &no_ftrace, err)) == 0)
-        phone_note(phone, "deep", phone->live->profile == LIVE_PROFILE_DEEP ? no_ftrace : NULL);
-    return code;
+    if (code < 0 || (code = make_plan(phone, &state, own_sessions, plan, &no_ftrace, err)) < 0)
+        return code;
+    const char *not_deep = phone->overload.is_on ? "the host cannot keep up" : no_ftrace;
+    phone_note(phone, "deep", phone->live->profile == LIVE_PROFILE_DEEP ? not_deep : NULL);
+    return 0;
 }
 
-static int connect_traced(struct android_phone *phone, struct consumer *consumer, struct error *err)
+static int connect_traced(struct android_phone *phone, struct consumer *consumer, struct consumer *beside,
+                          struct error *err)
 {
     if (phone->sdk < SDK_ANDROID_11)
         return error_set(err, -ENOTSUP, "needs Android 11");
-    const int code = consumer_open(consumer, &phone->adb, err);
+    const int code = consumer_open(consumer, &phone->adb, beside, err);
     if (code == -EACCES)
         return error_set(err, code,
                          "the phone refuses traced's socket; if traced is off, `adb shell setprop "
@@ -140,9 +146,49 @@ static void announce_plan(struct tracer *tracer)
     polled_follow_games(&tracer->games, phone, !plan.buffer_events);
 }
 
-static void take_packet(void *stream, struct bytes packet)
+static bool must_drop_deep(const struct tracer *tracer)
 {
-    perfetto_stream_take(stream, packet);
+    return tracer->current.plan.deep && tracer->phone->overload.is_on;
+}
+
+static void take_packet(void *context, struct bytes encoded)
+{
+    struct tracer *tracer = context;
+    struct session *session = &tracer->current;
+    struct packet packet;
+
+    if (session->last_read == TAKES_FRAMES && packet_parse(encoded, &packet) && packet.kind == PACKET_FTRACE)
+        session->last_read = HAS_FRAMES;
+    if (session->last_read != HAS_FRAMES)
+        perfetto_stream_take(tracer->stream, encoded);
+}
+
+static bool has_enough(void *context, size_t part_size)
+{
+    struct tracer *tracer = context;
+    const struct session *session = &tracer->current;
+
+    overload_take_part(&tracer->phone->overload, part_size, clock_mono_ns());
+    return session->consumer.has_ended ? session->last_read == HAS_FRAMES : must_drop_deep(tracer);
+}
+
+static int read_buffers(struct tracer *tracer, struct error *err)
+{
+    return consumer_read(&tracer->current.consumer, (struct read_sink){{take_packet, tracer}, has_enough}, err);
+}
+
+/* The kernel's buffer is read last, so its first packet shows that all frames and names have come. In an overload the
+ * rest stays on the phone, unless the frames themselves are slices. */
+static int read_last(struct tracer *tracer, struct error *err)
+{
+    struct session *session = &tracer->current;
+    int code = consumer_stop(&session->consumer, err);
+
+    if (must_drop_deep(tracer) && session->plan.timeline)
+        session->last_read = TAKES_FRAMES;
+    if (code == 0)
+        code = read_buffers(tracer, err);
+    return code < 0 || consumer_is_reading(&session->consumer) ? code : consumer_free_session(&session->consumer, err);
 }
 
 static void report_ftrace(struct tracer *tracer)
@@ -174,24 +220,27 @@ static int read_clock(struct tracer *tracer, int64_t asked_mono_ns, struct error
     return 0;
 }
 
-/* One flush and read. The flush began after the last read had ended, so it proves all that came before that. */
+/* One flush and read. The flush began after the last read had ended, so it proves all that came before that. An
+ * overload leaves the read under way, for the session's last fetch to complete. */
 static int fetch(struct tracer *tracer, bool is_last, struct error *err)
 {
     struct consumer *consumer = &tracer->current.consumer;
-    const struct packet_sink sink = {take_packet, tracer->stream};
     const int64_t asked_mono_ns = clock_mono_ns();
     bool is_whole = false;
     int code = consumer_flush(consumer, &is_whole, err);
     const bool was_cut = consumer->has_ended;
 
     if (code == 0)
-        code = is_last ? consumer_finish(consumer, sink, err) : consumer_read(consumer, sink, err);
+        code = is_last ? read_last(tracer, err) : read_buffers(tracer, err);
+    if (code == 0 && !is_last && consumer_is_reading(consumer))
+        return 0;
     event_emit_loss(tracer->phone->events, "oversized_packets", consumer->joiner.oversized, NULL);
     consumer->joiner.oversized = 0;
     if (code == 0)
         code = read_clock(tracer, asked_mono_ns, err);
     if (code < 0)
         return code;
+    overload_end_read(&tracer->phone->overload, tracer->phone->pace.speed, clock_mono_ns());
     if (is_known(tracer->read_ns))
         tracer->whole_ns = max_i64(tracer->whole_ns, tracer->read_ns - (is_whole ? 0 : UNFLUSHED_DELAY_NS));
     tracer->read_ns = tracer->phone->now_ns;
@@ -218,9 +267,12 @@ static int hand_over(struct tracer *tracer, struct error *err)
 
     if (code < 0)
         return code;
+    if (!trace_plan_uses_ftrace(tracer->next.plan))
+        perfetto_stream_release(tracer->stream, TIME_MAX_NS); /* No CPU has any more to come. */
     release_and_tick(tracer);
     close_session(&tracer->current);
     tracer->current = tracer->next;
+    tracer->current.consumer.beside = NULL;
     tracer->next = (struct session){0};
     perfetto_stream_begin_session(tracer->stream);
     if (plan_changes)
@@ -233,7 +285,8 @@ static int start_next(struct tracer *tracer, struct trace_plan plan, struct erro
 {
     struct session *next = &tracer->next;
     const bool is_first_try = !adb_stream_is_open(&next->consumer.stream);
-    int code = is_first_try ? connect_traced(tracer->phone, &next->consumer, err) : confirm_start(next, err);
+    int code = is_first_try ? connect_traced(tracer->phone, &next->consumer, &tracer->current.consumer, err)
+                            : confirm_start(next, err);
 
     if (code == 0 && is_first_try)
         code = enable(tracer, next, plan, err);
@@ -266,15 +319,33 @@ static int look_ahead(struct tracer *tracer, struct error *err)
     return start_next(tracer, plan, err);
 }
 
+/* At once, even in the middle of a read: until the deep session stops, it goes on adding to what has to be read. */
+static int drop_deep(struct tracer *tracer, struct error *err)
+{
+    struct android_phone *phone = tracer->phone;
+    struct trace_plan light = tracer->current.plan;
+    int code = 0;
+
+    phone_say_overloaded(phone, phone->live->profile == LIVE_PROFILE_DEEP);
+    live_report(phone->live, &phone->status);
+    light.deep = false;
+    close_session(&tracer->next);
+    while (code == 0 && !tracer->next.has_started)
+        code = start_next(tracer, light, err);
+    return code < 0 ? code : hand_over(tracer, err);
+}
+
 static int tracer_step(void *state, struct error *err)
 {
     struct tracer *tracer = state;
     int code = tracer->next.has_started ? hand_over(tracer, err) : 0;
 
-    if (code == 0)
+    if (code == 0 && !must_drop_deep(tracer))
         code = fetch(tracer, false, err);
     if (code < 0)
         return code;
+    if (must_drop_deep(tracer))
+        return drop_deep(tracer, err);
     release_and_tick(tracer);
     return tracer->phone->live->stopping ? 0 : look_ahead(tracer, err);
 }
@@ -299,7 +370,7 @@ static int tracer_check(struct android_phone *phone, struct error *err)
     struct traced_state state = {0};
     struct trace_plan plan;
     const char *no_ftrace = NULL;
-    int code = connect_traced(phone, &consumer, err);
+    int code = connect_traced(phone, &consumer, NULL, err);
 
     if (code == 0)
         code = consumer_query(&consumer, &state, err);
@@ -317,7 +388,8 @@ static int tracer_start(struct android_phone *phone, void **state, struct error 
         return error_set(err, -ENOMEM, "out of memory");
     tracer->phone = phone;
     tracer->read_ns = tracer->whole_ns = UNKNOWN;
-    int code = connect_traced(phone, &tracer->current.consumer, err);
+    overload_begin(&phone->overload, clock_mono_ns());
+    int code = connect_traced(phone, &tracer->current.consumer, NULL, err);
     if (code == 0 && !(tracer->stream = perfetto_stream_new(phone->events)))
         code = error_set(err, -ENOMEM, "out of memory");
     if (code == 0 && (code = choose_plan(tracer, 0, &plan, err)) == 0 &&
