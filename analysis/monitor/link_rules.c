@@ -11,6 +11,9 @@
 /* However short the grace of `phone_lost`, a phone that is listed gets this long to be heard again. */
 #define UNHEARD_MIN_NS (60 * NS_PER_S)
 
+/* A worker that gives up a silent connection hands over what it held back. That one burst is no sign of life. */
+#define FLOWING_MIN_NS (750 * NS_PER_MS)
+
 struct clause {
     char text[LINK_REASON_MAX + 16];
 };
@@ -20,6 +23,7 @@ void link_rules_init(struct link_rules *rules, int64_t now_mono_ns)
     *rules = (struct link_rules){.reviewed_mono_ns = now_mono_ns,
                                  .absent_from_mono_ns = now_mono_ns,
                                  .heard_mono_ns = now_mono_ns,
+                                 .stirred_mono_ns = UNKNOWN,
                                  .degraded_from_mono_ns = UNKNOWN};
 }
 
@@ -85,6 +89,7 @@ static void review_stalled(struct link_rules *rules, struct watched_phone *phone
 
         if (!alert)
             return;
+        rules->stirred_mono_ns = UNKNOWN;
         alert_add_figure(alert, "silent_s", (double)rules->overdue_ns / 1e9, (double)limit_ns / 1e9);
         phone_fire(phone, &rules->stalled, alert, "the phone%s has sent nothing for %s%s", port_clause(phone).text,
                    units_duration(rules->overdue_ns).text, clause_of(": ", reason).text);
@@ -166,7 +171,12 @@ void link_rules_note_data(struct link_rules *rules, struct watched_phone *phone)
 {
     rules->heard_mono_ns = rules->reviewed_mono_ns = phone->now.mono_ns;
     rules->overdue_ns = 0;
-    phone_resolve(phone, &rules->stalled, "data flows again");
+    if (!rules->stalled)
+        return;
+    if (!is_known(rules->stirred_mono_ns))
+        rules->stirred_mono_ns = phone->now.mono_ns;
+    if (phone->now.mono_ns - rules->stirred_mono_ns >= FLOWING_MIN_NS)
+        phone_resolve(phone, &rules->stalled, "data flows again");
 }
 
 const char *link_rules_why_unheard(const struct link_rules *rules, const struct watched_phone *phone)

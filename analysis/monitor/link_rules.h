@@ -13,7 +13,8 @@ struct link_rules {
     int64_t reviewed_mono_ns;
     int64_t absent_from_mono_ns;
     int64_t heard_mono_ns;
-    int64_t overdue_ns; /* The part of the silence in which data was expected. */
+    int64_t overdue_ns;      /* The part of the silence in which data was expected. */
+    int64_t stirred_mono_ns; /* When data first came during this stall; UNKNOWN until then. */
 
     int32_t rank;
     int32_t best_rank;

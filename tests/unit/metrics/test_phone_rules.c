@@ -102,8 +102,24 @@ static void capture_stalled_is_silence_from_a_phone_that_should_send(void **stat
     rig_wait(rig, 100);
     assert_string_equal(rig_story(rig), "+capture_stalled");
     assert_string_equal(rig->alerts[0].message, "the phone on USB port 1-4.2 has sent nothing for 30.00 s");
-    rig_send_tick(rig);
+    rig_play(rig, (struct spell){1, .fps = 0});
     assert_string_equal(rig_story(rig), "+capture_stalled -capture_stalled");
+}
+
+static void frames_held_back_from_before_a_stall_do_not_end_it(void **state)
+{
+    struct rig *rig = *state;
+
+    for (int stall = 0; stall < 2; stall++) {
+        rig_play(rig, (struct spell){2, .fps = 60});
+        rig_wait(rig, 40);
+        rig_send_frame(rig, rig_frame((struct spell){0}, rig->phone_ns));
+        rig_send_tick(rig);
+        monitor_end_epoch(rig->monitor, rig->host);
+        rig_wait(rig, 40);
+        rig_begin_epoch(rig, 2 + (uint64_t)stall, SOURCE_FRAMETIMELINE);
+    }
+    assert_string_equal(rig_story(rig), "+capture_stalled -capture_stalled +capture_stalled");
 }
 
 static void a_phone_that_flaps_without_data_is_stalled(void **state)
@@ -253,6 +269,7 @@ int main(void)
         RIG_TEST(thermal_resolves_when_readings_end),
         RIG_TEST(phone_lost_waits_out_a_reboot_and_names_the_port),
         RIG_TEST(capture_stalled_is_silence_from_a_phone_that_should_send),
+        RIG_TEST(frames_held_back_from_before_a_stall_do_not_end_it),
         RIG_TEST(a_phone_that_flaps_without_data_is_stalled),
         RIG_TEST(a_stall_is_not_put_down_to_a_step_down),
         RIG_TEST(capture_degraded_is_a_lasting_step_down),
