@@ -49,7 +49,7 @@ int format_refuse(struct bytes head, struct error *err)
         {0, "7z\274\257", "is a 7-Zip archive: unpack it first"},
         {257, "ustar", "is a tar archive: unpack it first"},
         {0, "\320\317\021\340", "is a spreadsheet: save the sheet that holds the frame times as CSV"},
-        {0, "\027\010Dtracing", "is a trace-cmd file: turn it into text with `trace-cmd report -N`"},
+        {0, "\027\010Dtracing", "is a trace-cmd file: turn it into text with `trace-cmd report`"},
     };
 
     if (bytes_trim(head).size == 0 && !(head.size > 0 && memchr(head.data, 0, head.size)))

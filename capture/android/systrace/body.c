@@ -61,6 +61,23 @@ static inline bool take_name_and_id(struct bytes *body, const char *id_key, cons
     return false;
 }
 
+/* "NAME:ID [PRIORITY]", as `trace-cmd report` names a thread. A name may hold colons, and ends at the first fit. */
+static bool take_short_thread(struct bytes *body, struct bytes *name, int32_t *id)
+{
+    struct bytes rest = *body;
+    int64_t priority = 0;
+
+    while (bytes_skip_past(&rest, ":")) {
+        *name = bytes_of(body->data, body->size - rest.size - 1);
+        if (take_id(&rest, id) && bytes_take_prefix(&rest, " [") && bytes_take_integer(&rest, &priority) &&
+            bytes_take_prefix(&rest, "]")) {
+            *body = rest;
+            return true;
+        }
+    }
+    return false;
+}
+
 static enum thread_state state_from_letters(struct bytes letters)
 {
     switch (letters.size > 0 ? letters.data[0] : 0) {
@@ -83,14 +100,19 @@ static bool decode_switch(struct trace_line *line, struct event *event)
     struct bytes name;
     struct bytes state;
 
-    if (!bytes_take_prefix(&body, "prev_comm=") ||
-        !take_name_and_id(&body, "prev_pid=", " prev_prio=", &name, &event->tid) || !skip_to(&body, "prev_state=") ||
-        !bytes_take_until(&body, ' ', &state) || !bytes_take_prefix(&body, "==> next_comm="))
+    const bool is_short = !bytes_take_prefix(&body, "prev_comm=");
+    const bool has_previous = is_short ? take_short_thread(&body, &name, &event->tid) && bytes_take_prefix(&body, " ")
+                                       : take_name_and_id(&body, "prev_pid=", " prev_prio=", &name, &event->tid) &&
+                                             skip_to(&body, "prev_state=");
+    if (!has_previous || !bytes_take_until(&body, ' ', &state) || !bytes_take_prefix(&body, "==> "))
         return false;
     if (line->task.size == 0 && line->tid == event->tid)
         line->task = name;
     event->sched_switch.left_as = state_from_letters(state);
-    return take_name_and_id(&body, "next_pid=", " next_prio=", &event->sched_switch.next_name,
+    if (is_short)
+        return take_short_thread(&body, &event->sched_switch.next_name, &event->sched_switch.next_tid);
+    return bytes_take_prefix(&body, "next_comm=") &&
+           take_name_and_id(&body, "next_pid=", " next_prio=", &event->sched_switch.next_name,
                             &event->sched_switch.next_tid);
 }
 
@@ -99,7 +121,10 @@ static bool decode_wake(struct trace_line *line, struct event *event)
     struct bytes body = line->body;
     struct bytes name;
 
-    return take_name_and_id(&body, "pid=", " prio=", &name, &event->wake.tid);
+    if (take_name_and_id(&body, "pid=", " prio=", &name, &event->wake.tid))
+        return true;
+    body = line->body;
+    return take_short_thread(&body, &name, &event->wake.tid);
 }
 
 static bool decode_blocked_reason(struct trace_line *line, struct event *event)

@@ -90,12 +90,13 @@ static void take_comment(struct trace_text *text, struct bytes line)
     }
 }
 
-/* "CPU:3 [LOST 12 EVENTS]", or without the number. */
+/* "CPU:3 [LOST 12 EVENTS]" or trace-cmd's "CPU:3 [12 EVENTS DROPPED]", also without the number. */
 static bool take_lost_events(struct trace_text *text, struct bytes line)
 {
     int64_t count = 0;
 
-    if (!bytes_take_prefix(&line, "CPU:") || !bytes_skip_past(&line, " [LOST "))
+    if (!bytes_take_prefix(&line, "CPU:") || !bytes_skip_past(&line, " [") ||
+        !(bytes_take_prefix(&line, "LOST ") || bytes_ends_with(line, "EVENTS DROPPED]")))
         return false;
     emit_kernel_gap(text, "kernel_buffer_overruns", 1);
     if (bytes_take_integer(&line, &count) && count > 0)

@@ -88,6 +88,21 @@ static void scheduler_and_frequency_bodies(void **state)
     check_body("0: trace_event_clock_sync: parent_ts=0.0", "");
 }
 
+static void trace_cmd_reports_are_read(void **state)
+{
+    (void)state;
+    check("version = 6\nCPU 2 is empty\ncpus=4\n"
+          "   <idle>-0     [001]     1.000001: sched_wakeup:         binder:7_2:9 [120] success=1 CPU:001\n"
+          "   <idle>-0     [001] d..2  1.000002: sched_switch:         swapper/1:0 [120] R ==> binder:7_2:9 [-1]\n"
+          "CPU:1 [12 EVENTS DROPPED]\n"
+          "   <...>-9      [001]     1.000003: sched_switch:         kworker/1:0:9 [98] D|W ==> Jit pool:11 [120]\n"
+          "CPU:0 [EVENTS DROPPED]\n",
+          "wakeup at=1000001 tid=0 cpu=1 of=9\nswitch at=1000002 tid=0 cpu=1 runnable next=9 'binder:7_2'\n"
+          "kernel-gap at=1000002\nloss kernel_buffer_overruns 1\nloss kernel_events_lost 12\n"
+          "thread 0/9 'kworker/1:0'\nswitch at=1000003 tid=9 cpu=1 blocked next=11 'Jit pool'\n"
+          "kernel-gap at=1000003\nloss kernel_buffer_overruns 1\n");
+}
+
 static void binder_block_and_sync_bodies(void **state)
 {
     (void)state;
@@ -175,6 +190,7 @@ int main(void)
         cmocka_unit_test(columns_are_read_in_every_variant),
         cmocka_unit_test(names_are_sent_when_new_and_placeholders_never),
         cmocka_unit_test(scheduler_and_frequency_bodies),
+        cmocka_unit_test(trace_cmd_reports_are_read),
         cmocka_unit_test(binder_block_and_sync_bodies),
         cmocka_unit_test(every_container_gives_the_same_events),
         cmocka_unit_test(lost_events_reset_state_and_are_counted),
