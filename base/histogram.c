@@ -46,12 +46,6 @@ void histogram_add(struct histogram *histogram, int64_t value_ns)
     histogram_add_to_bucket(histogram, bucket, 1);
 }
 
-void histogram_merge(struct histogram *into, const struct histogram *from)
-{
-    for (int bucket = HISTOGRAM_BUCKET_MIN; bucket <= HISTOGRAM_BUCKET_MAX; bucket++)
-        histogram_add_to_bucket(into, bucket, histogram_bucket_count(from, bucket));
-}
-
 int64_t histogram_percentile_ns(const struct histogram *histogram, double percent)
 {
     const double rank = fmax(1, ceil((double)histogram->count * percent / 100));

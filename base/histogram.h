@@ -14,7 +14,6 @@ struct histogram {
 };
 
 void histogram_add(struct histogram *histogram, int64_t value_ns);
-void histogram_merge(struct histogram *into, const struct histogram *from);
 
 /* The middle of the bucket that holds the nearest rank; UNKNOWN when empty. */
 int64_t histogram_percentile_ns(const struct histogram *histogram, double percent);

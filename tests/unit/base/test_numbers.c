@@ -23,7 +23,6 @@ static void percentiles_stay_within_the_stated_error(void **state)
 static void buckets_are_where_the_contract_says(void **state)
 {
     struct histogram histogram = {0};
-    struct histogram sum = {0};
 
     (void)state;
     assert_int_equal(histogram_percentile_ns(&histogram, 50), UNKNOWN);
@@ -31,11 +30,9 @@ static void buckets_are_where_the_contract_says(void **state)
     assert_int_equal(histogram_bucket_start_ns(HISTOGRAM_BUCKET_MAX), 63488 * NS_PER_MS);
     histogram_add(&histogram, -1);
     histogram_add(&histogram, INT64_MAX);
-    histogram_merge(&sum, &histogram);
-    histogram_merge(&sum, &histogram);
-    assert_int_equal(histogram_bucket_count(&sum, -1), 2);
-    assert_int_equal(histogram_bucket_count(&sum, HISTOGRAM_BUCKET_MAX), 2);
-    assert_int_equal(sum.count, 4);
+    assert_int_equal(histogram_bucket_count(&histogram, -1), 1);
+    assert_int_equal(histogram_bucket_count(&histogram, HISTOGRAM_BUCKET_MAX), 1);
+    assert_int_equal(histogram.count, 2);
 }
 
 static void wire_fields_read_back_as_written(void **state)
