@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "ctl/commands.h"
+#include "ctl/reader.h"
 
 static const struct {
     const char *name;
@@ -45,8 +46,11 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "--version") == 0)
         return puts("jankctl " JANKD_VERSION) < 0 ? EXIT_FAILED : EXIT_DONE;
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
-        if (strcmp(argv[1], commands[i].name) == 0)
-            return commands[i].run(argc - 1, argv + 1);
+        if (strcmp(argv[1], commands[i].name) != 0)
+            continue;
+        const int status = commands[i].run(argc - 1, argv + 1);
+        reader_hang_up();
+        return status;
     }
     log_error("'%s' is not a command; jankctl --help lists them", argv[1]);
     return EXIT_USAGE;

@@ -12,16 +12,18 @@
 enum { ARGUMENT = 1, OPTION_JSON = 256, OPTION_CONFIG, OPTION_ACCESS = 384, OPTION_SHARED = 512, OPTION_OWN = 1024 };
 
 static const char broker_usage[] =
-    "  --broker URL      mqtt://HOST:PORT or mqtts://HOST:PORT; else JANKD_BROKER, else [broker] url\n"
-    "                    in the config file\n"
-    "  --config FILE     in place of ~/.config/jankd/jankctl.conf or /etc/jankd/jankctl.conf\n"
-    "  --ca-file FILE    the authority that vouches for the broker; else JANKD_CA_FILE, else the config\n"
-    "                    file, and likewise for the next five\n"
-    "  --cert-file FILE  a client certificate\n"
-    "  --key-file FILE   its key\n"
-    "  --username NAME   the user at the broker\n"
-    "  --password-file FILE  a file that holds that user's password\n"
-    "  --allow-plain     let mqtt:// reach beyond this host\n";
+    "\n"
+    "Each of the following but --config can also come from a variable, such as JANKD_BROKER or JANKD_CA_FILE,\n"
+    "or else from [broker] in the config file.\n"
+    "\n"
+    "  --broker URL           mqtt://HOST:PORT or mqtts://HOST:PORT\n"
+    "  --config FILE          in place of ~/.config/jankd/jankctl.conf or /etc/jankd/jankctl.conf\n"
+    "  --ca-file FILE         the authority that vouches for the broker\n"
+    "  --cert-file FILE       a client certificate\n"
+    "  --key-file FILE        its key\n"
+    "  --username NAME        the user at the broker\n"
+    "  --password-file FILE   a file that holds that user's password\n"
+    "  --allow-plain          let mqtt:// reach beyond this host\n";
 
 struct parser {
     const struct syntax *syntax;

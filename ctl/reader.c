@@ -3,10 +3,31 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "transport/codec/codec.h"
 #include "transport/random.h"
+
+#define GOODBYE_NS (200 * NS_PER_MS)
+
+static struct mqtt *spare; /* A closed reader's connection. One run of jankctl has one broker. */
+
+static bool take_over_spare(struct reader *reader, const struct mqtt_settings *settings)
+{
+    struct mqtt_event unwanted;
+
+    while (spare && mqtt_is_up(spare) && mqtt_next(spare, clock_mono_ns(), &unwanted))
+        continue;
+    if (!spare || !mqtt_is_up(spare) || mqtt_in_flight(spare) > 0) {
+        reader_hang_up();
+        return false;
+    }
+    reader->mqtt = spare;
+    spare = NULL;
+    mqtt_resubscribe(reader->mqtt, settings->filters);
+    return true;
+}
 
 bool reader_open(struct reader *reader, const struct options *options, const enum topic_kind *kinds, size_t kind_count)
 {
@@ -24,7 +45,7 @@ bool reader_open(struct reader *reader, const struct options *options, const enu
                                     : topic_name(TOPIC_REPLY, options->rack, reader->id);
         settings.filters[i] = filters[i].text;
     }
-    if (mqtt_open(&settings, &reader->mqtt, &err) == 0)
+    if (take_over_spare(reader, &settings) || mqtt_open(&settings, &reader->mqtt, &err) == 0)
         return true;
     log_error("%s", err.message);
     return false;
@@ -32,8 +53,17 @@ bool reader_open(struct reader *reader, const struct options *options, const enu
 
 void reader_close(struct reader *reader)
 {
-    mqtt_close(reader->mqtt, true, 200 * NS_PER_MS);
+    if (!reader->mqtt)
+        return;
+    reader_hang_up();
+    spare = reader->mqtt;
     reader->mqtt = NULL;
+}
+
+void reader_hang_up(void)
+{
+    mqtt_close(spare, true, GOODBYE_NS);
+    spare = NULL;
 }
 
 struct table_key reader_key(enum topic_kind kind, const char *rack, const char *leaf)

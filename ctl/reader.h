@@ -14,7 +14,10 @@ struct reader {
  * broker that keeps order has sent all that it retains. Logs a failure. */
 MUST_CHECK bool reader_open(struct reader *reader, const struct options *options, const enum topic_kind *kinds,
                             size_t kind_count);
+
+/* The connection stays, for the next reader to take over, until reader_hang_up(). */
 void reader_close(struct reader *reader);
+void reader_hang_up(void);
 
 /* A table key for a topic. */
 struct table_key reader_key(enum topic_kind kind, const char *rack, const char *leaf);

@@ -19,7 +19,7 @@ enum { KEEP_ALIVE_S = 20, FIRST_REFUSAL = 0x80, PUBLISH_HEADER_MAX = 10 };
 #define STEADY_NS (10 * NS_PER_S) /* A shorter connection does not reset the back-off, so two rivals slow down. */
 #define ANSWER_NS (60 * NS_PER_S) /* Paho should report every outcome sooner; this is for when it does not. */
 
-enum phase { PHASE_WAITING, PHASE_CONNECTING, PHASE_SUBSCRIBING, PHASE_UP };
+enum phase { PHASE_WAITING, PHASE_CONNECTING, PHASE_UNSUBSCRIBING, PHASE_SUBSCRIBING, PHASE_UP };
 
 struct flight {
     bool is_open;
@@ -46,14 +46,20 @@ struct mqtt {
     char why[ERROR_MESSAGE_MAX];
 };
 
+static void set_filters(struct mqtt *mqtt, const char *const filters[MQTT_FILTERS_MAX])
+{
+    for (size_t i = 0; i < MQTT_FILTERS_MAX; i++)
+        text_copy(mqtt->filters[i], TOPIC_MAX, filters[i]);
+    mqtt->subscribed = 0;
+}
+
 int mqtt_open(const struct mqtt_settings *settings, struct mqtt **opened, struct error *err)
 {
     struct mqtt *mqtt = calloc(1, sizeof *mqtt);
 
     if (!mqtt)
         return error_set(err, -ENOMEM, "out of memory");
-    for (size_t i = 0; i < MQTT_FILTERS_MAX; i++)
-        text_copy(mqtt->filters[i], TOPIC_MAX, settings->filters[i]);
+    set_filters(mqtt, settings->filters);
     mqtt->keep_alive_s = KEEP_ALIVE_S;
     mqtt->retry_ns = RETRY_FIRST_NS;
     const int result = paho_open(settings, &mqtt->paho, err);
@@ -86,7 +92,7 @@ void mqtt_close(struct mqtt *mqtt, bool cancel_will, int64_t wait_ns)
     if (!mqtt)
         return;
     /* While connecting, Paho may hold its lock through a slow name lookup. */
-    if (mqtt->phase >= PHASE_SUBSCRIBING && paho_disconnect(mqtt->paho, cancel_will)) {
+    if (mqtt->phase > PHASE_CONNECTING && paho_disconnect(mqtt->paho, cancel_will)) {
         while (notice.type != NOTICE_CLOSED && notice.type != NOTICE_LINK_LOST && clock_mono_ns() < deadline_ns) {
             if (!paho_next(mqtt->paho, &notice))
                 wait_for_notice(mqtt, deadline_ns);
@@ -116,6 +122,18 @@ static void enter(struct mqtt *mqtt, enum phase phase, int64_t ends_ns)
 {
     mqtt->phase = phase;
     mqtt->phase_ends_ns = ends_ns;
+}
+
+void mqtt_resubscribe(struct mqtt *mqtt, const char *const filters[MQTT_FILTERS_MAX])
+{
+    char *old[MQTT_FILTERS_MAX];
+
+    assert(mqtt_is_up(mqtt) && mqtt->subscribed > 0);
+    for (size_t i = 0; i < mqtt->subscribed; i++)
+        old[i] = mqtt->filters[i];
+    paho_unsubscribe(mqtt->paho, old, mqtt->subscribed); /* If Paho refuses, the link is gone and a notice says so. */
+    set_filters(mqtt, filters);
+    enter(mqtt, PHASE_UNSUBSCRIBING, clock_mono_ns() + ANSWER_NS);
 }
 
 /* The wait is drawn from the upper half of the back-off, so that a fleet does not return all at once. */
@@ -213,15 +231,17 @@ static bool take_notice(struct mqtt *mqtt, const struct notice *notice, int64_t 
         return take_failure(mqtt, notice, now_ns, event);
     case NOTICE_SUBSCRIBED:
         return take_subscribed(mqtt, notice->code, now_ns, event);
+    case NOTICE_UNSUBSCRIBED:
+        return mqtt->phase == PHASE_UNSUBSCRIBING && notice->code >= 0 && subscribe_next(mqtt, now_ns, event);
     case NOTICE_PUBLISHED:
         return take_published(mqtt, notice, event);
     case NOTICE_MESSAGE:
         *event = (struct mqtt_event){
             .type = MQTT_MESSAGE, .topic = notice->text, .payload = notice->payload, .retained = notice->retained};
-        return true;
+        return mqtt->phase != PHASE_UNSUBSCRIBING;
     case NOTICE_OVERRUN:
         *event = (struct mqtt_event){.type = MQTT_OVERRUN, .count = notice->count};
-        return true;
+        return mqtt->phase != PHASE_UNSUBSCRIBING;
     default:
         return false;
     }
@@ -233,7 +253,7 @@ static bool end_phase(struct mqtt *mqtt, int64_t now_ns, struct mqtt_event *even
         enter(mqtt, PHASE_CONNECTING, now_ns + ANSWER_NS);
         return false;
     }
-    if (mqtt->phase == PHASE_SUBSCRIBING)
+    if (mqtt->phase > PHASE_CONNECTING)
         paho_disconnect(mqtt->paho, false);
     text_copy(mqtt->why, sizeof mqtt->why, "the broker does not answer");
     return go_down(mqtt, now_ns, event);

@@ -159,6 +159,17 @@ static void on_not_subscribed(void *paho, MQTTAsync_failureData5 *failure)
     post(paho, (struct notice){.type = NOTICE_SUBSCRIBED, .code = failure_code(failure)});
 }
 
+static void on_unsubscribed(void *paho, MQTTAsync_successData5 *success)
+{
+    (void)success;
+    post(paho, (struct notice){.type = NOTICE_UNSUBSCRIBED});
+}
+
+static void on_not_unsubscribed(void *paho, MQTTAsync_failureData5 *failure)
+{
+    post(paho, (struct notice){.type = NOTICE_UNSUBSCRIBED, .code = failure_code(failure)});
+}
+
 static void on_published(void *paho, MQTTAsync_successData5 *success)
 {
     post(paho, (struct notice){.type = NOTICE_PUBLISHED, .token = success->token});
@@ -177,19 +188,14 @@ static void on_closed(void *paho, MQTTAsync_successData5 *success)
 
 static int take_access(struct paho *paho, const struct mqtt_settings *settings, struct error *err)
 {
-    char password[BROKER_PASSWORD_MAX];
-
     if (settings->access)
         paho->access = *settings->access;
     int result = broker_url_parse(settings->url, &paho->url, err);
     if (result == 0)
         result = broker_access_find_credentials(&paho->access, err);
     if (result == 0 && paho->url.is_tls)
-        result = tls_check_files(&paho->access, err);
-    if (result == 0 && paho->access.password_file[0])
-        result = broker_password_read(paho->access.password_file, password, err);
-    explicit_bzero(password, sizeof password);
-    return result;
+        tls_init();
+    return result == 0 ? tls_check_access(&paho->access, err) : result;
 }
 
 static int create_handle(struct paho *paho, const struct mqtt_settings *settings, struct error *err)
@@ -327,6 +333,16 @@ bool paho_subscribe(struct paho *paho, const char *filter)
     options.subscribeOptions.retainAsPublished = paho->keeps_retain_flag;
     options.context = paho;
     return MQTTAsync_subscribe(paho->handle, filter, 0, &options) == MQTTASYNC_SUCCESS;
+}
+
+bool paho_unsubscribe(struct paho *paho, char *const *filters, size_t count)
+{
+    MQTTAsync_responseOptions options = MQTTAsync_responseOptions_initializer;
+
+    options.onSuccess5 = on_unsubscribed;
+    options.onFailure5 = on_not_unsubscribed;
+    options.context = paho;
+    return MQTTAsync_unsubscribeMany(paho->handle, (int)count, filters, &options) == MQTTASYNC_SUCCESS;
 }
 
 bool paho_publish(struct paho *paho, const char *topic, struct bytes payload, bool retained, int *token)

@@ -50,10 +50,15 @@ static int load_files(SSL_CTX *context, const struct broker_access *access, stru
     return 0;
 }
 
+void tls_init(void)
+{
+    OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL);
+}
+
 /* NULL on failure. */
 static SSL_CTX *open_context(const struct broker_access *access, struct error *err)
 {
-    OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL); /* Paho's threads may still be in OpenSSL as the program exits. */
+    tls_init();
     ERR_clear_error();
     SSL_CTX *context = SSL_CTX_new(TLS_client_method());
 
@@ -65,10 +70,15 @@ static SSL_CTX *open_context(const struct broker_access *access, struct error *e
     return NULL;
 }
 
-int tls_check_files(const struct broker_access *access, struct error *err)
+int tls_check_access(const struct broker_access *access, struct error *err)
 {
-    SSL_CTX *context = open_context(access, err);
+    char password[BROKER_PASSWORD_MAX];
+    const int result = access->password_file[0] ? broker_password_read(access->password_file, password, err) : 0;
 
+    explicit_bzero(password, sizeof password);
+    if (result < 0 || !(access->ca_file[0] || access->cert_file[0]))
+        return result;
+    SSL_CTX *context = open_context(access, err);
     SSL_CTX_free(context);
     return context ? 0 : -EINVAL;
 }

@@ -4,8 +4,11 @@
 #include "transport/broker.h"
 #include "transport/url.h"
 
-/* Whether the certificates and the key can be read, and belong together. */
-MUST_CHECK int tls_check_files(const struct broker_access *access, struct error *err);
+/* Keeps OpenSSL from cleaning up at exit, when Paho's threads may still be in it. Call it before Paho's first use. */
+void tls_init(void);
+
+/* Whether each file that `access` names can be read, and the certificate and its key belong together. */
+MUST_CHECK int tls_check_access(const struct broker_access *access, struct error *err);
 
 /* When the client certificate expires, on the wall clock; UNKNOWN if there is none. */
 int64_t tls_client_expiry_ns(const struct broker_access *access);

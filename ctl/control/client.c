@@ -107,9 +107,22 @@ static int await_rack(struct client *client, struct error *err)
     return 0;
 }
 
-int client_open(const struct options *options, struct client **opened, struct error *err)
+void client_pause(struct client *client)
+{
+    reader_close(&client->reader);
+}
+
+int client_resume(struct client *client, struct error *err)
 {
     static const enum topic_kind status = TOPIC_STATUS;
+
+    if (!reader_open(&client->reader, &client->options, &status, 1))
+        return error_set(err, -ECONNREFUSED, "%s cannot be used", client->options.broker);
+    return await_rack(client, err);
+}
+
+int client_open(const struct options *options, struct client **opened, struct error *err)
+{
     struct client *client = calloc(1, sizeof *client);
 
     if (!client)
@@ -119,10 +132,8 @@ int client_open(const struct options *options, struct client **opened, struct er
     text_copy(client->rack, sizeof client->rack, options->rack);
     int result = options->device && !options->rack ? snapshot_find_rack(options, client->rack, err) : 0;
     client->options.rack = client->rack[0] ? client->rack : NULL;
-    if (result == 0 && !reader_open(&client->reader, &client->options, &status, 1))
-        result = error_set(err, -ECONNREFUSED, "%s cannot be used", options->broker);
     if (result == 0)
-        result = await_rack(client, err);
+        result = client_resume(client, err);
     if (result < 0)
         client_close(client);
     else

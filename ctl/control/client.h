@@ -18,6 +18,10 @@ struct client;
 MUST_CHECK int client_open(const struct options *options, struct client **opened, struct error *err);
 void client_close(struct client *client);
 
+/* Lends the connection to another reader, such as a snapshot, and takes it back. Replies in between are lost. */
+void client_pause(struct client *client);
+MUST_CHECK int client_resume(struct client *client, struct error *err);
+
 const char *client_rack(const struct client *client);
 void client_set_rack(struct client *client, const char *rack);
 

@@ -14,13 +14,17 @@ int racks_ask(struct client *client, const struct options *options,
 {
     if (client_rack(client)[0])
         return ask(client, CLIENT_WAIT_NS, context, err);
+    client_pause(client);
     struct snapshot *snapshot = snapshot_take(options, false);
     const struct message *message = NULL;
-    int result = 0;
+    int result =
+        snapshot ? client_resume(client, err) : error_set(err, -ECONNREFUSED, "the racks could not be looked up");
     size_t failures = 0;
 
-    if (!snapshot)
-        return error_set(err, -ECONNREFUSED, "the racks could not be looked up");
+    if (result < 0) {
+        snapshot_free(snapshot);
+        return result;
+    }
     for (size_t cursor = 0; result != 1 && (message = snapshot_next(snapshot, TOPIC_STATUS, &cursor));) {
         if (!message->status.online)
             continue;

@@ -64,6 +64,18 @@ def test_watch_skips_what_it_cannot_read_and_cleans_what_it_can(keep, broker):
     assert "\033" not in watch.stdout + watch.stderr
 
 
+@pytest.mark.parametrize("command", ["doctor --device x", "config get --device x", "sessions"])
+def test_a_command_that_looks_up_a_rack_connects_once(start_broker, start_agent, command):
+    """Paho takes a second to notice any connect but its first."""
+    broker = start_broker(config="log_type notice")
+    start_agent(broker)
+    wait_for(lambda: listing("racks", broker))
+    play(broker, "lab/device/x/state", "DeviceState", 'store_id: 7 state: "locked"', retained=True)
+    before = broker.log.read_text().count(" as jankctl-")
+    run("jankctl", *command.split(), "--broker", broker.url)
+    assert broker.log.read_text().count(" as jankctl-") == before + 1
+
+
 def test_colour_is_only_for_terminals(broker):
     play(broker, "r1/status", "RackStatus", "online: true", retained=True)
 
