@@ -13,7 +13,9 @@
 #include "agent/supervisor/run_desk.h"
 #include "agent/supervisor/state_dir.h"
 #include "agent/supervisor/status_line.h"
+#include "agent/supervisor/stop_signal.h"
 #include "base/log.h"
+#include "transport/tls.h"
 
 /* Counted from the signal. They leave room, within the 3 s that are promised, for a slow disk. */
 #define WORKERS_GONE_NS (PROCESS_STOP_NS + 100 * NS_PER_MS)
@@ -25,7 +27,7 @@ static const char usage[] = "usage: jankd run [--config FILE] [--check]\n"
                             "SIGHUP reloads the config file.\n"
                             "\n"
                             "  --config FILE   the config file (default: " CONFIG_DEFAULT_PATH ")\n"
-                            "  --check         only check the config file\n";
+                            "  --check         only check the config file, and the files that [broker] names\n";
 
 struct options {
     const char *config_path;
@@ -68,27 +70,39 @@ static bool read_options(int argc, char **argv, struct options *options)
     return optind == argc;
 }
 
-static void reload(struct supervisor *supervisor)
+static int check_broker_files(const struct config *config, struct error *err)
 {
-    sd_notify(0, "RELOADING=1");
-    reconfigurer_reload(&supervisor->desk.reconfigurer);
-    sd_notify(0, "READY=1");
+    struct broker_access access = config->broker.access;
+    const int result = broker_access_find_credentials(&access, err);
+
+    if (result != -ENOKEY)
+        return result < 0 ? result : tls_check_access(&access, err);
+    log_warning("the files of [broker] were not checked: %s", err->message);
+    return 0;
 }
 
-static int on_signal(sd_event_source *source, const struct signalfd_siginfo *info, void *context)
+static int on_hang_up(sd_event_source *source, const struct signalfd_siginfo *info, void *context)
 {
     struct supervisor *supervisor = context;
 
-    (void)source;
-    if (info->ssi_signo == SIGHUP) {
-        if (!supervisor->rack.stopping)
-            reload(supervisor);
-    } else if (!supervisor->rack.stopping) {
-        supervisor->rack.stopping = true;
-        supervisor->signalled_ns = clock_mono_ns();
-        sd_notify(0, "STOPPING=1");
-    }
+    (void)source, (void)info;
+    if (supervisor->rack.stopping)
+        return 0;
+    sd_notify(0, "RELOADING=1");
+    reconfigurer_reload(&supervisor->desk.reconfigurer);
+    sd_notify(0, "READY=1");
     return 0;
+}
+
+static int on_stop(sd_event_source *source, int fd, uint32_t events, void *context)
+{
+    struct supervisor *supervisor = context;
+
+    (void)fd, (void)events;
+    supervisor->rack.stopping = true;
+    supervisor->signalled_ns = clock_mono_ns();
+    sd_notify(0, "STOPPING=1");
+    return sd_event_source_set_enabled(source, SD_EVENT_OFF);
 }
 
 static int on_uplink_ready(sd_event_source *source, int fd, uint32_t events, void *context)
@@ -102,20 +116,21 @@ static int on_uplink_ready(sd_event_source *source, int fd, uint32_t events, voi
 
 static int open_loop(struct supervisor *supervisor)
 {
-    static const int handled[] = {SIGTERM, SIGINT, SIGHUP};
     sigset_t blocked;
 
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL); /* If it was inherited as ignored, no worker's end would be seen. */
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGCHLD);
-    for (size_t i = 0; i < ARRAY_LENGTH(handled); i++)
-        sigaddset(&blocked, handled[i]);
+    sigaddset(&blocked, SIGHUP);
     sigprocmask(SIG_BLOCK, &blocked, NULL);
 
-    int result = sd_event_new(&supervisor->rack.loop);
-    for (size_t i = 0; i < ARRAY_LENGTH(handled) && result >= 0; i++)
-        result = sd_event_add_signal(supervisor->rack.loop, NULL, handled[i], on_signal, supervisor);
+    const int stop_fd = stop_signal_open();
+    int result = stop_fd < 0 ? stop_fd : sd_event_new(&supervisor->rack.loop);
+    if (result >= 0)
+        result = sd_event_add_io(supervisor->rack.loop, NULL, stop_fd, EPOLLIN, on_stop, supervisor);
+    if (result >= 0)
+        result = sd_event_add_signal(supervisor->rack.loop, NULL, SIGHUP, on_hang_up, supervisor);
     return result < 0 ? result : sd_event_set_watchdog(supervisor->rack.loop, true);
 }
 
@@ -222,7 +237,9 @@ int supervisor_main(int argc, char **argv)
         return EXIT_DONE;
     }
     int result = config_load(options.config_path, &supervisor.rack.config, &err);
-    if (result >= 0 && !options.only_check && (result = start(&supervisor, options.config_path, &err)) >= 0)
+    if (result >= 0 && options.only_check)
+        result = check_broker_files(supervisor.rack.config, &err);
+    else if (result >= 0 && (result = start(&supervisor, options.config_path, &err)) >= 0)
         result = serve(&supervisor, &err);
     if (result < 0)
         log_error("%s", err.message);

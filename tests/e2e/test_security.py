@@ -141,6 +141,24 @@ def test_broker_section_is_checked_without_connecting(tmp_path, lines, complaint
     assert complaint in stderr and "s3cret" not in stderr
 
 
+def test_check_tries_each_file_that_the_broker_section_names(tmp_path):
+    authority = Authority(tmp_path)
+    (tmp_path / "password").write_text("s3cret\n")
+    good = authority.issue("lab") | {"url": "mqtts://localhost:1", "username": "lab", "password_file": "password"}
+
+    def check(status, **changes):
+        config = tmp_path / "jankd.conf"
+        config.write_text("[broker]\n" + "".join(f"{key} = {value}\n" for key, value in (good | changes).items()))
+        return run("jankd", "run", "--check", "--config", config, status=status).stderr
+
+    assert check(0) == ""
+    for key in ("ca_file", "cert_file", "key_file", "password_file"):
+        complaint = check(1, **{key: "absent"})
+        assert f"{key} {tmp_path}/absent" in complaint and "No such file" in complaint
+    assert "gives no key of that certificate" in check(1, key_file=authority.issue("other")["key_file"])
+    assert "were not checked" in check(0, password_file="credential:mqtt")
+
+
 def test_shipped_config_keeps_a_backlog_for_a_reader_that_is_away(secure, keep):
     def reader():
         return keep(RawClient, secure.people_port, {"ca_file": secure.authority.certificate},

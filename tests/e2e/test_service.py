@@ -1,6 +1,8 @@
 """jankd as a service: its command line, its state folder, its phones' names, systemd and the installed tree."""
 
+import contextlib
 import os
+import signal
 import socket
 import subprocess
 
@@ -32,6 +34,22 @@ def test_a_second_agent_on_one_state_folder_is_refused(broker, start_agent):
     assert run("jankd", "run", "--config", agent.config, status=1).stderr == \
         f"jankd: another jankd (process {agent.process.pid}) is using {agent.directory}/made/on/demand\n"
     assert agent.running
+
+
+def test_a_stop_is_cut_off_when_a_file_hangs(broker, start_agent):
+    def open_once_read():
+        with contextlib.suppress(OSError):
+            return open(os.open(agent.config, os.O_WRONLY | os.O_NONBLOCK), "wb")
+
+    agent = start_agent(broker)
+    wait_for(lambda: "connected to" in agent.stderr)
+    agent.config.unlink()
+    os.mkfifo(agent.config)
+    agent.process.send_signal(signal.SIGHUP)
+    with wait_for(open_once_read, "jankd to hang on reading its config"):
+        agent.process.terminate()
+        assert agent.wait() == 1
+    assert "not stopped after 8 s" in agent.stderr
 
 
 def test_systemd_hears_of_readiness_status_watchdog_and_stop(tmp_path, start_lab, start_agent):
