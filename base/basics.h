@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #define MUST_CHECK __attribute__((warn_unused_result))
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 

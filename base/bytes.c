@@ -24,23 +24,6 @@ bool bytes_take_be(struct bytes *cursor, size_t size, uint64_t *value)
     return true;
 }
 
-bool bytes_take_integer(struct bytes *cursor, int64_t *value)
-{
-    const size_t first = cursor->size > 0 && cursor->data[0] == '-' ? 1 : 0;
-    size_t at = first;
-    int64_t magnitude = 0;
-
-    for (; at < cursor->size && cursor->data[at] >= '0' && cursor->data[at] <= '9'; at++) {
-        if (__builtin_mul_overflow(magnitude, 10, &magnitude) ||
-            __builtin_add_overflow(magnitude, cursor->data[at] - '0', &magnitude))
-            return false;
-    }
-    if (at == first)
-        return false;
-    *value = first ? -magnitude : magnitude;
-    return bytes_skip(cursor, at);
-}
-
 bool bytes_take_until(struct bytes *cursor, char separator, struct bytes *taken)
 {
     const uint8_t *found = cursor->size > 0 ? memchr(cursor->data, separator, cursor->size) : NULL;
@@ -97,20 +80,25 @@ struct bytes bytes_trim(struct bytes bytes)
     return bytes;
 }
 
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 29;
+}
+
 uint64_t bytes_hash(struct bytes bytes)
 {
+    const size_t tail = bytes.size % 8;
     uint64_t hash = bytes.size;
+    uint64_t last = 0;
 
-    while (bytes.size > 0) {
-        uint64_t word = 0;
-
-        if (bytes.size >= sizeof word)
-            memcpy(&word, bytes.data, sizeof word);
-        else
-            memcpy(&word, bytes.data, bytes.size);
-        bytes_skip(&bytes, min_size(bytes.size, sizeof word));
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
-        hash ^= hash >> 29;
-    }
-    return hash;
+    for (size_t at = 0; at + 8 <= bytes.size; at += 8)
+        hash = mix(hash, word_at(bytes.data + at));
+    if (tail == 0)
+        return hash;
+    if (bytes.size > 8)
+        last = word_at(bytes.data + bytes.size - 8) >> (64 - 8 * tail);
+    else
+        bytes_take_le(&bytes, tail, &last);
+    return mix(hash, last);
 }

@@ -1,5 +1,6 @@
 /* A borrowed run of bytes, which is also the bounded cursor that parsers read through. */
 #pragma once
+#include <endian.h>
 #include <string.h>
 
 #include "base/basics.h"
@@ -19,20 +20,22 @@ static inline struct bytes bytes_of_text(const char *text)
     return bytes_of(text, strlen(text));
 }
 
-static inline bool bytes_starts_with(struct bytes bytes, const char *prefix)
+/* Inlined, so that most bytes are told from a literal without a call. */
+ALWAYS_INLINE bool bytes_starts_with(struct bytes bytes, const char *prefix)
 {
     const size_t size = strlen(prefix);
 
-    return size == 0 || (bytes.size >= size && memcmp(bytes.data, prefix, size) == 0);
+    return size == 0 ||
+           (bytes.size >= size && bytes.data[0] == (uint8_t)prefix[0] && memcmp(bytes.data, prefix, size) == 0);
 }
 
-static inline bool bytes_is(struct bytes bytes, const char *text)
+ALWAYS_INLINE bool bytes_is(struct bytes bytes, const char *text)
 {
     return bytes.size == strlen(text) && bytes_starts_with(bytes, text);
 }
 
 /* The bytes_take functions consume from the front. On false, nothing was consumed. */
-static inline bool bytes_take(struct bytes *cursor, uint64_t size, struct bytes *taken)
+ALWAYS_INLINE bool bytes_take(struct bytes *cursor, uint64_t size, struct bytes *taken)
 {
     if (size > cursor->size)
         return false;
@@ -42,16 +45,25 @@ static inline bool bytes_take(struct bytes *cursor, uint64_t size, struct bytes 
     return true;
 }
 
-static inline bool bytes_skip(struct bytes *cursor, uint64_t size)
+ALWAYS_INLINE bool bytes_skip(struct bytes *cursor, uint64_t size)
 {
     struct bytes skipped;
 
     return bytes_take(cursor, size, &skipped);
 }
 
-static inline bool bytes_take_prefix(struct bytes *cursor, const char *prefix)
+ALWAYS_INLINE bool bytes_take_prefix(struct bytes *cursor, const char *prefix)
 {
     return bytes_starts_with(*cursor, prefix) && bytes_skip(cursor, strlen(prefix));
+}
+
+/* The eight bytes at `data`, the first one lowest. */
+static inline uint64_t word_at(const uint8_t *data)
+{
+    uint64_t word = 0;
+
+    memcpy(&word, data, sizeof word);
+    return le64toh(word);
 }
 
 /* An unsigned integer of `size` bytes (1 to 8), little- or big-endian. */
@@ -59,7 +71,23 @@ bool bytes_take_le(struct bytes *cursor, size_t size, uint64_t *value);
 bool bytes_take_be(struct bytes *cursor, size_t size, uint64_t *value);
 
 /* Decimal digits with an optional minus sign; false also on overflow. */
-bool bytes_take_integer(struct bytes *cursor, int64_t *value);
+static inline bool bytes_take_integer(struct bytes *cursor, int64_t *value)
+{
+    const size_t first = cursor->size > 0 && cursor->data[0] == '-' ? 1 : 0;
+    size_t at = first;
+    uint64_t magnitude = 0;
+
+    for (unsigned digit = 0; at < cursor->size && (digit = cursor->data[at] - (unsigned)'0') <= 9; at++) {
+        if (magnitude > INT64_MAX / 10)
+            return false;
+        magnitude = magnitude * 10 + digit;
+    }
+    if (at == first || magnitude > INT64_MAX)
+        return false;
+    *value = first ? -(int64_t)magnitude : (int64_t)magnitude;
+    *cursor = bytes_of(cursor->data + at, cursor->size - at);
+    return true;
+}
 
 /* Takes what stands before the first `separator`, and consumes the separator too. */
 bool bytes_take_until(struct bytes *cursor, char separator, struct bytes *taken);

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Entries are numbered from 1, so that zeroed memory is an empty table. Each header is followed by its value. */
+enum { BUCKETS_AN_ENTRY = 2, FIRST_BUCKETS = 256 };
+
+/* Entries are numbered from 1, and 0 is none. Each header is followed by its value. */
 struct entry {
     struct table_key key;
     uint32_t self;
@@ -18,7 +20,7 @@ struct table {
     size_t stride;
     size_t capacity;
     size_t count;
-    uint32_t bucket_mask;
+    uint32_t bucket_mask; /* Grows with `ever_used`, so that a table with few entries stays in the cache. */
     uint32_t ever_used;
     uint32_t first_free;
     uint32_t oldest;
@@ -49,17 +51,19 @@ struct table *table_new(size_t capacity, size_t value_size)
 
     if (!table)
         return NULL;
-    while (buckets < capacity)
+    while (buckets < capacity * BUCKETS_AN_ENTRY)
         buckets *= 2;
     table->stride = sizeof(struct entry) + (value_size + 7) / 8 * 8;
     table->capacity = capacity;
-    table->bucket_mask = buckets - 1;
+    table->bucket_mask = (buckets < FIRST_BUCKETS ? buckets : FIRST_BUCKETS) - 1;
     table->entries = malloc(capacity * table->stride);
-    table->buckets = calloc(buckets, sizeof *table->buckets);
-    if (table->entries && table->buckets)
-        return table;
-    table_free(table);
-    return NULL;
+    table->buckets = malloc(buckets * sizeof *table->buckets);
+    if (!table->entries || !table->buckets) {
+        table_free(table);
+        return NULL;
+    }
+    memset(table->buckets, 0, (table->bucket_mask + 1) * sizeof *table->buckets);
+    return table;
 }
 
 void table_free(struct table *table)
@@ -97,16 +101,48 @@ static void unlink_from_ages(struct table *table, const struct entry *entry)
     *(entry->newer ? &entry_at(table, entry->newer)->older : &table->newest) = entry->older;
 }
 
+/* Each chain splits in two and keeps its order, in which an entry hides older ones with its key. */
+static void double_buckets(struct table *table)
+{
+    const uint32_t half = table->bucket_mask + 1;
+
+    table->bucket_mask = 2 * half - 1;
+    for (uint32_t *bucket = table->buckets; bucket < table->buckets + half; bucket++) {
+        uint32_t *ends[] = {bucket, bucket + half};
+
+        for (uint32_t number = *bucket; number;) {
+            struct entry *entry = entry_at(table, number);
+            uint32_t **end = &ends[bucket_of(table, entry->key) != bucket];
+
+            **end = number;
+            *end = &entry->chained;
+            number = entry->chained;
+        }
+        *ends[0] = *ends[1] = 0;
+    }
+}
+
+static uint32_t take_free_entry(struct table *table)
+{
+    const uint32_t number = table->first_free;
+
+    if (number) {
+        table->first_free = entry_at(table, number)->chained;
+        return number;
+    }
+    if (table->ever_used * BUCKETS_AN_ENTRY > table->bucket_mask)
+        double_buckets(table);
+    return ++table->ever_used;
+}
+
 void *table_add(struct table *table, struct table_key key)
 {
     if (table_is_full(table))
         return NULL;
-    const uint32_t number = table->first_free ? table->first_free : ++table->ever_used;
+    const uint32_t number = take_free_entry(table);
     struct entry *entry = entry_at(table, number);
     uint32_t *bucket = bucket_of(table, key);
 
-    if (table->first_free)
-        table->first_free = entry->chained;
     *entry = (struct entry){.key = key, .self = number, .chained = *bucket};
     *bucket = number;
     link_as_newest(table, entry);
@@ -151,6 +187,12 @@ void table_make_newest(struct table *table, void *value)
         unlink_from_ages(table, entry);
         link_as_newest(table, entry);
     }
+}
+
+void table_keep(struct table *table, void *value)
+{
+    if (table->count >= table->capacity / 2)
+        table_make_newest(table, value);
 }
 
 void *table_oldest(const struct table *table)

@@ -27,6 +27,9 @@ void table_remove(struct table *table, void *value);
 void table_clear(struct table *table);
 void table_make_newest(struct table *table, void *value);
 
+/* table_make_newest() where age only decides what is evicted: it costs nothing until the table is half full. */
+void table_keep(struct table *table, void *value);
+
 /* Both give NULL at the end. To remove while walking, ask for the newer one first. */
 void *table_oldest(const struct table *table);
 void *table_newer(const struct table *table, const void *value);

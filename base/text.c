@@ -41,9 +41,18 @@ static bool is_harmless(uint32_t code_point)
     return !control && !reorders;
 }
 
+static bool is_plain(uint8_t byte)
+{
+    return byte >= ' ' && byte <= '~';
+}
+
 bool text_clean(char *out, size_t capacity, struct bytes source)
 {
     size_t used = 0;
+
+    for (const size_t most = min_size(source.size, capacity - 1); used < most && is_plain(source.data[used]); used++)
+        out[used] = (char)source.data[used];
+    bytes_skip(&source, used);
 
     while (source.size > 0 && used + 1 < capacity) {
         uint32_t code_point = source.data[0];

@@ -13,13 +13,25 @@ struct wire_field {
     struct bytes bytes;
 };
 
-static inline __attribute__((always_inline)) bool wire_take_varint(struct bytes *cursor, uint64_t *value)
+/* The low seven bits of each byte, side by side. */
+static inline uint64_t wire_squeeze(uint64_t word)
+{
+    word = (word & 0x007f007f007f007fU) | (word & 0x7f007f007f007f00U) >> 1;
+    word = (word & 0x00003fff00003fffU) | (word & 0x3fff00003fff0000U) >> 2;
+    return (word & 0x000000000fffffffU) | (word & 0x0fffffff00000000U) >> 4;
+}
+
+/* For times and ids, whose length a branch would often guess wrong. Takes any varint. */
+ALWAYS_INLINE bool wire_take_long_varint(struct bytes *cursor, uint64_t *value)
 {
     const uint8_t *data = cursor->data;
+    const uint64_t last_bytes = cursor->size >= 8 ? ~word_at(data) & 0x8080808080808080U : 0;
 
-    if (cursor->size > 0 && data[0] < 0x80) {
-        *value = data[0];
-        *cursor = bytes_of(data + 1, cursor->size - 1);
+    if (last_bytes) {
+        const size_t size = (size_t)__builtin_ctzll(last_bytes) / 8 + 1;
+
+        *value = wire_squeeze(word_at(data) & (last_bytes ^ (last_bytes - 1)));
+        *cursor = bytes_of(data + size, cursor->size - size);
         return true;
     }
     uint64_t sum = 0;
@@ -34,8 +46,78 @@ static inline __attribute__((always_inline)) bool wire_take_varint(struct bytes 
     return false;
 }
 
+ALWAYS_INLINE bool wire_take_varint(struct bytes *cursor, uint64_t *value)
+{
+    const uint8_t *data = cursor->data;
+
+    if (cursor->size > 0 && data[0] < 0x80) {
+        *value = data[0];
+        *cursor = bytes_of(data + 1, cursor->size - 1);
+        return true;
+    }
+    if (cursor->size > 1 && data[1] < 0x80) {
+        *value = (data[0] & 0x7fU) | (unsigned)data[1] << 7;
+        *cursor = bytes_of(data + 2, cursor->size - 2);
+        return true;
+    }
+    return wire_take_long_varint(cursor, value);
+}
+
+/* A length, and that many bytes. Perfetto pads most lengths to four bytes. On false, the cursor is of no more use. */
+ALWAYS_INLINE bool wire_take_content(struct bytes *cursor, struct bytes *content)
+{
+    const uint8_t *data = cursor->data;
+    uint64_t size = 0;
+
+    if (cursor->size >= 4 && data[0] >= 0x80 && memcmp(data + 1, "\x80\x80", 3) == 0) {
+        size = data[0] & 0x7fU;
+        *cursor = bytes_of(data + 4, cursor->size - 4);
+    } else if (!wire_take_varint(cursor, &size)) {
+        return false;
+    }
+    if (size > cursor->size)
+        return false;
+    *content = bytes_of(cursor->data, (size_t)size);
+    *cursor = bytes_of(cursor->data + size, cursor->size - (size_t)size);
+    return true;
+}
+
+ALWAYS_INLINE bool wire_take_key(struct bytes *cursor, uint32_t number, enum wire_type type)
+{
+    const uint32_t key = number << 3 | type;
+    const uint8_t encoded[] = {(uint8_t)(key < 0x80 ? key : key | 0x80), (uint8_t)(key >> 7)};
+    const size_t size = key < 0x80 ? 1 : 2;
+
+    if (key >= 0x4000 || cursor->size < size || memcmp(cursor->data, encoded, size) != 0)
+        return false;
+    *cursor = bytes_of(cursor->data + size, cursor->size - size);
+    return true;
+}
+
+/* Writers put fields in a fixed order, so the busiest messages are first tried in that order, at a third of the cost of
+ * wire_next(). These two take the next field only if it is the one named; what they leave is for wire_next(). */
+ALWAYS_INLINE bool wire_take_number(struct bytes *message, uint32_t number, uint64_t *value)
+{
+    struct bytes rest = *message;
+
+    if (!wire_take_key(&rest, number, WIRE_VARINT) || !wire_take_varint(&rest, value))
+        return false;
+    *message = rest;
+    return true;
+}
+
+ALWAYS_INLINE bool wire_take_bytes(struct bytes *message, uint32_t number, struct bytes *content)
+{
+    struct bytes rest = *message;
+
+    if (!wire_take_key(&rest, number, WIRE_BYTES) || !wire_take_content(&rest, content))
+        return false;
+    *message = rest;
+    return true;
+}
+
 /* Takes one field. After false, an empty `message` has ended; one with bytes left is malformed or cut short there. */
-static inline __attribute__((always_inline)) bool wire_next(struct bytes *message, struct wire_field *field)
+ALWAYS_INLINE bool wire_next(struct bytes *message, struct wire_field *field)
 {
     struct bytes rest = *message;
     struct bytes content = {0};
@@ -49,9 +131,8 @@ static inline __attribute__((always_inline)) bool wire_next(struct bytes *messag
         if (!wire_take_varint(&rest, &value))
             return false;
     } else if (type == WIRE_BYTES) {
-        if (!wire_take_varint(&rest, &value) || !bytes_take(&rest, value, &content))
+        if (!wire_take_content(&rest, &content))
             return false;
-        value = 0;
     } else {
         const size_t size = type == WIRE_FIXED64 ? 8 : 4;
 

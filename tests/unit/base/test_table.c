@@ -49,11 +49,46 @@ static void random_use_agrees_with_an_array(void **state)
     table_free(table);
 }
 
+static void newer_entries_hide_older_ones_as_the_table_grows(void **state)
+{
+    enum { KEYS = 1000, CAPACITY = 5 * KEYS };
+    struct table *table = table_new(CAPACITY, sizeof(int));
+
+    (void)state;
+    for (int i = 0; i < CAPACITY; i++)
+        *(int *)table_add(table, table_key(0, i % KEYS)) = i;
+    for (int i = CAPACITY - 1; i >= 0; i--) {
+        int *value = table_find(table, table_key(0, i % KEYS));
+
+        assert_int_equal(*value, i);
+        table_remove(table, value);
+    }
+    table_free(table);
+}
+
+static void an_entry_in_use_is_never_evicted(void **state)
+{
+    struct table *table = table_new(8, sizeof(int));
+    int *used = table_add(table, table_key(0, 0));
+    uint64_t evicted = 0;
+
+    (void)state;
+    for (int key = 1; key < 100; key++) {
+        table_add_evicting(table, table_key(0, key), &evicted);
+        assert_ptr_equal(table_find(table, table_key(0, 0)), used);
+        table_keep(table, used);
+    }
+    assert_int_equal(evicted, 92);
+    table_free(table);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(full_table_refuses_or_evicts_the_oldest),
         cmocka_unit_test(random_use_agrees_with_an_array),
+        cmocka_unit_test(newer_entries_hide_older_ones_as_the_table_grows),
+        cmocka_unit_test(an_entry_in_use_is_never_evicted),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
