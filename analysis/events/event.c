@@ -42,9 +42,3 @@ void event_emit_fact(struct event_sink sink, int64_t time_ns, const char *name, 
 {
     event_emit(sink, &(struct event){.type = EVENT_FACT, .time_ns = time_ns, .fact = {name, value}});
 }
-
-void event_emit_loss(struct event_sink sink, const char *name, uint64_t count, const char *detail)
-{
-    if (count > 0)
-        event_emit(sink, &(struct event){.type = EVENT_LOSS, .time_ns = UNKNOWN, .loss = {name, count, detail}});
-}

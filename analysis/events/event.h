@@ -185,4 +185,8 @@ void event_emit_gauge(struct event_sink sink, int64_t time_ns, const char *name,
 void event_emit_fact(struct event_sink sink, int64_t time_ns, const char *name, struct bytes value);
 
 /* Nothing is emitted for a count of 0. */
-void event_emit_loss(struct event_sink sink, const char *name, uint64_t count, const char *detail);
+ALWAYS_INLINE void event_emit_loss(struct event_sink sink, const char *name, uint64_t count, const char *detail)
+{
+    if (count > 0)
+        event_emit(sink, &(struct event){.type = EVENT_LOSS, .time_ns = UNKNOWN, .loss = {name, count, detail}});
+}

@@ -52,7 +52,7 @@ static void place_on_layer(struct assembler *assembler, struct frame *frame, int
 
 static void take_actual_row(struct assembler *assembler, const struct timeline_row *row)
 {
-    struct record record = {.type = RECORD_FRAME};
+    struct record record; /* The joiner fills in what frame_init() does not. */
     struct frame *frame = &record.frame;
     const int64_t severity = is_known(row->severity)       ? row->severity
                              : row->jank_type == JANK_NONE ? SEVERITY_NONE
@@ -106,7 +106,7 @@ static bool is_reported_otherwise(struct assembler *assembler, const struct sour
 
 static void take_source_frame(struct assembler *assembler, const struct source_frame *given)
 {
-    struct record record = {.type = RECORD_FRAME};
+    struct record record;
     struct frame *frame = &record.frame;
 
     if (is_reported_otherwise(assembler, given))
@@ -132,7 +132,7 @@ static void take_source_frame(struct assembler *assembler, const struct source_f
 
 static void take_slice_frame(struct assembler *assembler, const struct thread_frame *ui)
 {
-    struct record record = {.type = RECORD_FRAME};
+    struct record record;
     struct frame *frame = &record.frame;
 
     frame_init(frame, FRAME_SURFACE, SOURCE_SLICES);

@@ -64,7 +64,7 @@ struct layer *layers_get(struct layers *layers, int64_t owner, struct bytes name
         layers->names_cut += !text_clean(layer->name, sizeof layer->name, name);
         text_clean(layer->package, sizeof layer->package, layer_package(name));
     }
-    table_make_newest(layers->by_id, layer);
+    table_keep(layers->by_id, layer);
     layer->used_ns = time_ns;
     return layer;
 }
@@ -98,7 +98,7 @@ static struct layer_source *source_of(struct layers *layers, struct bytes name)
 
     if (!source)
         source = table_add_evicting(layers->sources, key, &evicted);
-    table_make_newest(layers->sources, source);
+    table_keep(layers->sources, source);
     return source;
 }
 

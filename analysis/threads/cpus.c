@@ -26,6 +26,7 @@ void cpus_take_frequency(struct cpus *cpus, const struct event *event)
         return;
     struct cpu_state *state = &cpus->all[event->frequency.unit];
     *(event->type == EVENT_CPU_LIMIT ? &state->limit_khz : &state->khz) = event->frequency.khz;
+    cpus->has_limits |= event->type == EVENT_CPU_LIMIT;
     state->highest_khz = max_i64(state->highest_khz, event->frequency.khz);
 }
 
@@ -34,6 +35,8 @@ bool cpus_is_capped(const struct cpus *cpus, uint32_t cpu, struct cpu_cap *cap)
     const struct cpu_state *own = &cpus->all[cpu];
     const struct cpu_state *leader = own;
 
+    if (!cpus->has_limits)
+        return false;
     /* A limit is reported only for the first CPU of a cluster. Its other CPUs show by sharing its frequency. */
     while (leader > cpus->all && leader->limit_khz == 0)
         leader--;

@@ -6,6 +6,7 @@ enum { CPU_RUNS_KEPT = 16 };
 
 /* Zeroed, then cpus_forget_runs(). */
 struct cpus {
+    bool has_limits;
     struct cpu_state {
         int32_t running_tid;
         uint32_t run_count; /* Ever; the last CPU_RUNS_KEPT are in `runs`. */

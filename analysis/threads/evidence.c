@@ -8,21 +8,27 @@ void tally_clear(struct tally *tally)
     tally->suspect_count = 0;
 }
 
+static size_t least_suspect(const struct tally *tally)
+{
+    size_t least = 0;
+    int64_t least_ns = tally->suspects[0].spent_ns;
+
+    for (size_t i = 1; i < TALLY_SUSPECTS; i++) {
+        least = tally->suspects[i].spent_ns < least_ns ? i : least;
+        least_ns = min_i64(least_ns, tally->suspects[i].spent_ns);
+    }
+    return least;
+}
+
 char *tally_suspect(struct tally *tally, enum cause cause, uint64_t id, int64_t spent_ns)
 {
-    size_t slot = 0;
-
-    for (size_t i = 0; i < tally->suspect_count; i++) {
-        struct suspect *suspect = &tally->suspects[i];
-
+    for (struct suspect *suspect = tally->suspects; suspect < tally->suspects + tally->suspect_count; suspect++) {
         if (suspect->id == id && suspect->cause == cause) {
             suspect->spent_ns = saturating_add(suspect->spent_ns, spent_ns);
             return NULL;
         }
-        slot = suspect->spent_ns < tally->suspects[slot].spent_ns ? i : slot;
     }
-    if (tally->suspect_count < TALLY_SUSPECTS)
-        slot = tally->suspect_count++;
+    const size_t slot = tally->suspect_count < TALLY_SUSPECTS ? tally->suspect_count++ : least_suspect(tally);
     tally->suspects[slot] = (struct suspect){.id = id, .spent_ns = spent_ns, .cause = cause};
     return tally->names[slot];
 }

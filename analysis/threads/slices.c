@@ -47,15 +47,20 @@ static struct open_slice *push_slice(struct tracker *tracker, struct thread *thr
     if (table_is_full(tracker->slices)) {
         struct open_slice *oldest = table_oldest(tracker->slices);
         struct thread *owner = table_find(tracker->threads, table_key(0, oldest->tid));
+        struct open_slice *inside = table_find(tracker->slices, table_key(oldest->tid, oldest->depth + 1));
 
         if (owner && owner->top == oldest)
             owner->top = NULL;
+        if (inside)
+            inside->around = NULL;
         table_remove(tracker->slices, oldest);
         tracker->slices_evicted++;
     }
     const enum cause inherited = thread->top ? thread->top->waits_for : CAUSE_NONE;
     struct open_slice *slice = table_add(tracker->slices, table_key(thread->tid, ++thread->depth));
+    slice->around = thread->top;
     slice->tid = thread->tid;
+    slice->depth = thread->depth;
     slice->start_ns = tracker->now_ns;
     slice->waits_for = inherited;
     return thread->top = slice;
@@ -254,7 +259,8 @@ void slices_end(struct tracker *tracker, struct thread *thread)
             end_frame(tracker, thread, open);
         else if (thread->watch && slice->role == ROLE_NONE)
             charge_slice_work(thread, slice);
+        thread->top = slice->around;
         table_remove(tracker->slices, slice);
     }
-    thread->top = --thread->depth > 0 ? table_find(tracker->slices, table_key(thread->tid, thread->depth)) : NULL;
+    thread->depth--;
 }

@@ -6,7 +6,9 @@
 enum { THREADS_MAX = 8192, OPEN_SLICES_MAX = 8192, WATCHES_MAX = 256, OPEN_FRAMES_MAX = 256, SLICE_LABEL_MAX = 80 };
 
 struct open_slice {
+    struct open_slice *around; /* NULL at depth 1, and once that slice is evicted. */
     int32_t tid;
+    uint32_t depth;
     enum slice_role role;
     enum cause waits_for; /* Its own, or inherited from the slice around it. */
     uint8_t label_size;   /* 0 unless the thread is watched. */
@@ -46,12 +48,12 @@ struct thread {
     uint32_t depth;
     uint32_t era; /* The tracker's `era` when last touched: after a gap, threads are reset as they are met. */
     int64_t since_ns;
-    int64_t sync_since_ns;
-    int64_t bare_group; /* A main thread's last doFrame without an id. */
-    int64_t state_ns[THREAD_STATES];
     struct open_slice *top;
     struct watch *watch;
     char name[THREAD_NAME_MAX];
+    int64_t sync_since_ns;
+    int64_t bare_group; /* A main thread's last doFrame without an id. */
+    int64_t state_ns[THREAD_STATES];
 };
 
 struct tracker {

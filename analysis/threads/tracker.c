@@ -75,7 +75,7 @@ struct thread *tracker_thread(struct tracker *tracker, int32_t tid)
     struct thread *thread = table_find(tracker->threads, table_key(0, tid));
 
     if (thread) {
-        table_make_newest(tracker->threads, thread);
+        table_keep(tracker->threads, thread);
         if (thread->era != tracker->era)
             reset_thread(tracker, thread);
         return thread;

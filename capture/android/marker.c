@@ -55,7 +55,10 @@ static bool decode_fields(uint8_t kind, struct bytes rest, struct event *event)
 
 static bool is_marker_kind(uint8_t kind)
 {
-    return kind == 'B' || kind == 'E' || kind == 'C' || (kind != 0 && strchr("SFINGH", kind));
+    static const bool kinds[UINT8_MAX + 1] = {['B'] = true, ['E'] = true, ['C'] = true, ['S'] = true, ['F'] = true,
+                                              ['I'] = true, ['N'] = true, ['G'] = true, ['H'] = true};
+
+    return kinds[kind];
 }
 
 enum marker_result marker_decode(struct bytes text, struct event *event)

@@ -20,21 +20,25 @@ bool bundle_cpu(struct bytes encoded, uint64_t *cpu)
     return encoded.size == 0;
 }
 
+/* Whether it is an event that we use. */
 static bool read_plain_event(struct bundle *bundle, struct bytes encoded)
 {
     struct wire_field field;
     uint64_t time_ns = UINT64_MAX;
+    uint64_t tid = TID_IDLE;
     bool used = false;
 
-    bundle->plain.tid = TID_IDLE;
-    while (wire_next(&encoded, &field)) {
-        if (field.number == EVENT_TIMESTAMP) {
+    wire_take_number(&encoded, EVENT_TIMESTAMP, &time_ns);
+    wire_take_number(&encoded, EVENT_TID, &tid);
+    while (encoded.size > 0 && wire_next(&encoded, &field)) {
+        if (ftrace_event_is_used(field.number)) {
+            bundle->plain.tracepoint = field.number;
+            bundle->plain.body = field.bytes;
+            used = true;
+        } else if (field.number == EVENT_TIMESTAMP) {
             time_ns = field.value;
         } else if (field.number == EVENT_TID) {
-            bundle->plain.tid = (int32_t)field.value;
-        } else if (ftrace_event_is_used(field.number)) {
-            bundle->plain.tracepoint = field;
-            used = true;
+            tid = field.value;
         }
     }
     if (encoded.size > 0 || (used && time_ns > TIME_MAX_NS)) {
@@ -42,6 +46,7 @@ static bool read_plain_event(struct bundle *bundle, struct bytes encoded)
         return false;
     }
     bundle->plain.time_ns = (int64_t)time_ns;
+    bundle->plain.tid = (int32_t)tid;
     return used;
 }
 
@@ -50,8 +55,14 @@ static void advance_plain(struct bundle *bundle)
     struct bytes rest = bundle->plain.rest;
     struct wire_field field;
 
-    while (wire_next(&rest, &field)) {
-        if (field.number == EVENT && read_plain_event(bundle, field.bytes)) {
+    for (;;) {
+        if (!wire_take_bytes(&rest, EVENT, &field.bytes)) {
+            if (!wire_next(&rest, &field))
+                break;
+            if (field.number != EVENT)
+                continue;
+        }
+        if (read_plain_event(bundle, field.bytes)) {
             bundle->plain.rest = rest;
             return;
         }
@@ -64,7 +75,7 @@ static void advance_compact(struct bundle *bundle, struct compact_list *list)
     uint64_t delta_ns = 0;
 
     /* The sum wraps on purpose: a step back in time is stored as a huge delta. */
-    if (wire_take_varint(&list->deltas, &delta_ns) && (uint64_t)list->time_ns + delta_ns <= TIME_MAX_NS) {
+    if (wire_take_long_varint(&list->deltas, &delta_ns) && (uint64_t)list->time_ns + delta_ns <= TIME_MAX_NS) {
         list->time_ns = (int64_t)((uint64_t)list->time_ns + delta_ns);
         return;
     }
@@ -97,6 +108,12 @@ static void open_compact(struct bundle *bundle, struct bytes encoded)
     bundle->malformed |= encoded.size > 0;
 }
 
+static void skip_events(struct bytes *encoded)
+{
+    for (struct bytes event; wire_take_bytes(encoded, EVENT, &event);)
+        continue;
+}
+
 void bundle_open(struct bundle *bundle, struct bytes encoded)
 {
     struct wire_field field;
@@ -106,8 +123,8 @@ void bundle_open(struct bundle *bundle, struct bytes encoded)
     bundle->plain.rest = encoded;
     while (wire_next(&encoded, &field)) {
         if (field.number == EVENT)
-            continue;
-        if (field.number == LOST_EVENTS)
+            skip_events(&encoded);
+        else if (field.number == LOST_EVENTS)
             bundle->follows_loss = field.value != 0;
         else if (field.number == COMPACT_SCHED)
             open_compact(bundle, field.bytes);
@@ -132,7 +149,7 @@ static enum ftrace_result take_switch(struct bundle *bundle, struct event *event
     uint64_t name = UINT64_MAX;
 
     advance_compact(bundle, &bundle->switches);
-    if (!wire_take_varint(&bundle->switch_states, &state) || !wire_take_varint(&bundle->switches.tids, &tid))
+    if (!wire_take_varint(&bundle->switch_states, &state) || !wire_take_long_varint(&bundle->switches.tids, &tid))
         return FTRACE_MALFORMED;
     wire_take_varint(&bundle->switch_names, &name);
     event->type = EVENT_SWITCH;
@@ -147,7 +164,7 @@ static enum ftrace_result take_waking(struct bundle *bundle, struct event *event
     uint64_t tid = 0;
 
     advance_compact(bundle, &bundle->wakings);
-    if (!wire_take_varint(&bundle->wakings.tids, &tid))
+    if (!wire_take_long_varint(&bundle->wakings.tids, &tid))
         return FTRACE_MALFORMED;
     event->type = EVENT_WAKING;
     event->wake.tid = (int32_t)tid;
@@ -165,7 +182,7 @@ enum ftrace_result bundle_take(struct bundle *bundle, struct event *event)
         result = take_waking(bundle, event);
     } else {
         event->tid = bundle->plain.tid;
-        result = ftrace_event_decode(&bundle->plain.tracepoint, event);
+        result = ftrace_event_decode(bundle->plain.tracepoint, bundle->plain.body, event);
         advance_plain(bundle);
     }
     find_next(bundle);

@@ -17,7 +17,8 @@ struct bundle {
         struct bytes rest;
         int64_t time_ns;
         int32_t tid;
-        struct wire_field tracepoint;
+        uint32_t tracepoint;
+        struct bytes body;
     } plain;
     struct compact_list {
         int64_t time_ns;

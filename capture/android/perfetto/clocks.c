@@ -3,7 +3,6 @@
 #include "base/wire.h"
 
 enum { SNAPSHOT_CLOCK = 1, SNAPSHOT_PRIMARY = 2, CLOCK_ID = 1, CLOCK_TIME = 2 };
-enum { BUILT_IN_CLOCKS = PERFETTO_CLOCK_BOOTTIME + 1 };
 
 static size_t count_not_after(const struct clock_pairs *pairs, int64_t from_ns)
 {
@@ -69,13 +68,4 @@ int64_t trace_clocks_take_snapshot(struct trace_clocks *clocks, struct bytes sna
     if (is_known(apart_ns))
         *boot_minus_mono_ns = apart_ns;
     return trace_ns;
-}
-
-int64_t trace_clocks_convert(const struct trace_clocks *clocks, uint64_t clock, uint64_t time_ns)
-{
-    if (clock >= BUILT_IN_CLOCKS || time_ns > TIME_MAX_NS)
-        return UNKNOWN;
-    const struct clock_pairs *pairs = &clocks->to_trace[clock ? clock : PERFETTO_CLOCK_BOOTTIME];
-    const int64_t converted_ns = (int64_t)time_ns + clock_pairs_offset_ns(pairs, (int64_t)time_ns);
-    return is_valid_time(converted_ns) ? converted_ns : UNKNOWN;
 }

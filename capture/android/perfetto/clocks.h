@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 
 enum { PERFETTO_CLOCK_MONOTONIC = 3, PERFETTO_CLOCK_MONOTONIC_RAW = 5, PERFETTO_CLOCK_BOOTTIME = 6 };
+enum { BUILT_IN_CLOCKS = PERFETTO_CLOCK_BOOTTIME + 1 };
 enum { CLOCK_PAIRS_MAX = 64 }; /* Older ones are of no use: times are converted close to where they arrive. */
 
 /* Simultaneous readings of two clocks, sorted. Zeroed is empty. */
@@ -22,11 +23,20 @@ int64_t clock_pairs_offset_ns(const struct clock_pairs *pairs, int64_t from_ns);
 /* Zeroed means that the trace is on BOOTTIME, and that no snapshot has come. */
 struct trace_clocks {
     uint64_t primary;
-    struct clock_pairs to_trace[PERFETTO_CLOCK_BOOTTIME + 1];
+    struct clock_pairs to_trace[BUILT_IN_CLOCKS];
 };
 
 /* Takes a ClockSnapshot. Returns the trace's time in it and sets `boot_minus_mono_ns`, where the snapshot tells. */
 int64_t trace_clocks_take_snapshot(struct trace_clocks *clocks, struct bytes snapshot, int64_t *boot_minus_mono_ns);
 
 /* UNKNOWN for a time out of range, and for a clock that is private to a writer. */
-int64_t trace_clocks_convert(const struct trace_clocks *clocks, uint64_t clock, uint64_t time_ns);
+ALWAYS_INLINE int64_t trace_clocks_convert(const struct trace_clocks *clocks, uint64_t clock, uint64_t time_ns)
+{
+    if (clock >= BUILT_IN_CLOCKS || time_ns > TIME_MAX_NS)
+        return UNKNOWN;
+    const struct clock_pairs *pairs = &clocks->to_trace[clock ? clock : PERFETTO_CLOCK_BOOTTIME];
+    if (pairs->count == 0)
+        return (int64_t)time_ns;
+    const int64_t converted_ns = (int64_t)time_ns + clock_pairs_offset_ns(pairs, (int64_t)time_ns);
+    return is_valid_time(converted_ns) ? converted_ns : UNKNOWN;
+}

@@ -27,7 +27,7 @@ enum tracepoint {
     KGSL_GPU_FREQUENCY = 509,
 };
 
-enum { FIELDS_USED = 8, CLONE_THREAD_FLAG = 0x10000, BINDER_ONE_WAY_FLAG = 1 };
+enum { PRINT_TEXT = 2, FIELDS_USED = 8, CLONE_THREAD_FLAG = 0x10000, BINDER_ONE_WAY_FLAG = 1 };
 
 /* EVENT_SOURCE, which is 0, marks the tracepoints that we pass over. */
 static const uint8_t event_types[] = {
@@ -58,8 +58,13 @@ static const uint8_t event_types[] = {
 /* A tracepoint's fields, by number. */
 struct fields {
     uint64_t values[FIELDS_USED];
-    struct bytes texts[FIELDS_USED];
+    struct bytes body;
 };
+
+static struct bytes text_of(const struct fields *fields, uint32_t number)
+{
+    return wire_field_of(fields->body, number).bytes;
+}
 
 bool ftrace_event_is_used(uint32_t number)
 {
@@ -80,17 +85,16 @@ enum thread_state ftrace_thread_state(uint64_t prev_state)
 
 static enum ftrace_result decode_print(struct bytes body, struct event *event)
 {
-    struct wire_field field;
+    struct wire_field field = {.number = PRINT_TEXT};
 
-    while (wire_next(&body, &field)) {
-        if (field.number != 2)
-            continue;
-        const enum marker_result result = marker_decode(field.bytes, event);
-        return result == MARKER_DECODED     ? FTRACE_DECODED
-               : result == MARKER_MALFORMED ? FTRACE_MALFORMED
-                                            : FTRACE_SKIPPED;
+    if (!wire_take_bytes(&body, PRINT_TEXT, &field.bytes)) {
+        do {
+            if (!wire_next(&body, &field))
+                return body.size > 0 ? FTRACE_MALFORMED : FTRACE_SKIPPED;
+        } while (field.number != PRINT_TEXT);
     }
-    return body.size > 0 ? FTRACE_MALFORMED : FTRACE_SKIPPED;
+    const enum marker_result result = marker_decode(field.bytes, event);
+    return result == MARKER_DECODED ? FTRACE_DECODED : result == MARKER_MALFORMED ? FTRACE_MALFORMED : FTRACE_SKIPPED;
 }
 
 static void set_task(struct event *event, uint64_t pid, uint64_t tid, struct bytes name)
@@ -115,7 +119,7 @@ static void set_member(enum tracepoint tracepoint, const struct fields *fields, 
     case SCHED_SWITCH:
         event->tid = (int32_t)values[2];
         event->sched_switch.left_as = ftrace_thread_state(values[4]);
-        event->sched_switch.next_name = fields->texts[5];
+        event->sched_switch.next_name = text_of(fields, 5);
         event->sched_switch.next_tid = (int32_t)values[6];
         break;
     case SCHED_WAKING:
@@ -149,40 +153,37 @@ static void set_member(enum tracepoint tracepoint, const struct fields *fields, 
         event->block.device = values[1];
         event->block.sector = values[2];
         event->block.sectors = (uint32_t)values[3];
-        event->block.rwbs = fields->texts[tracepoint == BLOCK_BIO_QUEUE ? 4 : 5];
+        event->block.rwbs = text_of(fields, tracepoint == BLOCK_BIO_QUEUE ? 4 : 5);
         break;
     case TASK_NEWTASK:
-        set_task(event, values[3] & CLONE_THREAD_FLAG ? 0 : values[1], values[1], fields->texts[2]);
+        set_task(event, values[3] & CLONE_THREAD_FLAG ? 0 : values[1], values[1], text_of(fields, 2));
         break;
     case TASK_RENAME:
-        set_task(event, 0, values[1] ? values[1] : (uint64_t)event->tid, fields->texts[3]);
+        set_task(event, 0, values[1] ? values[1] : (uint64_t)event->tid, text_of(fields, 3));
         break;
     case SCHED_PROCESS_FREE:
-        set_task(event, 0, values[2], fields->texts[1]);
+        set_task(event, 0, values[2], text_of(fields, 1));
         break;
     default:
         break;
     }
 }
 
-enum ftrace_result ftrace_event_decode(const struct wire_field *tracepoint, struct event *event)
+enum ftrace_result ftrace_event_decode(uint32_t tracepoint, struct bytes body, struct event *event)
 {
-    struct bytes body = tracepoint->bytes;
     struct wire_field field;
 
-    if (tracepoint->number == PRINT)
+    if (tracepoint == PRINT)
         return decode_print(body, event);
 
-    struct fields fields = {0};
+    struct fields fields = {.body = body};
     while (wire_next(&body, &field)) {
-        if (field.number < FIELDS_USED) {
+        if (field.number < FIELDS_USED)
             fields.values[field.number] = field.value;
-            fields.texts[field.number] = field.bytes;
-        }
     }
     if (body.size > 0)
         return FTRACE_MALFORMED;
-    event->type = (enum event_type)event_types[tracepoint->number];
-    set_member((enum tracepoint)tracepoint->number, &fields, event);
+    event->type = (enum event_type)event_types[tracepoint];
+    set_member((enum tracepoint)tracepoint, &fields, event);
     return FTRACE_DECODED;
 }

@@ -10,6 +10,7 @@
 
 struct cpu {
     uint32_t number;
+    uint32_t rank; /* Of two events at one time, that of the CPU first seen goes first. */
     uint32_t session;
     int32_t running_tid;
     bool in_gap;     /* Events are missing between its last one and its next. */
@@ -18,14 +19,18 @@ struct cpu {
     struct bundle bundle;
 };
 
+struct turn {
+    int64_t next_ns;
+    struct cpu *cpu;
+};
+
 struct kernel_merge {
     struct backlog *backlog;
     const struct trace_clocks *clocks;
     struct event_sink sink;
     struct clock_pairs ftrace_to_boot;
     size_t cpu_count;
-    struct cpu *cpus[CPUS_MAX]; /* In the order first seen. */
-    int64_t next_ns[CPUS_MAX];
+    struct turn queue[CPUS_MAX]; /* Earliest first. */
     bool has_news;
     unsigned open_gaps;
     uint32_t session;
@@ -48,7 +53,7 @@ struct kernel_merge *kernel_merge_new(struct backlog *backlog, const struct trac
 void kernel_merge_free(struct kernel_merge *merge)
 {
     for (size_t i = 0; merge && i < merge->cpu_count; i++)
-        free(merge->cpus[i]);
+        free(merge->queue[i].cpu);
     free(merge);
 }
 
@@ -56,7 +61,7 @@ bool kernel_merge_notice(struct kernel_merge *merge, unsigned number)
 {
     merge->has_news = true;
     for (size_t i = 0; i < merge->cpu_count; i++) {
-        if (merge->cpus[i]->number == number)
+        if (merge->queue[i].cpu->number == number)
             return true;
     }
     struct cpu *cpu = malloc(sizeof *cpu);
@@ -67,8 +72,8 @@ bool kernel_merge_notice(struct kernel_merge *merge, unsigned number)
     cpu->running_tid = TID_UNKNOWN;
     cpu->last_ns = cpu->repeats_until_ns = UNKNOWN;
     bundle_open(&cpu->bundle, bytes_of(NULL, 0));
-    merge->next_ns[merge->cpu_count] = NOTHING_WAITS;
-    merge->cpus[merge->cpu_count++] = cpu;
+    cpu->rank = (uint32_t)merge->cpu_count;
+    merge->queue[merge->cpu_count++] = (struct turn){NOTHING_WAITS, cpu};
     return true;
 }
 
@@ -108,9 +113,9 @@ static void start_bundle(struct kernel_merge *merge, struct cpu *cpu, const stru
 }
 
 /* Moves on to a bundle that has an event, if one waits. */
-static void refill(struct kernel_merge *merge, size_t index)
+static void refill(struct kernel_merge *merge, struct turn *turn)
 {
-    struct cpu *cpu = merge->cpus[index];
+    struct cpu *cpu = turn->cpu;
     struct backlog_entry entry;
 
     while (cpu->bundle.next_ns == BUNDLE_END) {
@@ -124,7 +129,7 @@ static void refill(struct kernel_merge *merge, size_t index)
             break;
         start_bundle(merge, cpu, &entry);
     }
-    merge->next_ns[index] = cpu->bundle.next_ns == BUNDLE_END ? NOTHING_WAITS : cpu->bundle.next_ns;
+    turn->next_ns = cpu->bundle.next_ns == BUNDLE_END ? NOTHING_WAITS : cpu->bundle.next_ns;
 }
 
 static int64_t trace_time_ns(const struct kernel_merge *merge, const struct bundle *bundle)
@@ -149,7 +154,7 @@ static void follow_session(struct kernel_merge *merge, const struct cpu *cpu, in
     if (is_known(merge->latest_ns) && llabs(time_ns - merge->latest_ns) > SESSION_HOLE_NS) {
         emit_gap(merge, cpu);
         for (size_t i = 0; i < merge->cpu_count; i++)
-            merge->cpus[i]->running_tid = TID_UNKNOWN;
+            merge->queue[i].cpu->running_tid = TID_UNKNOWN;
     }
     merge->session = cpu->session;
 }
@@ -186,25 +191,41 @@ static void emit_next(struct kernel_merge *merge, struct cpu *cpu, int64_t time_
     event_emit(merge->sink, &event);
 }
 
+static bool comes_before(const struct turn *a, const struct turn *b)
+{
+    return a->next_ns < b->next_ns || (a->next_ns == b->next_ns && a->cpu->rank < b->cpu->rank);
+}
+
+/* Moves a turn back to its place among those behind it. A CPU's events come in bursts, so it seldom goes far. */
+static void requeue(struct kernel_merge *merge, size_t from)
+{
+    const struct turn turn = merge->queue[from];
+    size_t at = from;
+
+    for (; at + 1 < merge->cpu_count && comes_before(&merge->queue[at + 1], &turn); at++)
+        merge->queue[at] = merge->queue[at + 1];
+    merge->queue[at] = turn;
+}
+
 void kernel_merge_release(struct kernel_merge *merge, int64_t until_ns)
 {
-    for (size_t i = 0; merge->has_news && i < merge->cpu_count; i++)
-        refill(merge, i);
-    merge->has_news = false;
+    if (merge->has_news) {
+        for (size_t i = 0; i < merge->cpu_count; i++)
+            refill(merge, &merge->queue[i]);
+        for (size_t i = merge->cpu_count; i-- > 0;)
+            requeue(merge, i);
+        merge->has_news = false;
+    }
+    for (struct turn *first = &merge->queue[0]; merge->cpu_count > 0 && first->next_ns != NOTHING_WAITS;) {
+        const int64_t time_ns = trace_time_ns(merge, &first->cpu->bundle);
 
-    while (merge->cpu_count > 0) {
-        size_t first = 0;
-
-        for (size_t i = 1; i < merge->cpu_count; i++)
-            first = merge->next_ns[i] < merge->next_ns[first] ? i : first;
-        if (merge->next_ns[first] == NOTHING_WAITS)
-            break;
-        struct cpu *cpu = merge->cpus[first];
-        const int64_t time_ns = trace_time_ns(merge, &cpu->bundle);
         if (time_ns > until_ns)
             break;
-        emit_next(merge, cpu, time_ns);
-        refill(merge, first);
+        emit_next(merge, first->cpu, time_ns);
+        first->next_ns = first->cpu->bundle.next_ns;
+        if (first->next_ns == BUNDLE_END)
+            refill(merge, first);
+        requeue(merge, 0);
     }
     event_emit_loss(merge->sink, "malformed_kernel_events", merge->malformed, NULL);
     event_emit_loss(merge->sink, "markers_beside_a_gap", merge->beside_gap, NULL);

@@ -124,7 +124,7 @@ static void follow_sequence(struct perfetto_stream *stream, struct packet *packe
 
     if (is_first)
         sequence = table_add_evicting(stream->sequences, key, &evicted);
-    table_make_newest(stream->sequences, sequence);
+    table_keep(stream->sequences, sequence);
     event_emit_loss(stream->sink, "sequences_evicted", evicted, NULL);
     if (packet->kind == PACKET_FTRACE || packet->kind == PACKET_TIMELINE || packet->kind == PACKET_GRAPHICS_FRAME)
         sequence->kind = packet->kind;
@@ -328,14 +328,18 @@ void perfetto_stream_take_cut(struct perfetto_stream *stream, struct bytes frame
         take_compressed(stream, &packet);
 }
 
+static void fetch_head(struct perfetto_stream *stream, size_t index)
+{
+    stream->has_head[index] =
+        backlog_pop(&stream->backlog, (unsigned)(FIRST_TIMED_LANE + index), &stream->heads[index]);
+}
+
 /* The timed lane whose head is first, if that is not after `until_ns`; else TIMED_LANES. */
-static size_t first_timed_lane(struct perfetto_stream *stream, int64_t until_ns)
+static size_t first_timed_lane(const struct perfetto_stream *stream, int64_t until_ns)
 {
     size_t first = TIMED_LANES;
 
     for (size_t i = 0; i < TIMED_LANES; i++) {
-        if (!stream->has_head[i])
-            stream->has_head[i] = backlog_pop(&stream->backlog, (unsigned)(FIRST_TIMED_LANE + i), &stream->heads[i]);
         if (stream->has_head[i] && stream->heads[i].time_ns <= until_ns) {
             first = i;
             until_ns = stream->heads[i].time_ns;
@@ -346,11 +350,14 @@ static size_t first_timed_lane(struct perfetto_stream *stream, int64_t until_ns)
 
 void perfetto_stream_release(struct perfetto_stream *stream, int64_t watermark_ns)
 {
+    for (size_t i = 0; i < TIMED_LANES; i++) {
+        if (!stream->has_head[i])
+            fetch_head(stream, i);
+    }
     for (size_t first = 0; (first = first_timed_lane(stream, watermark_ns)) < TIMED_LANES;) {
         const struct backlog_entry *entry = &stream->heads[first];
 
         kernel_merge_release(stream->kernel, entry->time_ns);
-        stream->has_head[first] = false;
         if (FIRST_TIMED_LANE + first == LANE_TIMELINE)
             timeline_decoder_take(stream->timeline, entry);
         else if (FIRST_TIMED_LANE + first == LANE_PRESENTS)
@@ -359,6 +366,7 @@ void perfetto_stream_release(struct perfetto_stream *stream, int64_t watermark_n
             emit_note(stream, entry->payload);
         else
             metadata_emit_names(entry->payload, UNKNOWN, false, stream->sink);
+        fetch_head(stream, first);
     }
     kernel_merge_release(stream->kernel, watermark_ns);
     stream->status.seen_events |= kernel_merge_take_seen(stream->kernel);

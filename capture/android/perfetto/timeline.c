@@ -76,6 +76,12 @@ static bool decode_start(const struct wire_field *member, struct timeline_row *r
     struct bytes layer = {0};
     struct wire_field field;
 
+#pragma GCC unroll FIELDS_USED
+    for (uint32_t number = COOKIE; number < FIELDS_USED; number++) {
+        if (wire_take_number(&rest, number, &values[number]) ||
+            (number == SURFACE_LAYER && wire_take_bytes(&rest, number, &layer)))
+            given |= 1U << number;
+    }
     while (wire_next(&rest, &field)) {
         if (field.number >= FIELDS_USED)
             continue;
@@ -143,7 +149,7 @@ static void take_end(struct timeline_decoder *decoder, struct bytes end, int64_t
 {
     struct wire_field cookie;
 
-    if (!wire_find(end, COOKIE, &cookie)) {
+    if (!wire_take_number(&end, COOKIE, &cookie.value) && !wire_find(end, COOKIE, &cookie)) {
         event_emit_loss(decoder->sink, "malformed_frames", 1, NULL);
         return;
     }
