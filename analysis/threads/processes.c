@@ -1,5 +1,6 @@
 #include "analysis/threads/processes.h"
 
+#include "analysis/events/listings.h"
 #include "base/text.h"
 
 bool processes_init(struct processes *processes)
@@ -13,6 +14,11 @@ void processes_done(struct processes *processes)
     table_free(processes->by_pid);
 }
 
+static bool is_gone(const struct processes *processes, const struct process *process)
+{
+    return listings_have_left_out(processes->listings, process->listings);
+}
+
 struct process *processes_get(struct processes *processes, int32_t pid)
 {
     struct process *process = table_find(processes->by_pid, table_key(0, pid));
@@ -23,7 +29,7 @@ struct process *processes_get(struct processes *processes, int32_t pid)
     }
     if (table_is_full(processes->by_pid)) {
         process = table_oldest(processes->by_pid);
-        processes->evicted += process->has_frames;
+        processes->evicted += process->has_frames && !is_gone(processes, process);
         table_remove(processes->by_pid, process);
     }
     return table_add(processes->by_pid, table_key(0, pid));
@@ -44,6 +50,11 @@ void processes_name(struct processes *processes, int32_t pid, struct bytes name,
     if (is_placeholder(name))
         quality = NAME_OF_MAIN_THREAD;
     struct process *process = processes_get(processes, pid);
+    processes->listings += pid == INIT_PID && quality == NAME_EXACT && !is_hint;
+    if (quality >= NAME_FROM_LAYER && is_gone(processes, process))
+        *process = (struct process){0};
+    if (quality >= process->quality)
+        process->listings = processes->listings;
     if (quality < process->quality || (quality == process->quality && is_hint))
         return;
     process->quality = quality;

@@ -14,6 +14,7 @@ enum name_quality {
 
 struct process {
     enum name_quality quality;
+    uint32_t listings; /* When it was last named. */
     bool has_frames;
     bool name_overdue; /* Frames have waited for its name once, and do not wait again. */
     char name[APP_NAME_MAX];
@@ -21,9 +22,10 @@ struct process {
 
 struct processes {
     struct table *by_pid;
+    uint32_t listings;
     bool any_exact;
     uint64_t names_cut;
-    uint64_t evicted; /* Only those with frames: any other is simply named again when it matters. */
+    uint64_t evicted; /* Only living ones with frames: any other is simply named again when it matters. */
 };
 
 bool processes_init(struct processes *processes);
@@ -31,7 +33,8 @@ void processes_done(struct processes *processes);
 
 struct process *processes_get(struct processes *processes, int32_t pid);
 
-/* A better name replaces a worse one. An equally good one replaces it too, unless it is only a hint. */
+/* A better name replaces a worse one. An equally good one replaces it too, unless it is only a hint. The name
+ * of a process that is gone gives way to a layer's too. */
 void processes_name(struct processes *processes, int32_t pid, struct bytes name, enum name_quality quality,
                     bool is_hint);
 

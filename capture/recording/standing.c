@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/events/listings.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "base/wire.h"
@@ -22,6 +23,7 @@ struct process {
     int32_t pid;
     int32_t parent;
     int32_t uid; /* Negative if unknown. */
+    uint32_t listings;
     char name[PROCESS_NAME_MAX];
 };
 
@@ -43,6 +45,7 @@ struct standing {
     struct table *threads; /* NULL until a stream describes one, which the light profile seldom does. */
     struct table *facts;
     enum frame_source source;
+    uint32_t listings;
     uint64_t forgotten;
 };
 
@@ -91,10 +94,22 @@ static struct wire_field field_or(struct bytes message, uint32_t number, uint64_
     return wire_find(message, number, &field) ? field : (struct wire_field){.value = otherwise};
 }
 
+static void begin_listing(struct standing *standing)
+{
+    struct process *oldest = NULL;
+
+    standing->listings++;
+    while ((oldest = table_oldest(standing->processes)) && listings_have_left_out(standing->listings, oldest->listings))
+        table_remove(standing->processes, oldest);
+}
+
 static void take_process(struct standing *standing, uint64_t id, struct bytes task)
 {
+    if (id == INIT_PID)
+        begin_listing(standing);
     struct process *process = renew(standing, standing->processes, id);
 
+    process->listings = standing->listings;
     process->pid = (int32_t)id;
     process->parent = (int32_t)field_or(task, PROCESS_PARENT, 0).value;
     process->uid = (int32_t)field_or(task, PROCESS_UID, UINT32_MAX).value;

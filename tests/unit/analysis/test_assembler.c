@@ -234,6 +234,24 @@ static void a_frame_waits_for_its_process_name_but_not_for_ever(void **state)
     assert_string_equal(bench->frames[1].app, "com.example");
 }
 
+static void a_reused_pid_does_not_keep_the_name_of_a_process_that_is_gone(void **state)
+{
+    struct bench *bench = *state;
+    struct source_frame frame = source_frame_unknown(SOURCE_FRAMESTATS);
+
+    name(bench, APP, "/system/bin/sh");
+    frame.pid = APP;
+    frame.layer = bytes_of_text("com.example/.Main");
+    for (int listings = 1; listings <= 3; listings++) {
+        name(bench, 1, "init");
+        frame.present_ns = at(listings * 100);
+        event_emit_frame(report_sink(bench->report), &frame);
+    }
+    finish(bench);
+    assert_string_equal(bench->frames[1].app, "/system/bin/sh");
+    assert_string_equal(bench->frames[2].app, "com.example");
+}
+
 static void only_a_windows_first_second_opens_it(void **state)
 {
     struct bench *bench = with_timeline(state);
@@ -337,6 +355,7 @@ int main(void)
         BENCH_TEST(a_frame_drawn_under_its_resynced_token_keeps_its_main_thread),
         BENCH_TEST(no_cause_is_made_up_across_a_gap),
         BENCH_TEST(a_frame_waits_for_its_process_name_but_not_for_ever),
+        BENCH_TEST(a_reused_pid_does_not_keep_the_name_of_a_process_that_is_gone),
         BENCH_TEST(only_a_windows_first_second_opens_it),
         BENCH_TEST(slices_are_judged_against_the_measured_period),
         BENCH_TEST(without_layers_a_new_app_in_front_opens_a_window),

@@ -235,6 +235,29 @@ static void a_head_repeats_the_latest_names_clocks_and_facts(void **state)
     buffer_done(&trace.bytes);
 }
 
+static void a_head_leaves_out_the_processes_that_are_gone(void **state)
+{
+    (void)state;
+    for (int listings = 2; listings <= 3; listings++) {
+        struct trace trace = {.bytes.limit = MIB};
+        struct written written;
+
+        trace_add_process(&trace, 7, "com.example.gone");
+        for (int i = 0; i < listings; i++) {
+            trace_add_process(&trace, TRACE_APP_PID, "com.example.shop");
+            trace_add_process(&trace, 1, "init");
+        }
+        start(&written);
+        give_session(&written, buffer_bytes(&trace.bytes), 0, SIZE_MAX);
+        buffer_clear(&written.trace);
+        trace_writer_head(written.writer, NS_PER_S);
+        assert_true(bytes_contains(buffer_bytes(&written.trace), "com.example.shop"));
+        assert_int_equal(bytes_contains(buffer_bytes(&written.trace), "com.example.gone"), listings == 2);
+        finish(&written);
+        buffer_done(&trace.bytes);
+    }
+}
+
 static void a_head_is_a_gap_unless_it_follows_the_last_tick(void **state)
 {
     struct buffer trace = {.limit = KIB};
@@ -293,6 +316,7 @@ int main(void)
         cmocka_unit_test(a_bundle_that_straddles_the_overlap_keeps_its_new_events),
         cmocka_unit_test(a_real_trace_given_twice_is_written_once),
         cmocka_unit_test(a_head_repeats_the_latest_names_clocks_and_facts),
+        cmocka_unit_test(a_head_leaves_out_the_processes_that_are_gone),
         cmocka_unit_test(a_head_is_a_gap_unless_it_follows_the_last_tick),
         cmocka_unit_test(a_newer_version_is_refused_and_damage_breaks_no_contract),
     };
