@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/durable.h"
+
 #define SUFFIX ".json"
 
 struct path {
@@ -56,19 +58,13 @@ int shelf_put(const struct shelf *shelf, const char *id, struct bytes json, stru
 {
     const struct path draft = path_of(shelf, "draft", "");
 
-    if (mkdir(shelf->folder, 0750) < 0 && errno != EEXIST)
+    if (durable_make_folder(shelf->folder) < 0)
         return error_from_errno(err, "making %s", shelf->folder);
     if (!is_known(shelf_size(shelf, id)))
         make_room(shelf);
-    FILE *out = fopen(draft.text, "we");
-    if (!out)
+    if (durable_replace_file(path_of(shelf, id, SUFFIX).text, draft.text, json) < 0)
         return error_from_errno(err, "writing %s", draft.text);
-    const bool is_written = fwrite(json.data, 1, json.size, out) == json.size;
-    if (fclose(out) == 0 && is_written && rename(draft.text, path_of(shelf, id, SUFFIX).text) == 0)
-        return 0;
-    const int code = error_from_errno(err, "writing %s", draft.text);
-    unlink(draft.text);
-    return code;
+    return 0;
 }
 
 int64_t shelf_size(const struct shelf *shelf, const char *id)

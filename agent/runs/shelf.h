@@ -13,7 +13,7 @@ struct shelf {
 
 void shelf_init(struct shelf *shelf, const char *state_dir);
 
-/* Replaces the run's file whole, or not at all. */
+/* Replaces the run's file whole, or not at all, also in a power cut. */
 MUST_CHECK int shelf_put(const struct shelf *shelf, const char *id, struct bytes json, struct error *err);
 
 /* UNKNOWN if there is no such result. */

@@ -5,14 +5,15 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/durable.h"
 
 static int make_folders(char *path, struct error *err)
 {
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(path, 0750) < 0 && errno != EEXIST)
+        if (durable_make_folder(path) < 0)
             return error_from_errno(err, "making %s for [agent] state_dir", path);
         *slash = '/';
     }

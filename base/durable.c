@@ -1,0 +1,48 @@
+#include "base/durable.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+int durable_sync_name(const char *path)
+{
+    char folder[PATH_MAX];
+
+    snprintf(folder, sizeof folder, "%s", path);
+    const int fd = open(dirname(folder), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    const int result = fsync(fd);
+    close(fd);
+    return result;
+}
+
+int durable_make_folder(const char *path)
+{
+    if (mkdir(path, 0750) < 0)
+        return errno == EEXIST ? 0 : -1;
+    durable_sync_name(path); /* Not every parent can be read, nor every file system sync one. */
+    return 0;
+}
+
+int durable_replace_file(const char *path, const char *draft, struct bytes content)
+{
+    FILE *out = fopen(draft, "we");
+
+    if (!out)
+        return -1;
+    const bool is_written =
+        fwrite(content.data, 1, content.size, out) == content.size && fflush(out) == 0 && fsync(fileno(out)) == 0;
+    if (fclose(out) == 0 && is_written && rename(draft, path) == 0) {
+        durable_sync_name(path);
+        return 0;
+    }
+    const int failure = errno;
+    unlink(draft);
+    errno = failure;
+    return -1;
+}
