@@ -12,6 +12,7 @@
 
 #include "agent/recordings/segment_file.h"
 #include "base/clock.h"
+#include "base/durable.h"
 #include "base/log.h"
 
 #define DAY_NS (86400 * NS_PER_S)
@@ -89,7 +90,8 @@ static void adopt(struct archive *archive, const char *name, int64_t id)
 
     if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
         const int64_t indexed = index_segment_size(archive->index, id);
-        const int result = indexed == status.st_size ? 1 : segment_file_scan(fd, id, &segment, device);
+        const bool is_described = indexed == status.st_size && !index_segment_is_growing(archive->index, id);
+        const int result = is_described ? 1 : segment_file_scan(fd, id, &segment, device);
 
         if (result == 0)
             index_put_segment(archive->index, device, &segment, !is_known(indexed), false);
@@ -130,10 +132,12 @@ void archive_check(struct archive *archive)
     int result = archive->index ? index_check(archive->index, &err) : 0;
 
     if (result == -EBADMSG) {
-        archive_count(archive, "recording_indexes_set_aside", 1);
         reconcile(archive);
         result = index_check(archive->index, &err);
     }
+    const unsigned set_aside = archive->index ? index_take_set_aside(archive->index) : 0;
+    if (set_aside > 0)
+        archive_count(archive, "recording_indexes_set_aside", set_aside);
     if (result == 0)
         return;
     /* Opening it again brings back the rows that were not written. */
@@ -149,7 +153,7 @@ static int open_files(struct archive *archive, struct error *err)
     archive->reopen_due_ns = clock_mono_ns() + REOPEN_NS;
     if (archive->folder_fd >= 0)
         close(archive->folder_fd);
-    mkdir(archive->folder, 0750);
+    durable_make_folder(archive->folder);
     archive->folder_fd = open(archive->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     const int result = archive->folder_fd < 0 ? error_from_errno(err, "opening %s", archive->folder)
                                               : index_open(archive->folder, &archive->index, err);

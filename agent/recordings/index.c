@@ -67,6 +67,11 @@ int index_check(struct index *index, struct error *err)
     return result;
 }
 
+unsigned index_take_set_aside(struct index *index)
+{
+    return database_take_set_aside(database_of(index));
+}
+
 void index_begin(struct index *index)
 {
     RUN(index, "BEGIN", "");
@@ -97,6 +102,11 @@ void index_remove_segment(struct index *index, int64_t id)
 int64_t index_segment_size(struct index *index, int64_t id)
 {
     return INTEGER(index, "SELECT size FROM segments WHERE id = ?", "i", id);
+}
+
+bool index_segment_is_growing(struct index *index, int64_t id)
+{
+    return INTEGER(index, "SELECT growing FROM segments WHERE id = ?", "i", id) > 0;
 }
 
 int64_t index_segment_after(struct index *index, int64_t id)

@@ -28,6 +28,9 @@ void index_close(struct index *index);
 /* The first failure since the last call. After -EBADMSG the index has begun anew, empty. */
 MUST_CHECK int index_check(struct index *index, struct error *err);
 
+/* How often it has begun anew since the last call, at its opening too. */
+unsigned index_take_set_aside(struct index *index);
+
 /* What is put between these two shares one commit. */
 void index_begin(struct index *index);
 void index_commit(struct index *index);
@@ -37,6 +40,7 @@ void index_put_segment(struct index *index, const char *device, const struct seg
                        bool is_growing);
 void index_remove_segment(struct index *index, int64_t id);
 int64_t index_segment_size(struct index *index, int64_t id); /* UNKNOWN if there is none. */
+bool index_segment_is_growing(struct index *index, int64_t id);
 int64_t index_segment_after(struct index *index, int64_t id);
 int64_t index_highest_id(struct index *index);
 

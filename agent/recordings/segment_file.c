@@ -4,10 +4,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include "base/text.h"
 
 #define SKIPPABLE_FRAME UINT64_C(0x184d2a5b)
+
+enum { WINDOW_LOG_MAX = 20, BLOCK_PLAIN_MAX = 8 * 1024 * 1024 };
 
 struct segment_name segment_file_name(int64_t id)
 {
@@ -51,9 +54,32 @@ static bool read_label(struct bytes label, struct segment *segment, char device[
     return text_clean(device, DEVICE_ID_MAX, label);
 }
 
+/* Unpacks the block's zstd frame, which ends in a checksum. Without the memory for that, it passes. */
+static bool has_sound_content(int fd, int64_t offset, struct buffer *whole)
+{
+    uint8_t plain[4096];
+    struct block block;
+
+    if (block_read(fd, offset, &block, whole) < 0)
+        return false;
+    ZSTD_DCtx *zstd = ZSTD_createDCtx();
+    if (!zstd)
+        return true;
+    ZSTD_inBuffer in = {whole->data + BLOCK_HEADER_SIZE, block.size, 0};
+    size_t left = ZSTD_DCtx_setParameter(zstd, ZSTD_d_windowLogMax, WINDOW_LOG_MAX);
+    for (size_t unpacked = 0; !ZSTD_isError(left) && unpacked < BLOCK_PLAIN_MAX; unpacked += sizeof plain) {
+        left = ZSTD_decompressStream(zstd, &(ZSTD_outBuffer){plain, sizeof plain, 0}, &in);
+        if (left == 0)
+            break;
+    }
+    ZSTD_freeDCtx(zstd);
+    return left == 0;
+}
+
 int segment_file_scan(int fd, int64_t id, struct segment *segment, char device[DEVICE_ID_MAX])
 {
     struct buffer whole = {.limit = BLOCK_HEADER_SIZE + BLOCK_SIZE_MAX};
+    struct segment without_last = {0};
     struct block block;
     int result = 0;
 
@@ -63,8 +89,12 @@ int segment_file_scan(int fd, int64_t id, struct segment *segment, char device[D
 
         if (segment->size == 0 && (block.kind != BLOCK_LABEL || !read_label(content, segment, device)))
             break;
+        without_last = *segment;
         segment_add_block(segment, &block, buffer_bytes(&whole));
     }
+    /* A power cut can leave a file's length without its last bytes, and so a sound header before zeros or noise. */
+    if (without_last.size > 0 && !has_sound_content(fd, without_last.size, &whole))
+        *segment = without_last;
     buffer_done(&whole);
     if (segment->size > 0)
         return 0;

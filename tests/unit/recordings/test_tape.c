@@ -1,7 +1,6 @@
 /* A recorder and a tape over a real folder: what reaches the disk, what leaves it first, and what a crash leaves. */
-#include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include "agent/recordings/tape.h"
 #include "analysis/results/alert.h"
 #include "base/text.h"
+#include "unit/support/folder.h"
 #include "unit/support/unit.h"
 
 enum { SEGMENTS_MAX = 64, NOISE_BYTES = 512, PATH_SIZE = 128 };
@@ -18,7 +18,7 @@ enum { SEGMENTS_MAX = 64, NOISE_BYTES = 512, PATH_SIZE = 128 };
 #define WALL_NS (1700000000 * NS_PER_S)
 
 struct bench {
-    char state_dir[32];
+    char state_dir[FOLDER_PATH_MAX];
     char folder[PATH_SIZE];
     struct recording_settings settings;
     struct losses losses;
@@ -63,8 +63,8 @@ static int set_up(void **state)
 {
     static struct bench bench;
 
-    bench = (struct bench){.state_dir = "/tmp/jankd-tape-XXXXXX", .seed = 1};
-    assert_non_null(mkdtemp(bench.state_dir));
+    bench = (struct bench){.seed = 1};
+    folder_make_temporary(bench.state_dir);
     text_format(bench.folder, sizeof bench.folder, "%s/recordings", bench.state_dir);
     settings_init(&recording_keys, &bench.settings);
     bench.settings.min_free_bytes = 0;
@@ -77,13 +77,8 @@ static int tear_down(void **state)
     struct bench *bench = *state;
 
     stop(bench);
-    DIR *folder = opendir(bench->folder);
-    if (!folder)
-        return -1;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        unlinkat(dirfd(folder), entry->d_name, 0);
-    closedir(folder);
-    return rmdir(bench->folder) | rmdir(bench->state_dir);
+    folder_remove(bench->state_dir);
+    return 0;
 }
 
 /* An event that does not compress, and a tick, each second. */
@@ -214,34 +209,123 @@ static void alerts_stop_writing_at_the_daily_allowance_but_runs_do_not(void **st
     assert_on_disk(bench, "0 20 80");
 }
 
-static void a_segment_cut_at_any_byte_gives_its_whole_blocks(void **state)
+enum { SAMPLE_MAX = 4096, SAMPLE_BLOCKS_MAX = 16 };
+
+/* What follows the last byte that a power cut let through. */
+enum ending { ENDS_THERE, ENDS_IN_ZEROS, ENDS_IN_NOISE, ENDINGS };
+
+/* A segment's bytes, and how it is described after each of its blocks. */
+struct sample {
+    uint8_t content[SAMPLE_MAX];
+    size_t count;
+    struct segment after[SAMPLE_BLOCKS_MAX];
+    struct segment whole;
+    char path[2 * PATH_SIZE];
+};
+
+static void record_sample(struct bench *bench, struct sample *sample)
 {
-    struct bench *bench = *state;
-    static uint8_t content[16 * KIB];
-    const int fd = memfd_create("segment", 0);
-    char device[DEVICE_ID_MAX];
-    struct segment scanned;
+    struct buffer whole = {.limit = SAMPLE_MAX};
+    struct block block;
 
     bench->settings.choice = RECORD_ALWAYS;
     start(bench);
     play_until(bench, 3);
     tape_end_epoch(bench->tape);
+    bench->settings.choice = RECORD_OFF;
     assert_int_equal(list_segments(bench), 1);
-    const struct segment whole = bench->segments[0];
-    assert_int_equal(archive_read(bench->archive, whole.id, 0, content, sizeof content), whole.size);
-    for (int64_t size = 1; size <= whole.size; size++) {
-        assert_int_equal(write(fd, content + size - 1, 1), 1);
-        if (segment_file_scan(fd, whole.id, &scanned, device) < 0) {
-            assert_true(size < BLOCK_HEADER_SIZE + 24 + (int64_t)strlen(DEVICE));
-            continue;
-        }
-        assert_string_equal(device, DEVICE);
-        assert_in_range(size - scanned.size, 0, NOISE_BYTES + 150);
-        assert_int_equal(scanned.checksum,
-                         segment_checksum(SEGMENT_CHECKSUM_START, bytes_of(content, (size_t)scanned.size)));
+    *sample = (struct sample){.whole = bench->segments[0]};
+    struct segment segment = segment_empty(sample->whole.id, sample->whole.stream, sample->whole.number);
+    assert_int_equal(archive_read(bench->archive, segment.id, 0, sample->content, SAMPLE_MAX), sample->whole.size);
+    text_format(sample->path, sizeof sample->path, "%s/%s", bench->folder, segment_file_name(segment.id).text);
+    const int fd = open(sample->path, O_RDONLY);
+    while (sample->count < SAMPLE_BLOCKS_MAX && block_read(fd, segment.size, &block, &whole) == 0) {
+        segment_add_block(&segment, &block, buffer_bytes(&whole));
+        sample->after[sample->count++] = segment;
     }
-    assert_memory_equal(&scanned, &whole, sizeof whole);
+    assert_memory_equal(&segment, &sample->whole, sizeof segment);
+    buffer_done(&whole);
     close(fd);
+}
+
+/* Returns what is left whole, or NULL if not even the label is. */
+static const struct segment *write_cut(struct bench *bench, const struct sample *sample, int fd, int64_t size,
+                                       enum ending ending)
+{
+    const int64_t length = ending == ENDS_THERE ? size : sample->whole.size;
+    const struct segment *left = NULL;
+    uint8_t content[SAMPLE_MAX] = {0};
+
+    memcpy(content, sample->content, (size_t)size);
+    for (int64_t at = size; at < length && ending == ENDS_IN_NOISE; at++)
+        content[at] = (uint8_t)random_next(&bench->seed);
+    assert_int_equal(pwrite(fd, content, (size_t)length, 0), length);
+    assert_int_equal(ftruncate(fd, length), 0);
+    for (const struct segment *after = sample->after; after < sample->after + sample->count; after++) {
+        if (after->size <= length && memcmp(content, sample->content, (size_t)after->size) == 0)
+            left = after;
+    }
+    return left;
+}
+
+static void a_segment_cut_at_any_byte_gives_its_whole_blocks(void **state)
+{
+    struct bench *bench = *state;
+    const int fd = memfd_create("segment", 0);
+    char device[DEVICE_ID_MAX];
+    struct segment scanned;
+    struct sample sample;
+
+    record_sample(bench, &sample);
+    for (int64_t size = 0; size <= sample.whole.size; size++) {
+        for (enum ending ending = ENDS_THERE; ending < ENDINGS; ending++) {
+            const struct segment *left = write_cut(bench, &sample, fd, size, ending);
+            const int result = segment_file_scan(fd, sample.whole.id, &scanned, device);
+
+            if (!left) { /* A label has no checksum, but alone it holds no time, and is never listed. */
+                assert_true(result == -EBADMSG || (ending != ENDS_THERE && !is_known(scanned.end_ns)));
+                continue;
+            }
+            assert_int_equal(result, 0);
+            assert_string_equal(device, DEVICE);
+            assert_memory_equal(&scanned, left, sizeof scanned);
+        }
+    }
+    close(fd);
+}
+
+/* `row` is what the index says of the sample when the power goes; NULL for nothing. */
+static void restart_after_cut(struct bench *bench, const struct sample *sample, const struct segment *row, int64_t size,
+                              enum ending ending)
+{
+    index_remove_segment(archive_index(bench->archive), sample->whole.id);
+    if (row)
+        index_put_segment(archive_index(bench->archive), DEVICE, row, true, true);
+    stop(bench);
+    const int fd = open(sample->path, O_WRONLY | O_CREAT, 0600);
+    const struct segment *left = write_cut(bench, sample, fd, size, ending);
+    close(fd);
+    start(bench);
+    assert_int_equal(list_segments(bench), left && is_known(left->end_ns));
+    if (left && is_known(left->end_ns))
+        assert_memory_equal(&bench->segments[0], left, sizeof *left);
+}
+
+static void the_index_may_be_ahead_of_a_cut_segment_or_behind_it(void **state)
+{
+    struct bench *bench = *state;
+    struct sample sample;
+
+    record_sample(bench, &sample);
+    const struct segment *const rows[] = {NULL, &sample.after[1], &sample.whole};
+    const int64_t sizes[] = {0, sample.whole.size / 2, sample.whole.size - 100};
+    for (size_t row = 0; row < ARRAY_LENGTH(rows); row++) {
+        for (size_t size = 0; size < ARRAY_LENGTH(sizes); size++) {
+            for (enum ending ending = ENDS_THERE; ending < ENDINGS; ending++)
+                restart_after_cut(bench, &sample, rows[row], sizes[size], ending);
+        }
+    }
+    assert_int_equal(losses_get(&bench->losses, "segments_unreadable"), ARRAY_LENGTH(rows) * ENDINGS);
 }
 
 static void overwrite(const struct bench *bench, const char *name, const char *content)
@@ -269,6 +353,7 @@ static void a_corrupt_index_is_made_again_from_the_files(void **state)
     assert_on_disk(bench, "0 20 40");
     assert_int_equal(bench->segments[2].end_ns, 50 * NS_PER_S);
     assert_int_equal(losses_get(&bench->losses, "segments_unreadable"), 1);
+    assert_int_equal(losses_get(&bench->losses, "recording_indexes_set_aside"), 1);
 }
 
 int main(void)
@@ -279,6 +364,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_full_disk_stops_the_writing_and_memory_makes_up_for_it, set_up, tear_down),
         cmocka_unit_test_setup_teardown(alerts_stop_writing_at_the_daily_allowance_but_runs_do_not, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_segment_cut_at_any_byte_gives_its_whole_blocks, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(the_index_may_be_ahead_of_a_cut_segment_or_behind_it, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_corrupt_index_is_made_again_from_the_files, set_up, tear_down),
     };
 
