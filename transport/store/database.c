@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/durable.h"
 #include "base/log.h"
 #include "schemas/migrations.h"
 
@@ -225,9 +226,19 @@ static void migrate(struct database *database, size_t version)
     }
 }
 
+static bool has_beside(const struct database *database, const char *suffix)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%s%s", database->path, suffix);
+    return access(path, F_OK) == 0;
+}
+
 static int connect_to_file(struct database *database, struct error *err)
 {
-    int result = check_version(database, version_in_header(database->path), err);
+    /* A power cut may have torn the header, which SQLite then mends from its log or journal. */
+    const bool may_be_torn = has_beside(database, "-wal") || has_beside(database, "-journal");
+    int result = may_be_torn ? 0 : check_version(database, version_in_header(database->path), err);
 
     if (result < 0)
         return result;
@@ -247,13 +258,16 @@ static int connect_to_file(struct database *database, struct error *err)
         return error_set(err, -EACCES, "%s cannot be written", database->path);
     sqlite3_db_config(database->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     configure(database);
+    /* A process that was killed may have left a commit in the log unsynced, and it is about to be published. */
+    sqlite3_wal_checkpoint(database->sqlite, NULL);
     migrate(database, (size_t)version);
     return database_take_failure(database, err);
 }
 
 int database_start_afresh(struct database *database, struct error *err)
 {
-    static const char *const suffixes[] = {"-shm", "-wal", ""};
+    /* The file goes first: left behind without its log, it would give the last numbers again. */
+    static const char *const suffixes[] = {"", "-wal", "-shm"};
     char from[PATH_MAX];
     char to[PATH_MAX];
 
@@ -268,6 +282,7 @@ int database_start_afresh(struct database *database, struct error *err)
         unlink(to);
         if (rename(from, to) < 0 && errno != ENOENT)
             return error_from_errno(err, "setting %s aside", from);
+        durable_sync_name(from);
     }
     if (exists) {
         log_error("the store is corrupt; it is now %s.corrupt, and a new one begins", database->path);

@@ -1,9 +1,5 @@
 #include "unit/fleet/store_fixture.h"
 
-#include <dirent.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "base/text.h"
 #include "base/wire.h"
 #include "transport/codec/codec.h"
@@ -13,8 +9,8 @@ int store_set_up(void **state)
 {
     static struct store store;
 
-    store = (struct store){.folder = "/tmp/jankd-store-XXXXXX"};
-    assert_non_null(mkdtemp(store.folder));
+    store = (struct store){0};
+    folder_make_temporary(store.folder);
     text_format(store.path, sizeof store.path, "%s/jankd.db", store.folder);
     store_reopen(&store);
     *state = &store;
@@ -26,13 +22,8 @@ int store_tear_down(void **state)
     struct store *store = *state;
 
     outbox_close(store->outbox);
-    DIR *folder = opendir(store->folder);
-    if (!folder)
-        return -1;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        unlinkat(dirfd(folder), entry->d_name, 0);
-    closedir(folder);
-    return rmdir(store->folder);
+    folder_remove(store->folder);
+    return 0;
 }
 
 void store_reopen(struct store *store)

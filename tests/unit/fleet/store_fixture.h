@@ -1,11 +1,12 @@
 /* A real outbox in a temporary folder, as a cmocka state. */
 #pragma once
 #include "transport/store/outbox.h"
+#include "unit/support/folder.h"
 
 enum { STORE_QUOTA = 128 * 1024, STORE_BODY_BYTES = 300 };
 
 struct store {
-    char folder[64];
+    char folder[FOLDER_PATH_MAX];
     char path[96];
     struct outbox *outbox;
 };

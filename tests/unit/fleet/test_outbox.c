@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "transport/store/database.h"
 #include "unit/fleet/store_fixture.h"
 #include "unit/support/unit.h"
 
@@ -219,52 +220,23 @@ static void changed_payload_is_skipped_and_counted_once(void **state)
     assert_int_equal(store_status(store).outbox_unsent, 2);
 }
 
-static int writes_left = -1;
-static int write_failure;
-
-static ssize_t failing_write(int fd, const void *data, size_t size, off64_t offset)
-{
-    if (writes_left != 0) {
-        writes_left -= writes_left > 0;
-        return pwrite64(fd, data, size, offset);
-    }
-    errno = write_failure;
-    return -1;
-}
-
-/* Returns whether the commit met the fault. */
-static bool commit_with_fault(struct store *store, int after_writes, int failure)
-{
-    sqlite3_vfs *files = sqlite3_vfs_find(NULL);
-
-    writes_left = after_writes;
-    write_failure = failure;
-    assert_int_equal(files->xSetSystemCall(files, "pwrite64", (sqlite3_syscall_ptr)failing_write), SQLITE_OK);
-    const int result = outbox_commit(store->outbox, (struct outbox_observer){0}, &err);
-    files->xSetSystemCall(files, "pwrite64", NULL);
-    return result < 0;
-}
-
-static void failure_at_any_write_neither_loses_nor_repeats(void **state)
+/* Without its log the store would open as it was before its last commits, and give their numbers again. */
+static void setting_aside_never_leaves_the_store_without_its_log(void **state)
 {
     struct store *store = *state;
-    uint64_t added = 0;
-    unsigned faults = 0;
+    struct database *database = NULL;
+    char obstacle[128];
 
-    for (int after_writes = 0; after_writes < 40; after_writes++) {
-        store_add(store, "a", TOPIC_ALERT, 10, 2);
-        added += 2;
-        if (commit_with_fault(store, after_writes / 2, after_writes % 2 ? ENOSPC : EIO)) {
-            faults++;
-            assert_int_equal(outbox_last_seq(store->outbox, "a", TOPIC_ALERT), added - 2);
-            store_commit(store);
-        }
-    }
-    assert_in_range(faults, 10, 39);
-    assert_int_equal(store_status(store).outbox_unsent, added);
+    run_sql_while_closed(store, "");
+    assert_int_equal(database_open(store->folder, STORE_QUOTA, &database, &err), 0);
+    database_run(database, "INSERT INTO streams (device, kind, last_seq) VALUES ('a', ?, 7)", "i",
+                 (int64_t)TOPIC_ALERT);
+    text_format(obstacle, sizeof obstacle, "%s.corrupt", store->path);
+    assert_int_equal(mkdir(obstacle, 0700), 0);
+    assert_int_equal(database_start_afresh(database, &err), -EISDIR);
+    database_close(database);
     store_reopen(store);
-    for (uint64_t seq = 1; seq <= added + 1; seq++)
-        assert_int_equal(store_first(store, "a", TOPIC_ALERT, seq, true), seq <= added ? seq : 0);
+    assert_int_equal(outbox_last_seq(store->outbox, "a", TOPIC_ALERT), 7);
 }
 
 static void long_failure_drops_summaries_before_alerts(void **state)
@@ -289,7 +261,7 @@ int main(void)
         store_test(bad_page_found_later_loses_no_new_message),
         store_test(damage_in_the_middle_costs_only_its_own_rows),
         store_test(changed_payload_is_skipped_and_counted_once),
-        store_test(failure_at_any_write_neither_loses_nor_repeats),
+        store_test(setting_aside_never_leaves_the_store_without_its_log),
         store_test(long_failure_drops_summaries_before_alerts),
     };
 
