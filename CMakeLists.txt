@@ -42,9 +42,9 @@ if(JANKD_FUZZ)
 endif()
 
 add_custom_target(generated) # Sources made by the build; linters need them first.
-set(folders base schemas analysis capture transport agent ctl systemd man completion tests/bench)
+set(folders base schemas analysis capture transport agent ctl systemd man completion tests/bench tests/soak)
 if(NOT JANKD_AGENT)
-    list(REMOVE_ITEM folders capture agent systemd tests/bench)
+    list(REMOVE_ITEM folders capture agent systemd tests/bench tests/soak)
 endif()
 foreach(folder ${folders})
     add_subdirectory(${folder})

@@ -1,0 +1,146 @@
+"""Seven days of one phone at 120 Hz, through jankd, its store and recordings, Mosquitto and jankctl.
+
+The worker is the real one around the generator of tests/soak/, which stands where adb would. In CI a day is 10 min.
+"""
+
+import json
+import os
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from harness import Agent, binary, wait_for
+
+DAYS, HZ, VISIT_S, APPS = 7, 120, 20, 500
+KIB, MIB = 2**10, 2**20
+# The generator's cookies, tokens and buffer numbers are 4, 2 and 1 times the frame's number since boot. From here they
+# all pass a multiple of 2**32 within minutes, during a game. The phone has then been up for over a year.
+WRAP_S = 2**32 // HZ
+FIRST_S = WRAP_S // VISIT_S * VISIT_S - 5 * VISIT_S
+
+
+class Reader:
+    """Adds up what `jankctl watch` prints, and keeps none of it."""
+
+    def __init__(self, watch):
+        self._path, self._offset = watch.directory / "stdout", 0
+        self.counts, self.losses, self.alerts = Counter(), Counter(), Counter()
+        self.rack_losses, self.misnamed, self.gaps = {}, [], []
+
+    def catch_up(self):
+        with self._path.open("rb") as output:
+            output.seek(self._offset)
+            for line in output:
+                if line.endswith(b"\n"):
+                    self._offset += len(line)
+                    self._take(json.loads(line))
+        return self
+
+    def _take(self, message):
+        if message["type"] == "status":
+            self.rack_losses = message["losses"] or {}
+        elif message["type"] == "gap":
+            self.gaps.append(message)
+        elif message["type"] == "alert":
+            self.alerts[message["rule"], message["state"]] += 1
+        elif message["type"] == "summary":
+            self.losses.update(message["losses"])
+            self.counts.update({name: (message["frames"] or {}).get(name) or 0 for name in ("total", "missed")})
+            visits = range((message["start_ns"] // 10**9 - 1) // VISIT_S, message["end_ns"] // 10**9 // VISIT_S + 1)
+            in_front = {f"com.example.app{visit % APPS}" for visit in visits}
+            self.misnamed += [app["name"] for app in message["apps"] if app["name"] not in in_front]
+
+
+class Soak:
+    def __init__(self, folder, keep, lab, watch, config):
+        programs = folder / "bin"
+        programs.mkdir()
+        for program in (binary("jankd"), binary("../soak/jankd-android")):
+            shutil.copy(program, programs)
+        self._orders, self._ledger = folder / "orders", folder / "ledger"
+        os.mkfifo(self._orders)
+        self._ledger.touch()
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("JANKD_BIN", str(programs))
+            self.agent = keep(Agent, lab, config, env={"SOAK_ORDERS": self._orders, "SOAK_LEDGER": self._ledger})
+        self.reader, self.second = Reader(watch), FIRST_S
+
+    def drawn(self):
+        return [tuple(map(int, line.split())) for line in self._ledger.read_text().splitlines()]
+
+    def play(self, seconds, reconnect=False):
+        orders = len(self.drawn())
+        self.second += reconnect * VISIT_S
+        wait_for(self.agent.children, "a worker")
+        self._orders.write_text(f"{self.second} {self.second + seconds}\n")
+        self.second += seconds + VISIT_S
+        wait_for(lambda: len(self.drawn()) > orders, "the phone to draw", timeout=90 + seconds / 10)
+
+    def wait_for_every_frame(self):
+        frames, missed = map(sum, zip(*self.drawn()))
+        wait_for(lambda: self.reader.catch_up().counts["total"] >= frames or self.reader.gaps, f"{frames} frames")
+        assert not self.reader.gaps
+        assert self.reader.counts == Counter(total=frames, missed=missed)
+
+    def measure(self):
+        def size(pattern):
+            return sum(path.stat().st_size for path in self.agent.state_dir.glob(pattern)) // KIB
+
+        def heap(pid):
+            return int(Path(f"/proc/{pid}/status").read_text().partition("RssAnon:")[2].split()[0])
+
+        def descriptors(pid):  # Less any that is open only for a moment.
+            return min(len(os.listdir(f"/proc/{pid}/fd")) for _ in range(20))
+
+        supervisor, (worker,) = self.agent.process.pid, self.agent.children()
+        return {"frames": self.reader.counts["total"], "alerts": self.reader.alerts["missed_frames", "firing"],
+                "supervisor_kib": heap(supervisor), "worker_kib": heap(worker),
+                "descriptors": descriptors(supervisor) + descriptors(worker),
+                "store_kib": size("jankd.db*"), "segments_kib": size("recordings/*.zst"),
+                "index_kib": size("recordings/index.db"), "index_log_kib": size("recordings/index.db-wal")}
+
+
+@pytest.mark.parametrize("day_s, parts, period_s, store_kib, recordings_kib", [
+    pytest.param(600, 1, 5, 192, 512, id="short"),
+    pytest.param(86400, 4, 10, 4096, 16384, id="week", marks=pytest.mark.slow)])
+def test_nothing_grows_and_every_frame_counts(tmp_path, keep, start_lab, start_watch, day_s, parts, period_s,
+                                              store_kib, recordings_kib):
+    lab = start_lab("--scenario", "idle")
+    watch = start_watch(lab, "--since", "1h")
+    soak = Soak(tmp_path, keep, lab, watch, {
+        "agent": {"outbox_quota": f"{store_kib}KiB"}, "summary": {"period": f"{period_s}s"},
+        "rules": {"capture_stalled": "off"},  # The phone's clock stands still between orders.
+        "recording": {"quota": f"{recordings_kib}KiB", "daily_writes": "off", "min_free": "1MiB"}})
+    watch.wait_for("state", state="capturing")
+    days = []
+    for day in range(1, DAYS + 1):
+        for part in range(parts):
+            broker_is_away = (day, part) == (4, 0)
+            if broker_is_away:
+                lab.poke("broker", "stop")
+            # Days 2 to 6 are one connection, in which the worker's tables are never emptied.
+            soak.play(day_s // parts, reconnect=day in (1, DAYS))
+            if broker_is_away:
+                lab.poke("broker", "start")
+            soak.wait_for_every_frame()
+        days.append(soak.measure())
+        print(f"day {day}:", *(f"{name}={value}" for name, value in days[-1].items()), flush=True)
+
+    reader, settled = soak.reader, days[2]
+    assert reader.counts["total"] == DAYS * day_s * HZ
+    assert reader.misnamed[:10] == []
+    assert reader.losses == {"reconnect": 2 * parts - 1}
+    janky_visits = reader.counts["missed"] // (8 * HZ // 5)
+    wait_for(lambda: reader.catch_up().alerts["missed_frames", "resolved"] >= janky_visits, "the last alert to resolve")
+    assert reader.alerts == {("missed_frames", "firing"): janky_visits, ("missed_frames", "resolved"): janky_visits}
+    assert set(reader.rack_losses) == {"pinned_segments_evicted"}
+    for day in days[2:]:
+        assert day["supervisor_kib"] <= settled["supervisor_kib"] + 512
+        assert day["worker_kib"] <= settled["worker_kib"] + 512
+        assert day["descriptors"] == settled["descriptors"]
+        assert store_kib * 0.7 <= day["store_kib"] <= store_kib + 160  # The log's index, and one commit.
+        assert recordings_kib / 2 <= day["segments_kib"] <= recordings_kib
+        assert day["index_log_kib"] <= 384
+        assert day["index_kib"] <= settled["index_kib"] + 16 + day["alerts"] / 4  # Each alert's name stays, to 10,000.
