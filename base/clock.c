@@ -20,7 +20,7 @@ int64_t clock_mono_ns(void)
 
 int64_t clock_wall_ns(void)
 {
-    return read_ns(CLOCK_REALTIME);
+    return max_i64(0, min_i64(read_ns(CLOCK_REALTIME), WALL_MAX_NS));
 }
 
 bool clock_is_synchronised(void)

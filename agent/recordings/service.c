@@ -53,7 +53,7 @@ static int resolve_range(const struct recording_service *service, struct index *
     const int64_t now_ns = max_i64(stretch->to_wall_ns, clock_wall_ns() - (stretch->to_wall_ns > 0 ? 5 * NS_PER_S : 0));
     stretch->to_wall_ns = query->has_to_ms ? min_i64(GET_MS(query, to_ms), now_ns) : now_ns;
     stretch->from_wall_ns = is_known(last_ns) ? max_i64(0, now_ns - last_ns) : GET_MS(query, from_ms);
-    if (!is_valid_time(stretch->from_wall_ns) || stretch->to_wall_ns < stretch->from_wall_ns)
+    if (!is_valid_wall_time(stretch->from_wall_ns) || stretch->to_wall_ns < stretch->from_wall_ns)
         return error_set(err, -EINVAL, "the range is empty, or lies in the future");
     if (position_at(index, tape, pin->device, stretch->from_wall_ns, &stretch->from) &&
         position_at(index, tape, pin->device, stretch->to_wall_ns, &stretch->to))

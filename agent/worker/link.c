@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 
 #define IS_CLEAN(array) is_clean(array, sizeof(array))
@@ -146,7 +147,7 @@ static const char *piece_fault(const struct block *block)
 {
     const bool is_workers = block->kind == 0 || (block->kind >= BLOCK_HEAD && block->kind <= BLOCK_TICK);
 
-    return is_workers && is_time(block->time_ns) && is_time(block->wall_ns) &&
+    return is_workers && is_time(block->time_ns) && (!is_known(block->wall_ns) || is_valid_wall_time(block->wall_ns)) &&
                    is_known(block->time_ns) == is_known(block->wall_ns)
                ? NULL
                : "block";

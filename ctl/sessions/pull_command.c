@@ -33,7 +33,7 @@ static int check_wish(const struct session_wish *wish, const char *path, struct 
 {
     const bool is_range = wish->last_ns > 0 || wish->from;
     int64_t from_ns = 0;
-    int64_t to_ns = TIME_MAX_NS;
+    int64_t to_ns = WALL_MAX_NS;
 
     if (!!wish->alert + !!wish->run + !!wish->record + (wish->last_ns > 0) + !!wish->from != 1)
         return error_set(err, -EINVAL, "name one of --alert, --run, --record, --last and --from");

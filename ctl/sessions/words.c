@@ -14,7 +14,7 @@ struct unit_text wall_text(int64_t wall_ns)
     const time_t seconds = (time_t)(wall_ns / NS_PER_S);
     struct tm parts;
 
-    if (is_valid_time(wall_ns) && gmtime_r(&seconds, &parts))
+    if (is_valid_wall_time(wall_ns) && gmtime_r(&seconds, &parts))
         strftime(out.text, sizeof out.text, WALL_FORMAT "Z", &parts);
     return out;
 }
@@ -30,7 +30,7 @@ int wall_parse(const char *text, int64_t *wall_ns, struct error *err)
         seconds = rest[0] ? timegm(&parts) : mktime(&parts);
     else if (text[0] == '@' && !bytes_to_integer(bytes_of_text(text + 1), &seconds))
         seconds = -1;
-    if (seconds >= 0 && seconds <= TIME_MAX_NS / NS_PER_S)
+    if (seconds >= 0 && seconds <= WALL_MAX_NS / NS_PER_S)
         *wall_ns = seconds * NS_PER_S;
     else if (units_parse_duration(text, &ago_ns, err) == 0)
         *wall_ns = max_i64(0, clock_wall_ns() - ago_ns);

@@ -1,5 +1,7 @@
 #include "transport/codec/session.h"
 
+#include "base/clock.h"
+
 Jankd__V1__Stretch *stretch_put(struct arena *arena, const struct stretch *stretch)
 {
     Jankd__V1__Stretch *message = arena_message(arena, &jankd__v1__stretch__descriptor);
@@ -36,7 +38,8 @@ bool stretch_take(const Jankd__V1__Stretch *message, struct stretch *stretch)
                                 GET_MS(message, from_ms),
                                 GET_MS(message, to_ms)};
     return is_known(stretch->from.stream) && is_known(stretch->from.time_ns) && is_known(stretch->to.stream) &&
-           is_known(stretch->to.time_ns) && is_valid_time(stretch->from_wall_ns) && is_valid_time(stretch->to_wall_ns);
+           is_known(stretch->to.time_ns) && is_valid_wall_time(stretch->from_wall_ns) &&
+           is_valid_wall_time(stretch->to_wall_ns);
 }
 
 bool segment_take(const Jankd__V1__Segment *message, struct segment *segment)
@@ -46,6 +49,6 @@ bool segment_take(const Jankd__V1__Segment *message, struct segment *segment)
                                 GET_MS(message, end_ms),      GET_KNOWN(message, size),   message->checksum};
     return is_valid_time(segment->id) && is_valid_time(segment->stream) && is_valid_time(segment->number) &&
            is_valid_time(segment->start_ns) && is_valid_time(segment->end_ns) &&
-           is_valid_time(segment->start_wall_ns) && is_valid_time(segment->end_wall_ns) && segment->size > 0 &&
-           segment->size <= INT32_MAX && message->has_checksum;
+           is_valid_wall_time(segment->start_wall_ns) && is_valid_wall_time(segment->end_wall_ns) &&
+           segment->size > 0 && segment->size <= INT32_MAX && message->has_checksum;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/results/run/budget.h"
+#include "base/clock.h"
 #include "base/json_reader.h"
 #include "base/text.h"
 
@@ -178,7 +179,8 @@ static void read_setting(struct bytes top, struct run_result *result)
     READ_TEXT(top, "command", result->command);
     result->command_status = time_at(top, "command_status");
     result->epoch = time_at(top, "epoch");
-    result->start_wall_ns = time_at(top, "start_wall_ns");
+    const int64_t start_wall_ns = json_to_integer(json_member(top, "start_wall_ns"));
+    result->start_wall_ns = is_valid_wall_time(start_wall_ns) ? start_wall_ns : UNKNOWN;
     JSON_FOR_EACH (items, top, "tags") {
         json_to_text(items.value, text, sizeof text);
         losses_add(&result->losses, "entries_not_read",

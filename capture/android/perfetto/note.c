@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/wire.h"
 #include "capture/android/perfetto/packet.h"
@@ -174,7 +175,7 @@ static bool read_members(const struct fields *fields, struct note *note)
         return fields->number < SOURCE_COUNT;
     case NOTE_TICK:
         event->tick.complete_ns = fields->of[END];
-        event->tick.host_wall_ns = is_valid_time(fields->of[NUMBER]) ? fields->of[NUMBER] : UNKNOWN;
+        event->tick.host_wall_ns = is_valid_wall_time(fields->of[NUMBER]) ? fields->of[NUMBER] : UNKNOWN;
         return is_known(event->time_ns);
     case NOTE_GAP:
         event->gap.reason = note->name;

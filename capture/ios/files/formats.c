@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "capture/ios/files/recording.h"
 
@@ -54,11 +55,11 @@ static int check_version(struct replay *replay, struct error *err)
     return 0;
 }
 
-static int64_t take_time(struct bytes *header)
+static int64_t take_time(struct bytes *header, uint64_t most_ns)
 {
     uint64_t time_ns = 0;
 
-    return bytes_take_le(header, 8, &time_ns) && time_ns <= TIME_MAX_NS ? (int64_t)time_ns : UNKNOWN;
+    return bytes_take_le(header, 8, &time_ns) && time_ns <= most_ns ? (int64_t)time_ns : UNKNOWN;
 }
 
 /* Positive for a chunk, 0 if none can be read here. */
@@ -73,8 +74,8 @@ static int read_chunk(struct replay *replay, struct chunk *chunk, struct error *
         !bytes_take_le(&header, 4, &size) || kind == 0 || size > RECORDING_CHUNK_MAX)
         return status;
     chunk->kind = (enum chunk_kind)kind;
-    chunk->mono_ns = take_time(&header);
-    chunk->wall_ns = take_time(&header);
+    chunk->mono_ns = take_time(&header, TIME_MAX_NS);
+    chunk->wall_ns = take_time(&header, WALL_MAX_NS);
     status = read_next(replay, (size_t)size, &chunk->content, err);
     return status < 0 ? status : chunk->content.size == size;
 }

@@ -9,9 +9,7 @@ enum { OUT_MAX = 256 * 1024, TAP_STOPPED = 5 };
 
 void instruments_note(struct instruments *instruments, enum chunk_kind kind, struct bytes content)
 {
-    const int64_t wall_ns = clock_wall_ns();
-    struct chunk chunk = {
-        .kind = kind, .mono_ns = clock_mono_ns(), .wall_ns = is_valid_time(wall_ns) ? wall_ns : UNKNOWN};
+    struct chunk chunk = {.kind = kind, .mono_ns = clock_mono_ns(), .wall_ns = clock_wall_ns()};
 
     while (content.size > 0 && bytes_take(&content, min_size(content.size, RECORDING_CHUNK_MAX), &chunk.content)) {
         if (instruments->recording)

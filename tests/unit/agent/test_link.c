@@ -43,6 +43,18 @@ static void only_the_exact_size_is_accepted(void **state)
     assert_refused("fits no known type");
 }
 
+static void a_recording_may_be_dated_after_2043(void **state)
+{
+    struct error err;
+
+    (void)state;
+    report = (struct link_report){.type = LINK_RECORDING};
+    report.piece.block = (struct block){BLOCK_TICK, 0, 5, 4102444800 * NS_PER_S};
+    assert_int_equal(link_report_check(&report, link_report_size(&report), &err), 0);
+    report.piece.block.wall_ns = INT64_MAX;
+    assert_refused("invalid block");
+}
+
 static void each_bad_part_of_a_record_is_named(void **state)
 {
     (void)state;
@@ -119,6 +131,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_exact_size_is_accepted),
+        cmocka_unit_test(a_recording_may_be_dated_after_2043),
         cmocka_unit_test(each_bad_part_of_a_record_is_named),
         cmocka_unit_test(the_other_reports_are_checked_too),
         cmocka_unit_test(damage_that_is_accepted_is_harmless),
