@@ -49,8 +49,9 @@ void uplink_listen(struct uplink *uplink, struct uplink_listener listener);
 bool uplink_send_reply(struct uplink *uplink, const char *id, struct bytes reply, bool is_bulk);
 
 /* `device` is a phone's id, unescaped, of under DEVICE_ID_MAX bytes. A summary is committed within 1 s and an alert at
- * the next uplink_process(). A firing alert is also kept, in the same commit, until one with its id resolves it. */
-void uplink_send_summary(struct uplink *uplink, const char *device, const struct summary *summary);
+ * the next uplink_process(). A firing alert is also kept, in the same commit, until one with its id resolves it.
+ * False if the summary is dropped, which is counted. */
+bool uplink_send_summary(struct uplink *uplink, const char *device, const struct summary *summary);
 void uplink_send_alert(struct uplink *uplink, const char *device, const struct alert *alert);
 
 /* Keeps and publishes a phone's retained state. Cheap when nothing changed. */

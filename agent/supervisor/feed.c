@@ -1,11 +1,14 @@
 #include "agent/supervisor/feed.h"
 
+#include <inttypes.h>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "transport/random.h"
 
 #define KEPT_EPOCH "epoch"
 #define KEPT_BEST_RANK "best_rank"
+#define KEPT_GAP "gap_if_last"
 
 static void keep_best_rank(struct feed *feed, int32_t rank)
 {
@@ -13,11 +16,43 @@ static void keep_best_rank(struct feed *feed, int32_t rank)
     uplink_put_integer(feed->rack->uplink, feed->subject.device_id, KEPT_BEST_RANK, rank);
 }
 
+/* In the summary's own commit, so that the next run knows from where frames are missing, however this one ends. */
+static void keep_gap(const struct feed *feed, const struct capture_gap *gap)
+{
+    char text[UPLINK_VALUE_MAX];
+
+    text_format(text, sizeof text, "%" PRIu64 " %" PRId64 " %" PRIu64 " ", gap->epoch, max_i64(gap->start_ns, -1),
+                gap->frames_counted);
+    uplink_put_text(feed->rack->uplink, feed->subject.device_id, KEPT_GAP, text);
+}
+
+static void restore_gap(const struct feed *feed)
+{
+    char text[UPLINK_VALUE_MAX];
+    int64_t numbers[3];
+    struct bytes word;
+
+    uplink_get_text(feed->rack->uplink, feed->subject.device_id, KEPT_GAP, text);
+    struct bytes rest = bytes_of_text(text);
+    for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++) {
+        if (!bytes_take_until(&rest, ' ', &word) || !bytes_to_integer(word, &numbers[i]))
+            return;
+    }
+    const struct capture_gap gap = {.epoch = (uint64_t)numbers[0],
+                                    .start_ns = numbers[1] >= 0 ? numbers[1] : UNKNOWN,
+                                    .end_ns = UNKNOWN,
+                                    .frames_counted = (uint64_t)numbers[2],
+                                    .reason = GAP_AGENT_RESTART};
+    if (gap.epoch > 0)
+        monitor_restore_gap(feed->monitor, &gap);
+}
+
 static void on_summary(void *context, const struct summary *summary)
 {
     struct feed *feed = context;
 
-    uplink_send_summary(feed->rack->uplink, feed->subject.device_id, summary);
+    if (uplink_send_summary(feed->rack->uplink, feed->subject.device_id, summary))
+        keep_gap(feed, &summary->gap_if_last);
 }
 
 static void on_alert(void *context, const struct alert *alert)
@@ -73,7 +108,7 @@ bool feed_init(struct feed *feed, struct rack *rack, struct config_subject subje
     *feed = (struct feed){.rack = rack, .subject = subject, .profile.clock_ns = UNKNOWN};
     feed->epoch = max_i64(0, uplink_get_integer(rack->uplink, subject.device_id, KEPT_EPOCH));
     feed->first_epoch = feed->epoch;
-    feed->gap_reason = feed->epoch > 0 ? "agent_restart" : NULL;
+    feed->gap_reason = feed->epoch > 0 ? GAP_AGENT_RESTART : NULL;
     feed->best_rank = (int32_t)max_i64(0, min_i64(best_rank, INT32_MAX));
     config_resolve(rack->config, &profile_keys, subject, &feed->profile.settings);
     if (!(feed->tape = tape_new(rack->archive, subject.device_id)))
@@ -81,9 +116,12 @@ bool feed_init(struct feed *feed, struct rack *rack, struct config_subject subje
     configure_tape(feed);
     feed->monitor = monitor_new(subject.device_id, random_id(), monitor_settings_of(feed),
                                 (struct monitor_sink){on_summary, on_alert, feed}, rack_now(rack));
-    if (!feed->monitor)
+    if (!feed->monitor) {
         tape_free(feed->tape);
-    return feed->monitor;
+        return false;
+    }
+    restore_gap(feed);
+    return true;
 }
 
 void feed_done(struct feed *feed)
@@ -100,6 +138,7 @@ static void count_gap(struct feed *feed, const char *reason, struct host_time no
     struct record gap = {.type = RECORD_GAP, .time_ns = UNKNOWN, .gap.start_ns = UNKNOWN};
 
     text_copy(gap.gap.reason, sizeof gap.gap.reason, reason);
+    monitor_name_break(feed->monitor, reason);
     monitor_take(feed->monitor, &gap, now);
     feed->gap_reason = NULL;
 }
@@ -144,6 +183,7 @@ void feed_break(struct feed *feed, const char *reason, bool lost_records)
     feed->in_epoch = false;
     feed->source = SOURCE_NONE;
     runs_break(feed->rack->runs, feed->subject.device_id, reason);
+    monitor_name_break(feed->monitor, reason);
     monitor_end_epoch(feed->monitor, now);
     profile_note_time(&feed->profile, UNKNOWN);
 }

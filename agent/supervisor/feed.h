@@ -5,6 +5,8 @@
 #include "agent/supervisor/profile.h"
 #include "agent/supervisor/rack.h"
 
+#define GAP_AGENT_RESTART "agent_restart"
+
 struct feed {
     struct rack *rack;
     struct config_subject subject; /* Borrowed for the feed's life. */

@@ -290,7 +290,7 @@ static const char *reason_to_dismiss(const struct phone *phone, bool is_wanted)
     if (phone->dismissal || reason_to_leave_alone(phone))
         return phone->dismissal ? phone->dismissal : reason_to_leave_alone(phone);
     if (!is_wanted || phone->process_handle != phone->condition.found.handle)
-        return GAP_RECONNECT;
+        return phone->rack->stopping ? GAP_AGENT_RESTART : GAP_RECONNECT;
     return phone->process_digest != phone->worker_digest ? GAP_RECONFIGURED : NULL;
 }
 

@@ -11,6 +11,7 @@
 
 struct monitor {
     bool in_epoch;
+    const char *break_reason;
     struct link_rules link;
     struct thermal thermal;
     struct watched_apps apps;
@@ -34,6 +35,7 @@ struct monitor *monitor_new(const char *serial, uint64_t id_seed, struct monitor
 
     if (!monitor)
         return NULL;
+    monitor->break_reason = "first_capture";
     monitor->phone.sink = sink;
     monitor->phone.now = now;
     monitor->phone.next_id = id_seed ^ bytes_hash(bytes_of_text(serial));
@@ -101,7 +103,7 @@ void monitor_end_epoch(struct monitor *monitor, struct host_time now)
 {
     monitor->phone.now = now;
     if (monitor->in_epoch)
-        stream_end(&monitor->stream);
+        stream_end(&monitor->stream, monitor->break_reason);
     monitor->in_epoch = false;
 }
 
@@ -118,7 +120,17 @@ void monitor_begin_epoch(struct monitor *monitor, uint64_t epoch, struct host_ti
     phone->latest.values.fact_count = phone->latest.values.gauge_count = 0;
     monitor->thermal.since_ns = UNKNOWN;
     monitor->in_epoch = true;
-    stream_begin(&monitor->stream, phone, &monitor->apps);
+    stream_begin(&monitor->stream, phone, &monitor->apps, monitor->break_reason);
+}
+
+void monitor_name_break(struct monitor *monitor, const char *reason)
+{
+    monitor->break_reason = reason;
+}
+
+void monitor_restore_gap(struct monitor *monitor, const struct capture_gap *gap)
+{
+    summary_add_gap(&monitor->summary, gap);
 }
 
 static void take_profile(struct monitor *monitor, const char *name)

@@ -67,6 +67,12 @@ void monitor_restore(struct monitor *monitor, const struct alert *firing, struct
 void monitor_begin_epoch(struct monitor *monitor, uint64_t epoch, struct host_time now);
 void monitor_end_epoch(struct monitor *monitor, struct host_time now);
 
+/* Why the stream breaks or is broken, as a string constant: the reason of the gaps that end and begin epochs. */
+void monitor_name_break(struct monitor *monitor, const char *reason);
+
+/* Publishes, in the first summary, the gap that was left when the agent last ran. Call it before any epoch. */
+void monitor_restore_gap(struct monitor *monitor, const struct capture_gap *gap);
+
 /* Names must be terminated, enums in range, and times valid or UNKNOWN: check what comes from another process. */
 void monitor_take(struct monitor *monitor, const struct record *record, struct host_time now);
 

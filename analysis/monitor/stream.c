@@ -10,6 +10,8 @@ enum { JUMP_AHEAD_PERIODS = 120 };
 #define JUMP_BEHIND_TICK_NS (5 * NS_PER_S)
 #define JUMP_BEHIND_FRAMES_NS (120 * NS_PER_S)
 
+#define CLOCK_JUMPS "clock_jumps"
+
 /* After a longer gap, alerts resolve only on what is seen from its end on. */
 #define LONG_GAP_NS (2 * NS_PER_S)
 
@@ -31,6 +33,7 @@ static void close_summary(struct epoch_stream *stream)
     summary->source = phone->source;
     summary->profile = phone->profile;
     summary->late_pictures = stream->screen.late_pictures;
+    summary->gap_if_last = stream->coverage.rest;
     if (summary->frames.total > 0 || !lies_in_gap(stream, summary)) {
         frame_counts_expect(&summary->frames, phone->source);
         if (phone->source == SOURCE_FRAMETIMELINE)
@@ -95,7 +98,7 @@ static void take_settled(void *context, int64_t until_ns, struct fps_proof proof
     apps_settle(stream->apps, until_ns, proof);
 }
 
-static void reset_clock(struct epoch_stream *stream)
+static void reset_clock(struct epoch_stream *stream, const char *reason)
 {
     struct watched_phone *phone = stream->phone;
     const struct fps_proof none = {.complete_ns = UNKNOWN};
@@ -104,6 +107,7 @@ static void reset_clock(struct epoch_stream *stream)
     stream->gap_start_ns = stream->gap_end_ns = UNKNOWN;
     phone->summary->start_ns = phone->watched_from_ns = UNKNOWN;
     stream->last_point = (struct fps_point){.start_ns = UNKNOWN, .value = NAN};
+    coverage_begin(&stream->coverage, phone->epoch, reason);
     apps_restart(stream->apps);
     fps_live_init(&stream->live, (struct fps_live_sink){take_ordered_mark, take_settled, stream});
     fps_track_init(&stream->screen, (struct fps_sink){take_second, take_picture, stream}, true,
@@ -112,20 +116,23 @@ static void reset_clock(struct epoch_stream *stream)
     fps_track_take(&stream->screen, &(struct fps_mark){.kind = MARK_FRONT, .package = phone->front}, none);
 }
 
-void stream_begin(struct epoch_stream *stream, struct watched_phone *phone, struct watched_apps *apps)
+void stream_begin(struct epoch_stream *stream, struct watched_phone *phone, struct watched_apps *apps,
+                  const char *reason)
 {
     stream->phone = phone;
     stream->apps = apps;
     stream->has_news = false;
-    reset_clock(stream);
+    reset_clock(stream, reason);
 }
 
-void stream_end(struct epoch_stream *stream)
+void stream_end(struct epoch_stream *stream, const char *reason)
 {
     fps_live_flush(&stream->live);
     fps_track_finish(&stream->screen, fps_live_proof(&stream->live));
-    if (stream->has_news || (is_known(stream->clock_ns) && stream->phone->summary->losses.count > 0))
-        close_summary(stream);
+    if (!stream->has_news && !is_known(stream->clock_ns))
+        return;
+    coverage_end(&stream->coverage, reason, stream->phone->summary);
+    close_summary(stream);
 }
 
 /* Starts the clock, or starts it anew if it has jumped. */
@@ -137,9 +144,9 @@ static void check_clock(struct epoch_stream *stream, int64_t time_ns, bool is_ti
                                        time_ns + JUMP_BEHIND_FRAMES_NS < stream->clock_ns);
 
     if (went_back || known_difference(time_ns, stream->clock_ns) > ahead_max_ns) {
-        stream_end(stream);
-        reset_clock(stream);
-        losses_add(&phone->summary->losses, "clock_jumps", 1);
+        stream_end(stream, CLOCK_JUMPS);
+        reset_clock(stream, CLOCK_JUMPS);
+        losses_add(&phone->summary->losses, CLOCK_JUMPS, 1);
     }
     if (!is_known(stream->clock_ns)) {
         stream->clock_ns = stream->first_ns = phone->summary->start_ns = phone->watched_from_ns = time_ns;
@@ -175,6 +182,8 @@ static void take_tick(struct epoch_stream *stream, const struct record *tick)
         return;
     check_clock(stream, tick->time_ns, true);
     fps_live_tick(&stream->live, tick->time_ns, tick->tick.complete_ns);
+    coverage_take_tick(&stream->coverage, tick->time_ns, min_i64(tick->tick.complete_ns, tick->time_ns),
+                       stream->phone->summary);
     run_clock(stream, tick->time_ns);
     stream->latest_ns = max_i64(stream->latest_ns, tick->time_ns);
 }
@@ -186,6 +195,8 @@ static void take_frame(struct epoch_stream *stream, const struct frame *frame)
     struct fps_mark mark;
 
     summary_add_frame(summary, frame);
+    if (frame->kind == FRAME_SURFACE)
+        coverage_take_frame(&stream->coverage, is_on_clock ? frame_time_ns(frame) : stream->clock_ns);
     if (!is_on_clock) {
         losses_add(&summary->losses, "frames_off_clock", 1);
         mark = (struct fps_mark){.kind = MARK_GAP, .time_ns = stream->clock_ns, .gap_end_ns = stream->clock_ns};
@@ -250,6 +261,8 @@ void stream_take(struct epoch_stream *stream, const struct record *record)
         /* Whatever the outgoing source could tell of this summary so far stays known. */
         if (record->type == RECORD_SOURCE && stream->clock_ns > stream->phone->summary->start_ns)
             frame_counts_expect(&stream->phone->summary->frames, stream->phone->source);
+        if (record->type == RECORD_GAP)
+            coverage_break(&stream->coverage, record->gap.reason, record->time_ns);
         add_mark(stream, record);
         stream->has_news |= record->type != RECORD_SOURCE && record->type != RECORD_FACT;
     }

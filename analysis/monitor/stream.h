@@ -2,6 +2,7 @@
 #pragma once
 #include "analysis/fps/live.h"
 #include "analysis/monitor/apps.h"
+#include "analysis/monitor/coverage.h"
 
 struct epoch_stream {
     struct watched_phone *phone;
@@ -13,14 +14,16 @@ struct epoch_stream {
     int64_t due_ns;       /* When the open summary ends. */
     int64_t gap_start_ns; /* The latest gap; UNKNOWN before any. */
     int64_t gap_end_ns;
+    struct coverage coverage;
     struct fps_point last_point;
     struct fps_track screen;
     struct fps_live live;
 };
 
-/* The open summary's losses stay. */
-void stream_begin(struct epoch_stream *stream, struct watched_phone *phone, struct watched_apps *apps);
-void stream_end(struct epoch_stream *stream);
+/* The open summary's losses and gaps stay. `reason` names the gap before the stream, or the one after it. */
+void stream_begin(struct epoch_stream *stream, struct watched_phone *phone, struct watched_apps *apps,
+                  const char *reason);
+void stream_end(struct epoch_stream *stream, const char *reason);
 
 /* Call before the phone's state takes the record in. */
 void stream_take(struct epoch_stream *stream, const struct record *record);

@@ -44,6 +44,14 @@ void summary_add_frame(struct summary *summary, const struct frame *frame)
         losses_add(&summary->losses, "frames_of_other_apps", 1);
 }
 
+bool summary_add_gap(struct summary *summary, const struct capture_gap *gap)
+{
+    if (summary->gap_count == SUMMARY_GAPS_MAX)
+        return false;
+    summary->gaps[summary->gap_count++] = *gap;
+    return true;
+}
+
 bool summary_add_sample(struct summary *summary, const char *gauge, double value)
 {
     uint32_t index = 0;
@@ -174,6 +182,21 @@ static void write_gauges(const struct summary *summary, struct json *json)
     json_close_object(json);
 }
 
+static void write_gaps(const struct summary *summary, struct json *json)
+{
+    json_open_array(json, "gaps");
+    for (const struct capture_gap *gap = summary->gaps; gap < summary->gaps + summary->gap_count; gap++) {
+        json_open_object(json, NULL);
+        json_name(json, "reason", gap->reason);
+        json_count(json, "epoch", gap->epoch);
+        json_integer(json, "start_ns", gap->start_ns);
+        json_integer(json, "end_ns", gap->end_ns);
+        json_count(json, "frames_counted", gap->frames_counted);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
 void summary_write_members(const struct summary *summary, struct json *json)
 {
     json_count(json, "epoch", summary->epoch);
@@ -191,5 +214,6 @@ void summary_write_members(const struct summary *summary, struct json *json)
     json_close_array(json);
     write_fps(summary, json);
     write_gauges(summary, json);
+    write_gaps(summary, json);
     losses_write_json(&summary->losses, json, "losses");
 }

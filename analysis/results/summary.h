@@ -10,6 +10,7 @@ enum {
     SUMMARY_POINTS_MAX = 320,   /* A summary that fills up with points or samples is closed early. */
     SUMMARY_SAMPLES_MAX = 1024, /* Of all gauges together. */
     SUMMARY_GAUGES_MAX = 96,    /* Samples of further gauges are counted as `gauges_over_limit`. */
+    SUMMARY_GAPS_MAX = 8,       /* Further ones are joined, and wait for the next summary. */
 };
 
 #define SUMMARY_OTHER_APPS "(other)"
@@ -24,6 +25,15 @@ struct app_summary {
     struct pacing_counts pacing;
     struct histogram overrun;
     struct histogram frame_time; /* Between pictures, while drawing. */
+};
+
+/* Frames after `start_ns` and up to `end_ns` may be missing. Every other frame of the epoch is counted. */
+struct capture_gap {
+    uint64_t epoch;
+    int64_t start_ns;        /* UNKNOWN for the gap in which the epoch begins. */
+    int64_t end_ns;          /* UNKNOWN for the one in which it ends. */
+    uint64_t frames_counted; /* Those of its frames that did arrive. */
+    char reason[LOSS_NAME_MAX];
 };
 
 struct summary {
@@ -41,6 +51,11 @@ struct summary {
     struct pacing_counts pacing; /* Of the whole screen: not a sum over `apps`. */
     uint64_t late_pictures;      /* They came after their second was published, and are in no point. */
     struct losses losses;
+
+    /* Not published: the gap that is left if this summary turns out to be its epoch's last. Epoch 0 if it says so. */
+    struct capture_gap gap_if_last;
+    size_t gap_count;
+    struct capture_gap gaps[SUMMARY_GAPS_MAX]; /* Those whose bounds became known in this period. */
 
     /* Consecutive seconds: the ones that became final in this period, so they may begin before `start_ns`. */
     size_t point_count;
@@ -65,7 +80,8 @@ struct app_summary *summary_app(struct summary *summary, const char *name, int32
 /* Counts the frame for the phone and for its app. */
 void summary_add_frame(struct summary *summary, const struct frame *frame);
 
-/* False if there is no room. */
+/* Both are false if there is no room. */
+bool summary_add_gap(struct summary *summary, const struct capture_gap *gap);
 bool summary_add_sample(struct summary *summary, const char *gauge, double value);
 
 /* The mean of the valid points that share the last one's algorithm; NAN if there are none. */

@@ -145,6 +145,17 @@ static bool take_gauge(struct summary *summary, const Jankd__V1__Gauge *gauge)
     return fits;
 }
 
+static bool take_gap(struct summary *summary, const Jankd__V1__Gap *entry)
+{
+    struct capture_gap gap = {.epoch = entry->epoch,
+                              .start_ns = GET_KNOWN(entry, start_ns),
+                              .end_ns = GET_KNOWN(entry, end_ns),
+                              .frames_counted = entry->frames_counted};
+
+    GET_TEXT(gap.reason, entry, reason);
+    return summary_add_gap(summary, &gap);
+}
+
 static int take_summary(struct summary *summary, const Jankd__V1__Summary *message, struct error *err)
 {
     summary_clear(summary);
@@ -167,6 +178,10 @@ static int take_summary(struct summary *summary, const Jankd__V1__Summary *messa
     for (size_t i = 0; i < message->n_gauges; i++) {
         if (!take_gauge(summary, message->gauges[i]))
             return error_set(err, -EBADMSG, "it has too many gauge readings");
+    }
+    for (size_t i = 0; i < message->n_gaps; i++) {
+        if (!take_gap(summary, message->gaps[i]))
+            return error_set(err, -EBADMSG, "it has over %d gaps", SUMMARY_GAPS_MAX);
     }
     return 0;
 }

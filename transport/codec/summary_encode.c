@@ -204,6 +204,20 @@ static void put_gauges(struct arena *arena, Jankd__V1__Summary *message, const s
     }
 }
 
+static void put_gaps(struct arena *arena, Jankd__V1__Summary *message, const struct summary *summary)
+{
+    LIST_RESERVE(arena, message, gaps, summary->gap_count);
+    for (const struct capture_gap *gap = summary->gaps; gap < summary->gaps + summary->gap_count; gap++) {
+        Jankd__V1__Gap *entry = LIST_ADD(arena, message, gaps, jankd__v1__gap__descriptor);
+
+        PUT_TEXT(entry, reason, gap->reason);
+        PUT(entry, epoch, gap->epoch);
+        PUT_KNOWN(entry, start_ns, gap->start_ns);
+        PUT_KNOWN(entry, end_ns, gap->end_ns);
+        PUT(entry, frames_counted, gap->frames_counted);
+    }
+}
+
 void summary_encode(const struct summary *summary, struct buffer *out)
 {
     Jankd__V1__Summary message = JANKD__V1__SUMMARY__INIT;
@@ -223,6 +237,7 @@ void summary_encode(const struct summary *summary, struct buffer *out)
     put_apps(&arena, &message, summary);
     put_fps(&arena, &message, summary);
     put_gauges(&arena, &message, summary);
+    put_gaps(&arena, &message, summary);
     message.losses = losses_put(&arena, &summary->losses);
     message.n_losses = summary->losses.count;
     message_pack(&message.base, out);

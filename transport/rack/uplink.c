@@ -190,14 +190,16 @@ static bool is_usable_id(struct uplink *uplink, const char *device)
     return false;
 }
 
-void uplink_send_summary(struct uplink *uplink, const char *device, const struct summary *summary)
+bool uplink_send_summary(struct uplink *uplink, const char *device, const struct summary *summary)
 {
     if (!is_usable_id(uplink, device))
-        return;
+        return false;
     buffer_clear(&uplink->payload);
     summary_encode(summary, &uplink->payload);
+    const size_t waiting_bytes = outbox_waiting_bytes(uplink->outbox);
     outbox_add(uplink->outbox, device, TOPIC_SUMMARY, clock_wall_ns(), buffer_bytes(&uplink->payload));
     uplink_commit_within(uplink, COMMIT_MESSAGE_NS);
+    return outbox_waiting_bytes(uplink->outbox) > waiting_bytes;
 }
 
 void uplink_send_alert(struct uplink *uplink, const char *device, const struct alert *alert)

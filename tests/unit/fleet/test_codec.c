@@ -117,6 +117,9 @@ static void fullest_summary_fits_a_message(void **state)
     sample_summary(summary, 1, 10);
     summary->late_pictures = 3;
     summary->pacing.pictures++;
+    assert_true(summary_add_gap(summary, &(struct capture_gap){3, UNKNOWN, UNKNOWN, 0, "agent_restart"}));
+    while (summary_add_gap(summary, &(struct capture_gap){4, 0, TIME_MAX_NS, 250, "poll_gaps"}))
+        continue;
     for (int i = 0; i < SUMMARY_APPS_MAX; i++) {
         text_format(name, sizeof name, "%0127d", i);
         struct app_summary *app = summary_app(summary, name, i);
