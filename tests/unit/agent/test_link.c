@@ -130,10 +130,8 @@ static void damage_that_is_accepted_is_harmless(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(only_the_exact_size_is_accepted),
-        cmocka_unit_test(a_recording_may_be_dated_after_2043),
-        cmocka_unit_test(each_bad_part_of_a_record_is_named),
-        cmocka_unit_test(the_other_reports_are_checked_too),
+        cmocka_unit_test(only_the_exact_size_is_accepted),     cmocka_unit_test(a_recording_may_be_dated_after_2043),
+        cmocka_unit_test(each_bad_part_of_a_record_is_named),  cmocka_unit_test(the_other_reports_are_checked_too),
         cmocka_unit_test(damage_that_is_accepted_is_harmless),
     };
 
