@@ -135,7 +135,7 @@ static uint32_t take_free_entry(struct table *table)
     return ++table->ever_used;
 }
 
-void *table_add(struct table *table, struct table_key key)
+void *table_add_unset(struct table *table, struct table_key key)
 {
     if (table_is_full(table))
         return NULL;
@@ -147,7 +147,14 @@ void *table_add(struct table *table, struct table_key key)
     *bucket = number;
     link_as_newest(table, entry);
     table->count++;
-    return memset(entry + 1, 0, table->stride - sizeof *entry);
+    return entry + 1;
+}
+
+void *table_add(struct table *table, struct table_key key)
+{
+    void *value = table_add_unset(table, key);
+
+    return value ? memset(value, 0, table->stride - sizeof(struct entry)) : NULL;
 }
 
 void *table_add_evicting(struct table *table, struct table_key key, uint64_t *evicted)

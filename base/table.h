@@ -20,6 +20,9 @@ void *table_find(const struct table *table, struct table_key key);
  * hidden until this one is removed. */
 void *table_add(struct table *table, struct table_key key);
 
+/* table_add() without the zeroing, for a large value that the caller fills in. */
+void *table_add_unset(struct table *table, struct table_key key);
+
 /* table_add(), but a full table first loses its oldest entry, and `*evicted` goes up by one. */
 void *table_add_evicting(struct table *table, struct table_key key, uint64_t *evicted);
 

@@ -154,7 +154,7 @@ void joiner_add(struct joiner *joiner, struct record *record, int64_t group)
         joiner->sent_early++;
         send_oldest(joiner, table_oldest(joiner->waiting));
     }
-    struct waiting_frame *waiting = table_add(joiner->waiting, table_key(0, (int64_t)joiner->added++));
+    struct waiting_frame *waiting = table_add_unset(joiner->waiting, table_key(0, (int64_t)joiner->added++));
     waiting->stamp_ns = joiner->now_ns;
     waiting->group = group;
     memcpy(&waiting->record, record, sizeof *record);

@@ -125,10 +125,13 @@ void binder_take(struct binder *binder, const struct event *event)
         take_received(binder, event);
 }
 
-void binder_abandon_calls(struct binder *binder, int32_t tid, int64_t since_ns)
+bool binder_abandon_calls(struct binder *binder, int32_t tid, int64_t since_ns)
 {
-    for (struct binder_call *call = NULL; (call = call_of(binder, tid)) && call->sent_ns > since_ns;)
+    struct binder_call *call = NULL;
+
+    while ((call = call_of(binder, tid)) && call->sent_ns > since_ns)
         drop_call(binder, call);
+    return call != NULL;
 }
 
 void binder_forget(struct binder *binder)

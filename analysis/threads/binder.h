@@ -47,7 +47,8 @@ void binder_take(struct binder *binder, const struct event *event);
 /* The call whose reply the thread waits for, or NULL. */
 const struct binder_call *binder_open_call(const struct binder *binder, int32_t tid);
 
-/* The thread has visibly moved on from its calls since `since_ns`: they failed, and get no reply. */
-void binder_abandon_calls(struct binder *binder, int32_t tid, int64_t since_ns);
+/* The thread has visibly moved on from its calls since `since_ns`: they failed, and get no reply. Returns whether an
+ * earlier one is still open. */
+bool binder_abandon_calls(struct binder *binder, int32_t tid, int64_t since_ns);
 
 void binder_forget(struct binder *binder);

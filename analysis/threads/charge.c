@@ -93,7 +93,8 @@ static void charge_cause(struct tracker *tracker, struct thread *thread, int64_t
 {
     struct watch *watch = thread->watch;
     const bool is_waiting = thread->state != THREAD_RUNNING && thread->state != THREAD_RUNNABLE;
-    const struct binder_call *call = is_waiting ? binder_open_call(&tracker->binder, thread->tid) : NULL;
+    const struct binder_call *call =
+        is_waiting && thread->has_called ? binder_open_call(&tracker->binder, thread->tid) : NULL;
     const enum cause cause = cause_of(thread, call);
 
     if (tracker->activity.take)

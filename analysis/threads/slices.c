@@ -57,12 +57,14 @@ static struct open_slice *push_slice(struct tracker *tracker, struct thread *thr
         tracker->slices_evicted++;
     }
     const enum cause inherited = thread->top ? thread->top->waits_for : CAUSE_NONE;
-    struct open_slice *slice = table_add(tracker->slices, table_key(thread->tid, ++thread->depth));
+    struct open_slice *slice = table_add_unset(tracker->slices, table_key(thread->tid, ++thread->depth));
     slice->around = thread->top;
     slice->tid = thread->tid;
     slice->depth = thread->depth;
     slice->start_ns = tracker->now_ns;
     slice->waits_for = inherited;
+    slice->label_size = 0;
+    slice->work_before_ns = 0;
     return thread->top = slice;
 }
 
@@ -252,7 +254,8 @@ void slices_end(struct tracker *tracker, struct thread *thread)
             role_is_frame(slice->role) ? open_frame_at(tracker, thread->tid, thread->depth) : NULL;
 
         latency_add(&tracker->totals.slices, tracker->now_ns - slice->start_ns);
-        binder_abandon_calls(&tracker->binder, thread->tid, slice->start_ns);
+        if (thread->has_called)
+            thread->has_called = binder_abandon_calls(&tracker->binder, thread->tid, slice->start_ns);
         if (thread->watch && tracker->activity.take)
             report_slice(tracker, thread, slice);
         if (open)

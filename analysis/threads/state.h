@@ -46,7 +46,8 @@ struct thread {
     enum thread_state state;
     uint32_t cpu;
     uint32_t depth;
-    uint32_t era; /* The tracker's `era` when last touched: after a gap, threads are reset as they are met. */
+    uint32_t era;    /* The tracker's `era` when last touched: after a gap, threads are reset as they are met. */
+    bool has_called; /* It may have an open binder call. */
     int64_t since_ns;
     struct open_slice *top;
     struct watch *watch;
@@ -72,7 +73,8 @@ struct tracker {
     uint32_t era;
     int64_t now_ns;
     int64_t last_bare_group;
-    bool has_switches; /* Since the last gap. */
+    struct thread *last_on_cpu[CPUS_MAX]; /* Guesses that spare most lookups. */
+    bool has_switches;                    /* Since the last gap. */
     bool has_wakings;
     bool has_wakeups;
     uint64_t threads_evicted;

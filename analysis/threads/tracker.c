@@ -67,6 +67,10 @@ static void remove_thread(struct tracker *tracker, struct thread *thread)
     if (thread->era == tracker->era)
         slices_drop_thread(tracker, thread);
     binder_abandon_calls(&tracker->binder, thread->tid, UNKNOWN);
+    for (size_t cpu = 0; cpu < CPUS_MAX; cpu++) {
+        if (tracker->last_on_cpu[cpu] == thread)
+            tracker->last_on_cpu[cpu] = NULL;
+    }
     table_remove(tracker->threads, thread);
 }
 
@@ -88,6 +92,17 @@ struct thread *tracker_thread(struct tracker *tracker, int32_t tid)
     thread = table_add(tracker->threads, table_key(0, tid));
     thread->tid = tid;
     reset_thread(tracker, thread);
+    return thread;
+}
+
+/* tracker_thread() for the thread that is running on `cpu`. */
+ALWAYS_INLINE struct thread *thread_on(struct tracker *tracker, uint32_t cpu, int32_t tid)
+{
+    struct thread *thread = tracker->last_on_cpu[cpu];
+
+    if (!thread || thread->tid != tid || thread->era != tracker->era)
+        return tracker->last_on_cpu[cpu] = tracker_thread(tracker, tid);
+    table_keep(tracker->threads, thread);
     return thread;
 }
 
@@ -140,11 +155,11 @@ static void take_switch(struct tracker *tracker, const struct event *event)
     tracker->has_switches = true;
     cpus_switch(&tracker->cpus, event->cpu, leaving_tid, next_tid, tracker->now_ns);
     if (leaving_tid > TID_IDLE)
-        set_state(tracker, tracker_thread(tracker, leaving_tid), event->sched_switch.left_as);
+        set_state(tracker, thread_on(tracker, event->cpu, leaving_tid), event->sched_switch.left_as);
     if (next_tid <= TID_IDLE)
         return;
 
-    struct thread *next = tracker_thread(tracker, next_tid);
+    struct thread *next = tracker->last_on_cpu[event->cpu] = tracker_thread(tracker, next_tid);
     if (next->watch && next->state == THREAD_RUNNABLE)
         charge_rivals(tracker, next, event->cpu, next->since_ns);
     else if (next->watch)
@@ -171,7 +186,7 @@ static void take_wake(struct tracker *tracker, const struct event *event)
 /* The thread that wrote the event, charged up to now. It is evidently running, whatever was missed. */
 static struct thread *writer_of(struct tracker *tracker, const struct event *event)
 {
-    struct thread *thread = tracker_thread(tracker, event->tid);
+    struct thread *thread = thread_on(tracker, event->cpu, event->tid);
 
     charge_thread(tracker, thread);
     if (tracker->has_switches && thread->state != THREAD_RUNNING) {
@@ -239,7 +254,7 @@ static void take_kernel_event(struct tracker *tracker, const struct event *event
         break;
     case EVENT_BINDER_SEND:
     case EVENT_BINDER_RECEIVED:
-        writer_of(tracker, event);
+        writer_of(tracker, event)->has_called |= event->type == EVENT_BINDER_SEND;
         binder_take(&tracker->binder, event);
         break;
     case EVENT_BLOCK_ISSUE:

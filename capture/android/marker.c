@@ -28,9 +28,8 @@ static bool decode_counter(struct bytes rest, struct event *event)
 static bool decode_fields(uint8_t kind, struct bytes rest, struct event *event)
 {
     switch (kind) {
-    case 'B':
     case 'I':
-        event->type = kind == 'B' ? EVENT_SLICE_BEGIN : EVENT_INSTANT;
+        event->type = EVENT_INSTANT;
         event->marker.name = rest;
         return true;
     case 'C':
@@ -81,6 +80,12 @@ enum marker_result marker_decode(struct bytes text, struct event *event)
         event->type = EVENT_SLICE_END;
         return MARKER_DECODED;
     }
-    return has_pid && bytes_take_prefix(&text, "|") && decode_fields(kind, text, event) ? MARKER_DECODED
-                                                                                        : MARKER_MALFORMED;
+    if (!has_pid || !bytes_take_prefix(&text, "|"))
+        return MARKER_MALFORMED;
+    if (kind == 'B') {
+        event->type = EVENT_SLICE_BEGIN;
+        event->marker.name = text;
+        return MARKER_DECODED;
+    }
+    return decode_fields(kind, text, event) ? MARKER_DECODED : MARKER_MALFORMED;
 }

@@ -4,7 +4,8 @@
 
 enum {
     BLOCK_SIZE = 16 * 1024,
-    REFERENCE_FROM_SIZE = 1024, /* A larger payload is cheaper to read again from the file than to copy. */
+    FETCH_SIZE = 32 * 1024,
+    FETCH_HOLE_MAX = 2048, /* Copying more than this costs more than another read. */
     LANE_MEMORY_MAX = BACKLOG_MEMORY_MAX + 2 * PACKET_SIZE_MAX,
 };
 
@@ -20,6 +21,12 @@ struct block_header {
     uint64_t next_block;
     uint64_t size;
 };
+
+/* Rounded up, so that the next entry is aligned. */
+static size_t stored_size(size_t copied)
+{
+    return sizeof(struct stored_entry) + (copied + 7) / 8 * 8;
+}
 
 static bool fail_for_memory(struct backlog *backlog)
 {
@@ -52,26 +59,24 @@ static bool spill(struct backlog *backlog, struct backlog_lane *lane)
 bool backlog_push(struct backlog *backlog, unsigned lane_number, const struct backlog_entry *entry, int64_t file_offset)
 {
     struct backlog_lane *lane = &backlog->lanes[lane_number];
-    const bool by_reference = is_known(file_offset) && entry->payload.size >= REFERENCE_FROM_SIZE;
-    const size_t copied = by_reference ? 0 : entry->payload.size;
-    const struct stored_entry stored = {.time_ns = entry->time_ns,
-                                        .file_offset = by_reference ? file_offset : UNKNOWN,
-                                        .size = (uint32_t)entry->payload.size,
-                                        .session = entry->session & INT32_MAX,
-                                        .follows_loss = entry->follows_loss};
+    const size_t copied = is_known(file_offset) ? 0 : entry->payload.size;
+    const size_t size = stored_size(copied);
 
     lane->filling.limit = lane->draining.limit = lane->fetched.limit = LANE_MEMORY_MAX;
-    if (backlog->file && lane->filling.size > 0 && lane->filling.size + sizeof stored + copied > BLOCK_SIZE &&
-        !spill(backlog, lane))
+    if (backlog->file && lane->filling.size > 0 && lane->filling.size + size > BLOCK_SIZE && !spill(backlog, lane))
         return false;
-    uint8_t *room = buffer_reserve(&lane->filling, sizeof stored + copied);
-    if (!room)
+    struct stored_entry *stored = (struct stored_entry *)buffer_reserve(&lane->filling, size);
+    if (!stored)
         return fail_for_memory(backlog);
-    memcpy(room, &stored, sizeof stored);
+    *stored = (struct stored_entry){.time_ns = entry->time_ns,
+                                    .file_offset = file_offset,
+                                    .size = (uint32_t)entry->payload.size,
+                                    .session = entry->session & INT32_MAX,
+                                    .follows_loss = entry->follows_loss};
     if (copied > 0)
-        memcpy(room + sizeof stored, entry->payload.data, copied);
-    lane->filling.size += sizeof stored + copied;
-    backlog->waiting_bytes += sizeof stored + copied;
+        memcpy(stored + 1, entry->payload.data, copied);
+    lane->filling.size += size;
+    backlog->waiting_bytes += size;
     return true;
 }
 
@@ -107,40 +112,66 @@ static bool refill(struct backlog *backlog, struct backlog_lane *lane)
     return lane->draining.size > 0;
 }
 
-static bool fetch(struct backlog *backlog, struct backlog_lane *lane, const struct stored_entry *stored,
-                  struct bytes *payload)
+/* How much to read at `first`, so as to get the payloads that lie close behind it as well. */
+static size_t fetch_size(const struct backlog_lane *lane, const struct stored_entry *first)
 {
-    uint8_t *room = buffer_reserve(&lane->fetched, stored->size);
-    size_t got = 0;
+    const uint8_t *limit = lane->draining.data + lane->draining.size;
+    int64_t end = first->file_offset + first->size;
 
+    for (const struct stored_entry *next = first + 1; (const uint8_t *)next < limit; next++) {
+        if (next->file_offset < end || next->file_offset > end + FETCH_HOLE_MAX ||
+            next->file_offset + next->size > first->file_offset + FETCH_SIZE)
+            break;
+        end = next->file_offset + next->size;
+    }
+    return (size_t)(end - first->file_offset);
+}
+
+static bool read_ahead(struct backlog *backlog, struct backlog_lane *lane, const struct stored_entry *first)
+{
+    const size_t size = fetch_size(lane, first);
+
+    buffer_clear(&lane->fetched);
+    uint8_t *room = buffer_reserve(&lane->fetched, size);
     if (!room)
         return fail_for_memory(backlog);
-    int result = input_read(backlog->file, (uint64_t)stored->file_offset, room, stored->size, &got, &backlog->error);
-    if (result == 0 && got < stored->size)
+    lane->fetched_offset = first->file_offset;
+    int result =
+        input_read(backlog->file, (uint64_t)first->file_offset, room, size, &lane->fetched.size, &backlog->error);
+    if (result == 0 && lane->fetched.size < size)
         result = error_set(&backlog->error, -EIO, "the file became shorter while it was read");
     if (result < 0)
         backlog->failure = result;
-    *payload = bytes_of(room, got);
     return result == 0;
+}
+
+/* A lane's references only go forward in the file. */
+static bool fetch(struct backlog *backlog, struct backlog_lane *lane, const struct stored_entry *stored,
+                  struct bytes *payload)
+{
+    const bool is_fetched = stored->file_offset + stored->size <= lane->fetched_offset + (int64_t)lane->fetched.size;
+
+    if (!is_fetched && !read_ahead(backlog, lane, stored))
+        return false;
+    *payload = bytes_of(lane->fetched.data + (stored->file_offset - lane->fetched_offset), stored->size);
+    return true;
 }
 
 bool backlog_pop(struct backlog *backlog, unsigned lane_number, struct backlog_entry *entry)
 {
     struct backlog_lane *lane = &backlog->lanes[lane_number];
-    struct stored_entry stored;
 
     if (lane->drained == lane->draining.size && !refill(backlog, lane))
         return false;
-    const uint8_t *start = lane->draining.data + lane->drained;
-    memcpy(&stored, start, sizeof stored);
-    const size_t copied = is_known(stored.file_offset) ? 0 : stored.size;
-    lane->drained += sizeof stored + copied;
-    backlog->waiting_bytes -= sizeof stored + copied;
-    *entry = (struct backlog_entry){.time_ns = stored.time_ns,
-                                    .session = stored.session,
-                                    .follows_loss = stored.follows_loss,
-                                    .payload = bytes_of(start + sizeof stored, copied)};
-    return !is_known(stored.file_offset) || fetch(backlog, lane, &stored, &entry->payload);
+    const struct stored_entry *stored = (const struct stored_entry *)(lane->draining.data + lane->drained);
+    const size_t copied = is_known(stored->file_offset) ? 0 : stored->size;
+    lane->drained += stored_size(copied);
+    backlog->waiting_bytes -= stored_size(copied);
+    *entry = (struct backlog_entry){.time_ns = stored->time_ns,
+                                    .session = stored->session,
+                                    .follows_loss = stored->follows_loss,
+                                    .payload = bytes_of(stored + 1, copied)};
+    return !is_known(stored->file_offset) || fetch(backlog, lane, stored, &entry->payload);
 }
 
 void backlog_done(struct backlog *backlog)

@@ -33,6 +33,7 @@ struct backlog {
         struct buffer filling;
         struct buffer draining;
         struct buffer fetched;
+        int64_t fetched_offset; /* In the file. */
         size_t drained;
         uint64_t first_block; /* Offsets in the spool plus one; 0 is none. */
         uint64_t last_block;

@@ -155,7 +155,7 @@ static int skip_oversized(struct reader *reader, uint64_t size, struct error *er
 
 static int read_packet(struct reader *reader, struct error *err)
 {
-    struct bytes after = reader->rest;
+    struct bytes after = bytes_of(reader->rest.data, reader->rest.size);
     struct bytes packet;
     uint64_t size = 0;
     const enum framing framing = framing_take_packet(&after, &packet, &size);

@@ -180,7 +180,8 @@ static bool take_compressed(struct perfetto_stream *stream, const struct packet 
     return whole;
 }
 
-static bool take_frame_packet(struct perfetto_stream *stream, const struct packet *packet, int64_t time_ns)
+static bool take_frame_packet(struct perfetto_stream *stream, const struct packet *packet, int64_t time_ns,
+                              int64_t file_offset)
 {
     if (packet->kind == PACKET_GRAPHICS_FRAME && !present_decoder_wants(packet->payload))
         return true;
@@ -188,10 +189,10 @@ static bool take_frame_packet(struct perfetto_stream *stream, const struct packe
         return false;
     stream->status.latest_ns = max_i64(stream->status.latest_ns, time_ns);
     if (packet->kind == PACKET_GRAPHICS_FRAME)
-        return enqueue(stream, LANE_PRESENTS, packet->payload, time_ns, UNKNOWN);
+        return enqueue(stream, LANE_PRESENTS, packet->payload, time_ns, file_offset);
     if (stream->status.timeline_packets++ == 0)
         event_emit_source(stream->sink, SOURCE_FRAMETIMELINE);
-    return enqueue(stream, LANE_TIMELINE, packet->payload, time_ns, UNKNOWN);
+    return enqueue(stream, LANE_TIMELINE, packet->payload, time_ns, file_offset);
 }
 
 /* A head that does not follow the last tick stands where part of a recording is missing. */
@@ -251,7 +252,7 @@ static bool take_payload(struct perfetto_stream *stream, const struct packet *pa
                enqueue(stream, (unsigned)cpu, packet->payload, UNKNOWN, file_offset);
     case PACKET_TIMELINE:
     case PACKET_GRAPHICS_FRAME:
-        return take_frame_packet(stream, packet, time_ns);
+        return take_frame_packet(stream, packet, time_ns, file_offset);
     case PACKET_PROCESS_TREE:
         /* A name often comes after the frames that need it. It is said again in its place, as pids are reused. */
         metadata_emit_names(packet->payload, UNKNOWN, true, stream->sink);

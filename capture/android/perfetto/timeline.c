@@ -6,7 +6,8 @@
 #include "base/wire.h"
 
 enum member { EXPECTED_DISPLAY = 1, ACTUAL_DISPLAY, EXPECTED_SURFACE, ACTUAL_SURFACE, FRAME_END };
-enum { COOKIE = 1, TOKEN = 2, SURFACE_DISPLAY_TOKEN = 3, SURFACE_LAYER = 5, SURFACE_IS_BUFFER = 11, FIELDS_USED = 13 };
+enum { COOKIE = 1, TOKEN = 2, DISPLAY_PID = 3, FIELDS_USED = 13 };
+enum { SURFACE_DISPLAY_TOKEN = 3, SURFACE_PID = 4, SURFACE_LAYER = 5, SURFACE_IS_BUFFER = 11 };
 
 /* SurfaceFlinger writes each end right behind its start, so more than one waits only in a trace that was re-sorted. */
 enum { OPEN_STARTS_MAX = 512, LAYER_BYTES_MAX = 512 };
@@ -14,8 +15,15 @@ enum { OPEN_STARTS_MAX = 512, LAYER_BYTES_MAX = 512 };
 #define OVERLAP_MAX_NS (60 * NS_PER_S)
 
 struct open_start {
-    struct timeline_row row;
+    struct event event;
     uint8_t layer[LAYER_BYTES_MAX];
+};
+
+/* A start's fields, by number. */
+struct fields {
+    uint64_t values[FIELDS_USED];
+    unsigned given;
+    struct bytes layer;
 };
 
 struct position {
@@ -55,58 +63,71 @@ void timeline_decoder_free(struct timeline_decoder *decoder)
 
 static void close_start(struct timeline_decoder *decoder, struct open_start *start, int64_t end_ns)
 {
-    struct event event = {.type = EVENT_TIMELINE, .time_ns = max_i64(end_ns, start->row.start_ns)};
-
-    event.timeline = start->row;
-    event.timeline.end_ns = end_ns;
-    event_emit(decoder->sink, &event);
+    start->event.time_ns = max_i64(end_ns, start->event.timeline.start_ns);
+    start->event.timeline.end_ns = end_ns;
+    event_emit(decoder->sink, &start->event);
     table_remove(decoder->starts, start);
 }
 
-static bool decode_start(const struct wire_field *member, struct timeline_row *row, int64_t *cookie)
+static bool is_of_display(enum member member)
 {
-    const bool is_display = member->number == EXPECTED_DISPLAY || member->number == ACTUAL_DISPLAY;
-    const unsigned pid = is_display ? 3 : 4;
-    const unsigned present_type = is_display ? 4 : 6; /* The next four fields follow it in both kinds. */
-    const unsigned severity = is_display ? 9 : 12;
-    const unsigned required = 1U << COOKIE | 1U << TOKEN | 1U << pid | (is_display ? 0 : 1U << SURFACE_DISPLAY_TOKEN);
-    uint64_t values[FIELDS_USED] = {0};
-    unsigned given = 0;
-    struct bytes rest = member->bytes;
-    struct bytes layer = {0};
+    return member == EXPECTED_DISPLAY || member == ACTUAL_DISPLAY;
+}
+
+static bool read_fields(enum member member, struct bytes rest, struct fields *fields)
+{
+    const unsigned required =
+        1U << COOKIE | 1U << TOKEN |
+        (is_of_display(member) ? 1U << DISPLAY_PID : 1U << SURFACE_PID | 1U << SURFACE_DISPLAY_TOKEN);
     struct wire_field field;
 
+    fields->given = 0;
+    fields->layer = bytes_of(NULL, 0);
 #pragma GCC unroll FIELDS_USED
     for (uint32_t number = COOKIE; number < FIELDS_USED; number++) {
-        if (wire_take_number(&rest, number, &values[number]) ||
-            (number == SURFACE_LAYER && wire_take_bytes(&rest, number, &layer)))
-            given |= 1U << number;
+        fields->values[number] = 0;
+        if (wire_take_number(&rest, number, &fields->values[number]) ||
+            (number == SURFACE_LAYER && wire_take_bytes(&rest, number, &fields->layer)))
+            fields->given |= 1U << number;
     }
     while (wire_next(&rest, &field)) {
         if (field.number >= FIELDS_USED)
             continue;
-        given |= 1U << field.number;
-        values[field.number] = field.value;
+        fields->given |= 1U << field.number;
+        fields->values[field.number] = field.value;
         if (field.number == SURFACE_LAYER)
-            layer = field.bytes;
+            fields->layer = field.bytes;
     }
-    *cookie = (int64_t)values[COOKIE];
-    *row = (struct timeline_row){
-        .is_display = is_display,
-        .is_actual = member->number == ACTUAL_DISPLAY || member->number == ACTUAL_SURFACE,
-        .is_buffer = is_display || !(given >> SURFACE_IS_BUFFER & 1) || values[SURFACE_IS_BUFFER],
-        .on_time_finish = values[present_type + 1] != 0,
-        .gpu_composition = values[present_type + 2] != 0,
-        .pid = (int32_t)values[pid],
-        .jank_type = (uint32_t)values[present_type + 3],
-        .present_type = (uint32_t)values[present_type],
-        .prediction_type = (uint32_t)values[present_type + 4],
-        .severity = given >> severity & 1 ? (int64_t)(uint32_t)values[severity] : UNKNOWN,
-        .token = (int64_t)values[TOKEN],
-        .display_token = (int64_t)values[is_display ? TOKEN : SURFACE_DISPLAY_TOKEN],
-        .layer = layer,
-    };
-    return rest.size == 0 && (given & required) == required;
+    return rest.size == 0 && (fields->given & required) == required;
+}
+
+static void fill_start(struct open_start *start, enum member member, const struct fields *fields, int64_t time_ns)
+{
+    const bool is_display = is_of_display(member);
+    const unsigned present_type = is_display ? 4 : 6; /* The next four fields follow it in both kinds. */
+    const unsigned severity = is_display ? 9 : 12;
+    const uint64_t *values = fields->values;
+    struct timeline_row *row = &start->event.timeline;
+
+    start->event.type = EVENT_TIMELINE;
+    start->event.tid = 0;
+    start->event.cpu = 0;
+    row->is_display = is_display;
+    row->is_actual = member == ACTUAL_DISPLAY || member == ACTUAL_SURFACE;
+    row->is_buffer = is_display || !(fields->given >> SURFACE_IS_BUFFER & 1) || values[SURFACE_IS_BUFFER];
+    row->on_time_finish = values[present_type + 1] != 0;
+    row->gpu_composition = values[present_type + 2] != 0;
+    row->pid = (int32_t)values[is_display ? DISPLAY_PID : SURFACE_PID];
+    row->jank_type = (uint32_t)values[present_type + 3];
+    row->present_type = (uint32_t)values[present_type];
+    row->prediction_type = (uint32_t)values[present_type + 4];
+    row->severity = fields->given >> severity & 1 ? (int64_t)(uint32_t)values[severity] : UNKNOWN;
+    row->token = (int64_t)values[TOKEN];
+    row->display_token = (int64_t)values[is_display ? TOKEN : SURFACE_DISPLAY_TOKEN];
+    row->start_ns = time_ns;
+    row->layer = bytes_of(start->layer, min_size(fields->layer.size, sizeof start->layer));
+    if (row->layer.size > 0)
+        memcpy(start->layer, fields->layer.data, row->layer.size);
 }
 
 /* Cookies count up for as long as SurfaceFlinger lives, and every session is given the same ones. */
@@ -118,31 +139,26 @@ static bool is_repeat(const struct timeline_decoder *decoder, int64_t cookie, in
            until->time_ns < time_ns + OVERLAP_MAX_NS;
 }
 
-static void take_start(struct timeline_decoder *decoder, const struct wire_field *member, int64_t time_ns)
+static void take_start(struct timeline_decoder *decoder, enum member member, struct bytes encoded, int64_t time_ns)
 {
-    struct timeline_row row;
+    struct fields fields;
     struct open_start *start = NULL;
-    int64_t cookie = 0;
 
-    if (!decode_start(member, &row, &cookie)) {
+    if (!read_fields(member, encoded, &fields)) {
         event_emit_loss(decoder->sink, "malformed_frames", 1, NULL);
         return;
     }
+    const int64_t cookie = (int64_t)fields.values[COOKIE];
     if (is_repeat(decoder, cookie, time_ns))
         return;
     decoder->reached = (struct position){cookie, max_i64(decoder->reached.time_ns, time_ns)};
-    while ((start = table_oldest(decoder->starts)) && start->row.start_ns + END_OVERDUE_NS < time_ns)
+    while ((start = table_oldest(decoder->starts)) && start->event.timeline.start_ns + END_OVERDUE_NS < time_ns)
         close_start(decoder, start, UNKNOWN);
     if (table_is_full(decoder->starts)) {
         event_emit_loss(decoder->sink, "open_frames_evicted", 1, NULL);
         close_start(decoder, table_oldest(decoder->starts), UNKNOWN);
     }
-    start = table_add(decoder->starts, table_key(0, cookie));
-    start->row = row;
-    start->row.start_ns = time_ns;
-    start->row.layer = bytes_of(start->layer, min_size(row.layer.size, sizeof start->layer));
-    if (row.layer.size > 0)
-        memcpy(start->layer, row.layer.data, start->row.layer.size);
+    fill_start(table_add_unset(decoder->starts, table_key(0, cookie)), member, &fields, time_ns);
 }
 
 static void take_end(struct timeline_decoder *decoder, struct bytes end, int64_t time_ns)
@@ -179,7 +195,7 @@ void timeline_decoder_take(struct timeline_decoder *decoder, const struct backlo
         if (member.number == FRAME_END)
             take_end(decoder, member.bytes, entry->time_ns);
         else if (member.number < FRAME_END)
-            take_start(decoder, &member, entry->time_ns);
+            take_start(decoder, (enum member)member.number, member.bytes, entry->time_ns);
     }
     event_emit_loss(decoder->sink, "malformed_frames", rest.size > 0, NULL);
 }
