@@ -23,9 +23,20 @@ int durable_sync_name(const char *path)
 
 int durable_make_folder(const char *path)
 {
-    if (mkdir(path, 0750) < 0)
-        return errno == EEXIST ? 0 : -1;
-    durable_sync_name(path); /* Not every parent can be read, nor every file system sync one. */
+    char part[PATH_MAX];
+
+    if (snprintf(part, sizeof part, "%s/", path) >= (int)sizeof part) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    for (char *slash = strchr(part + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(part, 0750) == 0)
+            durable_sync_name(part); /* Not every parent can be read, nor every file system sync one. */
+        else if (errno != EEXIST)
+            return -1;
+        *slash = '/';
+    }
     return 0;
 }
 

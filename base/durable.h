@@ -5,7 +5,7 @@
 /* Makes sure of the name `path` in its folder, or of its absence. */
 int durable_sync_name(const char *path);
 
-/* Succeeds if it is there already. */
+/* With its parents. Succeeds if it is there already. */
 int durable_make_folder(const char *path);
 
 /* Leaves `path` as it was or with the whole of `content`. `draft` is a spare name in the same folder. */

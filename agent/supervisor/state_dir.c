@@ -4,31 +4,19 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/durable.h"
-
-static int make_folders(char *path, struct error *err)
-{
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (durable_make_folder(path) < 0)
-            return error_from_errno(err, "making %s for [agent] state_dir", path);
-        *slash = '/';
-    }
-    return 0;
-}
 
 int state_dir_claim(const char *path, int *lock_fd, struct error *err)
 {
     struct flock lock = {.l_type = F_WRLCK};
     char below[PATH_MAX];
+    int result = 0;
 
-    snprintf(below, sizeof below, "%s/" STATE_DIR_PHONES "/", path);
-    int result = make_folders(below, err);
-    if (result < 0)
-        return result;
+    snprintf(below, sizeof below, "%s/" STATE_DIR_PHONES, path);
+    if (durable_make_folder(below) < 0)
+        return error_from_errno(err, "making %s for [agent] state_dir", below);
     snprintf(below, sizeof below, "%s/jankd.lock", path);
     const int fd = open(below, O_RDWR | O_CREAT | O_CLOEXEC, 0640);
     if (fd < 0)

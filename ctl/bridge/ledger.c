@@ -1,10 +1,9 @@
 #include "ctl/bridge/ledger.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
+#include "base/durable.h"
 #include "base/text.h"
 #include "transport/store/database.h"
 
@@ -35,21 +34,6 @@ struct ledger {
     struct buffer payload;
 };
 
-static int make_folder(const char *folder, struct error *err)
-{
-    char path[PATH_MAX];
-
-    if (snprintf(path, sizeof path, "%s/", folder) >= (int)sizeof path)
-        return error_set(err, -ENAMETOOLONG, "the state folder's path is too long");
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (mkdir(path, 0750) < 0 && errno != EEXIST)
-            return error_from_errno(err, "making %s", path);
-        *slash = '/';
-    }
-    return 0;
-}
-
 static struct database *writing(struct ledger *ledger)
 {
     if (!ledger->is_writing)
@@ -61,9 +45,11 @@ static struct database *writing(struct ledger *ledger)
 int ledger_open(const char *folder, struct ledger **opened, struct error *err)
 {
     struct database *database = NULL;
-    int result = make_folder(folder, err);
+    const int result = durable_make_folder(folder) < 0
+                           ? error_from_errno(err, "making %s", folder)
+                           : database_open_kind(bridge_store, folder, (int64_t)MIB, &database, err);
 
-    if (result < 0 || (result = database_open_kind(bridge_store, folder, (int64_t)MIB, &database, err)) < 0)
+    if (result < 0)
         return result;
     struct ledger *ledger = malloc(sizeof *ledger);
     if (!ledger) {

@@ -93,7 +93,9 @@ static int write_trace(struct pull *pull, struct error *err)
     if (!out)
         return error_from_errno(err, "cannot write %s", pull->path);
     const int result = join(&pull->plan, pull->folder_fd, out, &pull->joined, err);
-    if ((ferror(out) | fclose(out)) && result == 0)
+    /* Synced, as the segments are deleted next. */
+    const bool is_written = fflush(out) == 0 && !ferror(out) && fsync(fd) == 0;
+    if ((fclose(out) != 0 || !is_written) && result == 0)
         return error_from_errno(err, "cannot write %s", pull->path);
     if (result == 0 && pull->joined.ticks > 0 && renameat(pull->folder_fd, JOINED_FILE, AT_FDCWD, pull->path) < 0)
         return error_from_errno(err, "cannot write %s", pull->path);
