@@ -6,7 +6,7 @@
 enum { LABEL_MAX = 32 + DEVICE_ID_MAX };
 
 struct segment_name {
-    char text[32];
+    char text[40];
 };
 
 struct segment_name segment_file_name(int64_t id);
