@@ -88,10 +88,9 @@ struct segment segment_empty(int64_t id, int64_t stream, int64_t number)
     return (struct segment){id, stream, number, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, 0, SEGMENT_CHECKSUM_START};
 }
 
-void segment_add_block(struct segment *segment, const struct block *block, struct bytes whole)
+void segment_extend(struct segment *segment, const struct block *block)
 {
-    segment->size += (int64_t)whole.size;
-    segment->checksum = segment_checksum(segment->checksum, whole);
+    segment->size += BLOCK_HEADER_SIZE + (int64_t)block->size;
     if (!is_known(block->time_ns) || !is_known(block->wall_ns))
         return;
     if (!is_known(segment->start_ns)) {
@@ -100,6 +99,12 @@ void segment_add_block(struct segment *segment, const struct block *block, struc
     }
     segment->end_ns = max_i64(segment->end_ns, block->time_ns);
     segment->end_wall_ns = block->wall_ns;
+}
+
+void segment_add_block(struct segment *segment, const struct block *block, struct bytes whole)
+{
+    segment_extend(segment, block);
+    segment->checksum = segment_checksum(segment->checksum, whole);
 }
 
 bool segment_reaches_into(const struct segment *segment, const struct stretch *stretch)

@@ -67,7 +67,10 @@ struct segment {
 /* Nothing but its identity is known yet. */
 struct segment segment_empty(int64_t id, int64_t stream, int64_t number);
 
-/* Accounts for one more block; `whole` is its header and content. */
+/* Accounts for one more block in all but the checksum, which is slow and which only a file needs. */
+void segment_extend(struct segment *segment, const struct block *block);
+
+/* The same with the checksum; `whole` is the block's header and content. */
 void segment_add_block(struct segment *segment, const struct block *block, struct bytes whole);
 
 bool segment_reaches_into(const struct segment *segment, const struct stretch *stretch);

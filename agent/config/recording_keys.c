@@ -7,7 +7,7 @@ static const struct setting rows[] = {
      .help = "What is written to disk: everything, alerts and runs, runs alone, or nothing."},
     {"history", SETTING_DURATION, FIELD(history_ns), .fallback = "1m", .least = "10s", .most = "1h",
      .flags = SETTING_PER_DEVICE, .help = "How much of each phone's past is held in memory, for alerts and pulls."},
-    {"history_memory", SETTING_SIZE, FIELD(history_bytes), .fallback = "6MiB", .least = "64KiB", .most = "256MiB",
+    {"history_memory", SETTING_SIZE, FIELD(history_bytes), .fallback = "5MiB", .least = "64KiB", .most = "256MiB",
      .flags = SETTING_PER_DEVICE, .help = "The most memory that one phone's past may take, beside its newest segment."},
     {"quota", SETTING_SIZE, FIELD(quota_bytes), .fallback = "1GiB", .least = "64KiB",
      .help = "The most that recordings may take on disk."},

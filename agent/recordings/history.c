@@ -17,7 +17,7 @@ struct held_segment {
     struct held_block *first;
     struct held_block *last;
     struct held_block *last_written; /* NULL while it has no file. */
-    struct segment held;
+    struct segment held;             /* Without a checksum. */
     struct segment written;
     enum want want;
     bool is_cut;
@@ -102,7 +102,7 @@ static void append(struct history *history, const struct block *block, struct by
     memcpy(held->whole + BLOCK_HEADER_SIZE, content.data, content.size);
     *(segment->last ? &segment->last->next : &segment->first) = held;
     segment->last = held;
-    segment_add_block(&segment->held, &held->block, whole_of(held));
+    segment_extend(&segment->held, &held->block);
     history->bytes += (int64_t)size;
 }
 

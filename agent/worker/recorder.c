@@ -7,14 +7,15 @@
 #include "base/log.h"
 #include "capture/recording/trace_writer.h"
 
-/* Packets repeat those of the last few frames, so a small window loses little, and a rack has one for each phone. */
-enum { LEVEL = 1, WINDOW_LOG = 14, HASH_LOG = 12 };
-enum { BLOCK_PLAIN_BYTES = 256 * 1024 };
+/* The window holds a whole block, which is both faster and denser than a smaller one. zstd touches only as much of its
+ * memory as the largest block so far needed. */
+enum { LEVEL = 1, WINDOW_LOG = 18, HASH_LOG = 13 };
+enum { BLOCK_PLAIN_BYTES = 1 << WINDOW_LOG };
 
 struct recorder {
     struct recorder_output output;
     struct trace_writer *writer;
-    ZSTD_CCtx *zstd;
+    ZSTD_CCtx *zstd; /* NULL before the first segment. */
     bool is_wanted;
     bool is_on;
     bool is_in_head;
@@ -38,6 +39,12 @@ static void hand_over(struct recorder *recorder, enum block_kind ending)
     block->size = 0;
 }
 
+static void give_up(struct recorder *recorder, const char *reason)
+{
+    log_warning("no recording: %s", reason);
+    recorder->is_on = recorder->is_wanted = false;
+}
+
 /* zstd fails only for want of memory, and does so before a frame's first byte. */
 static void compress(struct recorder *recorder, struct bytes plain, ZSTD_EndDirective directive)
 {
@@ -51,10 +58,8 @@ static void compress(struct recorder *recorder, struct bytes plain, ZSTD_EndDire
 
         left = ZSTD_compressStream2(recorder->zstd, &out, &in, directive);
         piece->block.size = (uint32_t)out.pos;
-        if (ZSTD_isError(left)) {
-            log_warning("no recording: %s", ZSTD_getErrorName(left));
-            recorder->is_on = recorder->is_wanted = false;
-        }
+        if (ZSTD_isError(left))
+            give_up(recorder, ZSTD_getErrorName(left));
     }
 }
 
@@ -82,8 +87,27 @@ static void take_packets(void *context, struct bytes packets, bool stand)
     compress(recorder, packets, ZSTD_e_continue);
 }
 
+static ZSTD_CCtx *compressor_new(void)
+{
+    ZSTD_CCtx *zstd = ZSTD_createCCtx();
+
+    if (!zstd)
+        return NULL;
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, LEVEL);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_windowLog, WINDOW_LOG);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, HASH_LOG);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
+    return zstd;
+}
+
+/* Each segment has a compressor of its own, so that the memory which one long read took is not held for months. */
 static void begin_segment(struct recorder *recorder)
 {
+    ZSTD_freeCCtx(recorder->zstd);
+    if (!(recorder->zstd = compressor_new())) {
+        give_up(recorder, "out of memory");
+        return;
+    }
     recorder->is_on = recorder->is_in_head = true;
     trace_writer_head(recorder->writer, recorder->tick_ns);
     end_block(recorder, BLOCK_HEAD);
@@ -102,15 +126,10 @@ struct recorder *recorder_new(struct recorder_output output, bool is_on)
     recorder->is_wanted = is_on;
     recorder->tick_ns = recorder->tick_wall_ns = UNKNOWN;
     recorder->writer = trace_writer_new((struct trace_output){take_packets, recorder});
-    recorder->zstd = ZSTD_createCCtx();
-    if (!recorder->writer || !recorder->zstd) {
+    if (!recorder->writer) {
         recorder_free(recorder);
         return NULL;
     }
-    ZSTD_CCtx_setParameter(recorder->zstd, ZSTD_c_compressionLevel, LEVEL);
-    ZSTD_CCtx_setParameter(recorder->zstd, ZSTD_c_windowLog, WINDOW_LOG);
-    ZSTD_CCtx_setParameter(recorder->zstd, ZSTD_c_hashLog, HASH_LOG);
-    ZSTD_CCtx_setParameter(recorder->zstd, ZSTD_c_checksumFlag, 1);
     if (is_on)
         begin_segment(recorder);
     return recorder;

@@ -3,7 +3,7 @@
 #include "analysis/events/event.h"
 #include "transport/segment.h"
 
-enum { RECORDER_PIECE_MAX = 8 * 1024 };
+enum { RECORDER_PIECE_MAX = 16 * 1024 };
 
 /* A segment ends at the first tick past either. */
 #define SEGMENT_SPAN_NS (20 * NS_PER_S)
