@@ -1,22 +1,26 @@
 """The protobuf wire format, by field number."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 VARINT, FIXED64, BYTES, FIXED32 = 0, 1, 2, 5
 _ONE_BYTE = [bytes([value]) for value in range(128)]
+_LOW_14_BITS = [bytes([low | 128, high | 128]) for high in range(128) for low in range(128)]
 
 
 def varint(value: int) -> bytes:
+    """A rack of phones spends most of its time here, on times and tokens whose upper bits seldom change."""
     if 0 <= value < 128:
         return _ONE_BYTE[value]
     value &= 2**64 - 1
-    out = bytearray()
-    while value > 127:
-        out.append(value & 127 | 128)
-        value >>= 7
-    out.append(value)
-    return bytes(out)
+    if value >> 28:
+        return _LOW_14_BITS[value & 16383] + _LOW_14_BITS[value >> 14 & 16383] + _upper_bits(value >> 28)
+    if value >> 14:
+        return _LOW_14_BITS[value & 16383] + _upper_bits(value >> 14)
+    return bytes([value & 127 | 128, value >> 7])
+
+
+_upper_bits = lru_cache(maxsize=1024)(varint)
 
 
 @cache
