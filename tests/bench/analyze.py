@@ -1,52 +1,93 @@
 """The CPU time of `jankd analyze --json` against that of md5sum on the same file, and its peak memory."""
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple, Optional
 
 from phones.binaries import binary
 
-REPEATS = 5
-GENERATED = (("light", "perfetto", 1800), ("deep", "perfetto", 60), ("deep", "perfetto", 600),
-             ("deep", "systrace", 120))
+ROUNDS = 5
+MOST_TIMES_MD5SUM = 2
+MOST_MIB = 12
+JUDGED_FROM_BYTES = 30_000_000  # Below this, the time is mostly that of starting a process.
+GENERATED = (("light", "perfetto", 1200), ("deep", "perfetto", 300), ("deep", "systrace", 40))
 
 
-def cost(*command: object) -> tuple[float, float]:
-    """The least CPU seconds and the most MiB of several runs."""
-    runs = []
-    for _ in range(REPEATS):
-        # A child of Python would report Python's own peak, which it inherits.
-        timed = subprocess.run(["/usr/bin/time", "-f", "%U %S %M", *map(str, command)], stdout=subprocess.DEVNULL,
-                               stderr=subprocess.PIPE, text=True, check=True)
-        user_s, system_s, peak_kib = map(float, timed.stderr.splitlines()[-1].split())
-        runs.append((user_s + system_s, peak_kib / 1024))
-    return min(cpu_s for cpu_s, _ in runs), max(peak_mib for _, peak_mib in runs)
+class Cost(NamedTuple):
+    cpu_s: float
+    peak_mib: float
 
 
-def measure(path: Path) -> None:
-    yardstick_s, _ = cost("md5sum", path)
-    cpu_s, peak_mib = cost(binary("jankd"), "analyze", "--json", path)
-    ratio = f"{cpu_s / yardstick_s:.1f}" if yardstick_s >= 0.03 else "-"
-    print(f"{path.name:32} {path.stat().st_size / 1e6:7.0f} {cpu_s:7.2f} {ratio:>9} {peak_mib:9.1f}", flush=True)
+def cost_of(command: Sequence[object]) -> Cost:
+    # GNU time tells the peak, as a child of Python inherits Python's own. Its times are too coarse.
+    with subprocess.Popen(["/usr/bin/time", "-f", "%M", *map(str, command)], stdout=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE, text=True, errors="replace") as timed:
+        assert timed.stderr
+        *said, peak_kib = timed.stderr.read().splitlines()
+        _, timed.returncode, usage = os.wait4(timed.pid, 0)
+    if timed.returncode != 0:
+        sys.exit("\n".join([f"{command[0]} failed:", *said[-5:]]))
+    return Cost(usage.ru_utime + usage.ru_stime, int(peak_kib) / 1024)
 
 
-def main() -> None:
+def least_costs(commands: Sequence[Sequence[object]]) -> list[Cost]:
+    """The commands take turns, so that a busy moment slows them all."""
+    rounds = [[cost_of(command) for command in commands] for _ in range(ROUNDS)]
+    return [Cost(min(run.cpu_s for run in runs), max(run.peak_mib for run in runs)) for runs in zip(*rounds)]
+
+
+def measure(path: Path, peer: Optional[Path], folder: Path) -> bool:
+    """Prints a row, and returns whether the targets were met."""
+    commands: list[list[object]] = [["md5sum", path], [binary("jankd"), "analyze", "--json", path]]
+    if peer:
+        query = folder / "query.sql"
+        query.write_text("SELECT count(*) FROM actual_frame_timeline_slice;\n")
+        commands.append([peer, "--no-ftrace-raw", "-q", query, path])
+    yardstick, ours, *peers = least_costs(commands)
+
+    size = path.stat().st_size
+    ratio = ours.cpu_s / yardstick.cpu_s
+    judged = size >= JUDGED_FROM_BYTES
+    met = ours.peak_mib <= MOST_MIB and (ratio <= MOST_TIMES_MD5SUM or not judged)
+    shown = f"{ratio:.2f}" if judged else "-"
+    row = f"{path.name:32} {size / 1e6:5.0f} {ours.cpu_s:7.3f} {shown:>9} {ours.peak_mib:9.1f}"
+    for theirs in peers:
+        row += f" {theirs.cpu_s / ours.cpu_s:11.1f} {theirs.peak_mib / ours.peak_mib:11.1f}"
+    print(row if met else f"{row}  MISSED", flush=True)
+    return met
+
+
+def generate(profile: str, form: str, seconds: int, folder: Path) -> Path:
+    path = folder / f"{profile}-{seconds}s.{form}"
+    subprocess.run([sys.executable, "-m", "phones.generate", "--hz", "120", "--profile", profile, "--format", form,
+                    "--seconds", str(seconds), "-o", path], check=True)
+    return path
+
+
+def main() -> int:
     parser = argparse.ArgumentParser(prog="./run bench analyze", description=__doc__)
     parser.add_argument("--trace", type=Path, action="append", metavar="FILE", help="in place of a test phone's")
-    traces = parser.parse_args().trace
+    parser.add_argument("--peer", type=Path, metavar="PATH", help="Perfetto's trace_processor_shell, to compare with")
+    options = parser.parse_args()
+    for path in [*(options.trace or ()), options.peer]:
+        if path and not path.is_file():
+            parser.error(f"{path} is not a file")
+    peer = options.peer and options.peer.absolute()
 
-    print(f"{'Input':32} {'MB':>7} {'CPU s':>7} {'x md5sum':>9} {'Peak MiB':>9}")
-    for path in traces or ():
-        measure(path)
-    for profile, form, seconds in () if traces else GENERATED:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, f"{profile}-{seconds}s.{form}")
-            subprocess.run([sys.executable, "-m", "phones.generate", "--hz", "120", "--profile", profile, "--format",
-                            form, "--seconds", str(seconds), "-o", path], check=True)
-            measure(path)
+    print(f"{'Input':32} {'MB':>5} {'CPU s':>7} {'x md5sum':>9} {'Peak MiB':>9}"
+          + (f" {'Peer CPU x':>11} {'Peer MiB x':>11}" if peer else ""))
+    print(f"{'Target':46} {MOST_TIMES_MD5SUM:9.2f} {MOST_MIB:9.1f}", flush=True)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        paths = options.trace or (generate(*row, folder) for row in GENERATED)
+        met = [measure(path, peer, folder) for path in paths]
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
