@@ -102,7 +102,7 @@ static bool load_block(struct backlog *backlog, struct backlog_lane *lane)
 
 static bool refill(struct backlog *backlog, struct backlog_lane *lane)
 {
-    buffer_clear(&lane->draining);
+    buffer_recycle(&lane->draining);
     lane->drained = 0;
     if (lane->first_block)
         return load_block(backlog, lane);
