@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+
 /* A skippable frame's magic number and size, and "jk". */
 #define SIGNATURE "\x5a\x2a\x4d\x18\x20\0\0\0jk"
 
@@ -42,11 +44,11 @@ void block_write_header(const struct block *block, uint8_t header[BLOCK_HEADER_S
     put(header + CHECKSUM_AT, segment_checksum(SEGMENT_CHECKSUM_START, bytes_of(header, CHECKSUM_AT)), 8);
 }
 
-static int64_t get_time(const uint8_t *at)
+static int64_t get_time(const uint8_t *at, uint64_t most_ns)
 {
-    const int64_t time_ns = (int64_t)get(at, 8);
+    const uint64_t time_ns = get(at, 8);
 
-    return is_valid_time(time_ns) ? time_ns : UNKNOWN;
+    return time_ns <= most_ns ? (int64_t)time_ns : UNKNOWN;
 }
 
 static int read_header(const uint8_t header[BLOCK_HEADER_SIZE], struct block *block)
@@ -57,7 +59,7 @@ static int read_header(const uint8_t header[BLOCK_HEADER_SIZE], struct block *bl
     if (header[VERSION_AT] > SEGMENT_VERSION)
         return -ENOTSUP;
     *block = (struct block){(enum block_kind)header[KIND_AT], (uint32_t)get(header + SIZE_AT, 4),
-                            get_time(header + TIME_AT), get_time(header + WALL_AT)};
+                            get_time(header + TIME_AT, TIME_MAX_NS), get_time(header + WALL_AT, WALL_MAX_NS)};
     return block->kind >= BLOCK_LABEL && block->kind <= BLOCK_TICK && block->size <= BLOCK_SIZE_MAX ? 0 : -EBADMSG;
 }
 

@@ -150,7 +150,7 @@ void recorder_free(struct recorder *recorder)
 static void take_tick(struct recorder *recorder, const struct event *tick)
 {
     recorder->tick_ns = max_i64(recorder->tick_ns, tick->time_ns);
-    recorder->tick_wall_ns = is_valid_time(tick->tick.host_wall_ns) ? tick->tick.host_wall_ns : clock_wall_ns();
+    recorder->tick_wall_ns = is_valid_wall_time(tick->tick.host_wall_ns) ? tick->tick.host_wall_ns : clock_wall_ns();
     end_block(recorder, BLOCK_TICK);
     if (!is_known(recorder->segment_start_ns))
         recorder->segment_start_ns = recorder->tick_ns;
