@@ -14,7 +14,7 @@ TEST_PACKAGES=(
     libcmocka-dev clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-pytest-xdist
     python3-protobuf python3-paho-mqtt mosquitto-clients protobuf-compiler systemd groff-base
     prometheus prometheus-alertmanager python3-prometheus-client
-    chromium fonts-dejavu-core
+    chromium fonts-dejavu-core libfaketime
 )
 
 as_root() {
@@ -64,6 +64,7 @@ need_for() {
     lab) need_packages "${LAB_PACKAGES[@]}" ;;
     demo) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" ;;
     bench) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" time ;;
+    chaos) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" libfaketime ;;
     package) need_packages "${BUILD_PACKAGES[@]}" "${DEB_PACKAGES[@]}" ;;
     cross) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" python3-pytest systemd ;;
     fuzz) need_packages "${BUILD_PACKAGES[@]}" "${FUZZ_PACKAGES[@]}" ;;

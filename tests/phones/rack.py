@@ -120,13 +120,13 @@ class Rack:
         with contextlib.closing(writer), contextlib.suppress(ConnectionError):
             try:
                 target, action, *args = json.loads(await reader.readline())
-                reply = {"result": await self._poke(target, action, args)}
+                reply = {"result": await self.poke(target, action, args)}
             except (ValueError, OSError) as error:
                 reply = {"error": str(error)}
             writer.write(json.dumps(reply).encode())
             await writer.drain()
 
-    async def _poke(self, target: str, action: str, args: list[str]) -> Any:
+    async def poke(self, target: str, action: str, args: list[str]) -> Any:
         if target in self._servers():
             return await self._poke_server(self._servers()[target], action)
         phones = self.phones()

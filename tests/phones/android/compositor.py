@@ -19,6 +19,11 @@ _COMPOSITOR_PID = wire.number(3, SURFACEFLINGER_PID)
 _MONOTONIC_CLOCK, _BOOTTIME_CLOCK = wire.number(58, MONOTONIC), wire.number(58, BOOTTIME)
 
 
+def fence_ns(drawing: Drawing) -> int:
+    """FrameTimeline's present time, which lands a hair either side of the prediction."""
+    return drawing.frame.present_ns + drawing.frame.number * 7919 % 100_000 - 50_000
+
+
 def timeline_packets(drawing: Drawing, device: Device) -> list[bytes]:
     """FrameTimeline's rows, each a start and then its end. A SurfaceView's frame has display rows only."""
     frame, version = drawing.frame, device.release.version
@@ -27,10 +32,8 @@ def timeline_packets(drawing: Drawing, device: Device) -> list[bytes]:
     display_verdict, surface_verdict = _verdicts(drawing.app_late, compositor_jank, version)
     display_token = varint(drawing.display_token)
     display = b"\x10" + display_token + _COMPOSITOR_PID
-    # A present fence lands a hair either side of the prediction.
-    present_ns = frame.present_ns + frame.number * 7919 % 100_000 - 50_000
     rows = [(1, display, drawing.latch_ns, drawing.latch_ns + frame.period_ns),
-            (2, display + display_verdict, drawing.latch_ns + 90_000, present_ns)]
+            (2, display + display_verdict, drawing.latch_ns + 90_000, fence_ns(drawing))]
     if not frame.app.own_surface:
         surface = (b"\x10" + varint(drawing.token) + b"\x18" + display_token
                    + _owner(frame.app.pid, drawing.window.layer))

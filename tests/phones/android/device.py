@@ -1,6 +1,7 @@
 """The state of a phone that its services report on."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..clock import SECOND
@@ -27,6 +28,7 @@ class Ledger:
     trace_bytes_sent: int = 0
     chunks_lost: int = 0  # to a full buffer
     sessions_started: int = 0
+    followers: list[Callable[[int], None]] = field(default_factory=list)  # told when each frame was shown
     frames: deque[Frame] = field(default_factory=lambda: deque(maxlen=KEPT_FRAMES))
     shell_lines: deque[str] = field(default_factory=lambda: deque(maxlen=KEPT_COMMANDS))
     commands: deque[list[str]] = field(default_factory=lambda: deque(maxlen=KEPT_COMMANDS))

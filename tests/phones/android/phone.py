@@ -1,7 +1,7 @@
 """An Android test phone: its cable, its reboots, and the ways in which it can be made to misbehave."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import scenarios
@@ -26,7 +26,7 @@ ACTIONS = ("status, frames, freezes, unplug, plug, freeze, thaw, reboot, update 
            "authorize, garbage, scenario NAME, break PART..., mend PART..., foreign-session start|stop, end-sessions, "
            "kill-perfetto [TERM], forbid EVENT..., mute EVENT..., allow EVENT..., lose-events, activity CLASS, "
            "framestats-columns N, setting NAMESPACE KEY VALUE, debuggable on|off, mirror on|off, kill-app PACKAGE, "
-           "throttle BYTES_PER_S|off")
+           "throttle BYTES_PER_S|off, reboot UPTIME_S, lose-records N")
 
 
 class AndroidPhone:
@@ -91,6 +91,10 @@ class AndroidPhone:
         self._system.traced.catch_up()
         return [self._clock.host_ns_at(frame.present_ns) for frame in self._ledger.frames if frame.frozen]
 
+    def follow_frames(self, follower: Callable[[int], None]) -> None:
+        """It gets the time at which each frame of a scenario is shown, traced or not, as FrameTimeline tells it."""
+        self._ledger.followers.append(follower)
+
     async def poke(self, action: str, args: Sequence[str] = ()) -> None:
         """Raises ValueError for an action that is unknown or cannot be done."""
         self._system.traced.catch_up()
@@ -113,6 +117,8 @@ class AndroidPhone:
                 self._daemon.thaw()
             case ["reboot"]:
                 await self._reboot()
+            case ["reboot", uptime_s] if uptime_s.isdecimal():
+                await self._reboot(int(uptime_s) * SECOND)
             case ["update", version, *build] if len(build) <= 1:
                 self._setup.release = release.find(version)
                 self._setup.build_number = build[0] if build else f"{self._setup.build_number}1"
@@ -155,6 +161,9 @@ class AndroidPhone:
                 setup.muted_events.difference_update(events)
             case ["kill-app", package]:
                 self._system.device.kill(package)
+            case ["lose-records", count] if count.isdecimal():
+                for session in traced.sessions:
+                    session.lose_records(int(count))
             case ["lose-events"]:
                 self._scenario_feed().lose_events()
             case _:
@@ -219,17 +228,17 @@ class AndroidPhone:
         await self._adb.disconnect(self.serial)
         self._daemon.drop_links()
 
-    async def _reboot(self) -> None:
+    async def _reboot(self, uptime_ns: int = REBOOT_NS) -> None:
         if self._booting:
             self._booting.cancel()
         await self._disconnect()
         self._daemon.thaw()
-        self._booting = asyncio.create_task(self._boot())
+        self._booting = asyncio.create_task(self._boot(uptime_ns))
 
-    async def _boot(self) -> None:
+    async def _boot(self, uptime_ns: int) -> None:
         await asyncio.sleep(max(REBOOT_NS / SECOND / self._clock.speed, SHORTEST_REBOOT_S))
         self._ledger.frames.clear()
-        self._system = System(self._setup, self._ledger, self._programme, self._clock, uptime_ns=REBOOT_NS)
+        self._system = System(self._setup, self._ledger, self._programme, self._clock, uptime_ns)
         self._booting = None
         await self.reconnect()
 

@@ -88,6 +88,8 @@ class ScenarioFeed:
         device.enter(playback.state)
 
     def _report(self, drawing: Drawing, sessions: list[Session]) -> None:
+        for follower in self._device.ledger.followers:
+            follower(compositor.fence_ns(drawing))
         presented = self._fence_seen_after(drawing)
         timeline: list[bytes] = []
         for session in sessions:

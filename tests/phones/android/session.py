@@ -34,6 +34,7 @@ class Buffer:
         self.capacity, self.discards, self._ledger = capacity, discards, ledger
         self.entries: deque[Entry] = deque()
         self.used = self.written = self.lost_chunks = 0
+        self.entries_to_lose = 0  # it has no room until this many have come
 
     def add(self, entry: Entry) -> None:
         if self.discards and (self.lost_chunks or self.used + entry.size > self.capacity):
@@ -42,7 +43,9 @@ class Buffer:
         self.entries.append(entry)
         self.used += entry.size
         self.written += entry.size
-        while self.used > self.capacity:
+        room = 0 if self.entries_to_lose else self.capacity
+        self.entries_to_lose = max(0, self.entries_to_lose - 1)
+        while self.used > room:
             oldest = self.entries.popleft()
             self.used -= oldest.size
             self._lose_chunk()
@@ -116,6 +119,10 @@ class Session:
             writer.flush()
         self.flushed_ns = self._device.now_ns
         self._service_packets += self._event(FLUSHED)
+
+    def lose_records(self, count: int) -> None:
+        for buffer in self._buffers:
+            buffer.entries_to_lose = count
 
     def stop(self) -> None:
         if self.running:

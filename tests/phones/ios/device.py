@@ -92,9 +92,9 @@ class Device:
     async def hang_up(self) -> None:
         await self._connections.stop()
 
-    def boot(self) -> None:
+    def boot(self, uptime_s: int = 20) -> None:
         self.ledger["reboots"] += 1
-        self.clocks.restart(20 * SECOND, slept_ns=0)
+        self.clocks.restart(uptime_s * SECOND, slept_ns=0)
         self.screen.restart(self.screen.scenario)
         self.awake.set()
         if self.settings["reboot"] == "unmounts":

@@ -1,9 +1,10 @@
 """An iPhone in the rack, and what can be done to it."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from phones.ios.clocks import DENOMINATOR, NUMERATOR
 from phones.ios.device import Device
 from phones.ios.instruments import faults
 from phones.ios.instruments.channel import Channel
@@ -13,7 +14,7 @@ from phones.ios.lockdown import Lockdown
 from phones.ios.tasks import Tasks
 from phones.ios.usbmux import Usbmuxd
 
-ACTIONS = ("unplug, plug, freeze, thaw, reboot, scenario NAME, untrust [stale], trust, lock, unlock, "
+ACTIONS = ("unplug, plug, freeze, thaw, reboot [UPTIME_S], scenario NAME, untrust [stale], trust, lock, unlock, "
            "developer-mode off|on, unmount, mount, watermark stop|resume, kill-tunnel, drop-packets N, "
            "lose-records N [silently], bad KIND, usbmuxd stop|start|restart, set NAME VALUE, status")
 _REBOOT_S = 1.0
@@ -41,6 +42,11 @@ class IPhone:
     def freezes(self) -> list[int]:
         return self.device.screen.freezes()
 
+    def follow_frames(self, follower: Callable[[int], None]) -> None:
+        """It gets the time at which each frame is shown, watched or not, as a signpost tells it."""
+        continuous_at = self.device.clocks.continuous_at
+        self.device.screen.followers.append(lambda ns: follower(continuous_at(ns) * NUMERATOR // DENOMINATOR))
+
     async def poke(self, action: str, args: Sequence[str] = ()) -> None:
         """Raises ValueError for an action that is unknown or cannot be done now."""
         words = [action, *args]
@@ -60,9 +66,9 @@ class IPhone:
                 self.device.awake.clear()
             case ["thaw"]:
                 self.device.awake.set()
-            case ["reboot"]:
+            case ["reboot", *uptime_s] if len(uptime_s) <= 1:
                 await self._unplug()
-                self.device.boot()
+                self.device.boot(*map(_count, uptime_s))
                 self._booting.spawn(self._finish_booting())
             case ["kill-tunnel"]:
                 self.device.mute_instruments_routes()

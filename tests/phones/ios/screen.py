@@ -1,7 +1,7 @@
 """The display: plays the scenario once for all who watch it."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -35,6 +35,7 @@ class Screen:
         self._hz = hz
         self._seed = seed
         self._watchers: list[Watcher] = []
+        self.followers: list[Callable[[int], None]] = []  # told when each frame was shown
         self._locked = False
         self._lock_changed_ns = 0
         self._freezes: deque[int] = deque(maxlen=KEPT_FREEZES)
@@ -111,6 +112,8 @@ class Screen:
             self._last_present_ns = frame.present_ns
             if frame.frozen:
                 self._freezes.append(self._clock.host_ns_at(frame.present_ns))
+            for follower in self.followers:
+                follower(frame.present_ns)
             for watcher in self._watchers:
                 watcher.overflowed += len(watcher.unread) == MAX_UNREAD_FRAMES
                 watcher.unread.append(swap)

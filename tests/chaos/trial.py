@@ -1,0 +1,145 @@
+"""One run of the chaos test: rounds of faults, a calm and an inspection after each, and the audit at the end."""
+
+import asyncio
+import shutil
+import sqlite3
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+
+from phones.android.wire import Message as Protobuf
+from phones.clock import SECOND
+
+from . import audit, plan
+from .faults import NotStruck, strike
+from .plan import Fault
+from .stage import Stage, wait_until
+
+STREAMS = {1: "summary", 2: "alert"}
+TIME_MS_FIELD = 3
+CALM_NS, SAME_BOOT_NS = 6 * SECOND, 3600 * SECOND
+
+
+class Trial:
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._began = time.monotonic()
+        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._holdings_at_first: Counter[str] = Counter()
+        self._tracing_at_first: dict[str, list[str]] = {}
+        self.struck: Counter[str] = Counter()
+        self.figures: Counter[str] = Counter()
+        self.findings: list[str] = []
+
+    async def run(self, rounds: list[list[Fault]]) -> None:
+        await self._await_capture()
+        self._holdings_at_first = Counter(self._stage.holdings())
+        self._tracing_at_first = self._stage.tracing()
+        for number, faults in enumerate(rounds, 1):
+            if self.findings:
+                break
+            self._say(f"round {number} of {len(rounds)}")
+            await self._play_round(faults)
+            await self._inspect_calm()
+        await self._stop_and_audit()
+
+    def _say(self, text: str) -> None:
+        print(f"{time.monotonic() - self._began:7.1f} s  {text}", flush=True)
+
+    def _note(self, findings: Iterable[str]) -> None:
+        for finding in findings:
+            self.findings.append(finding)
+            self._say(f"WRONG: {finding}")
+
+    async def _insist(self, check: Callable[[], Iterable[str]]) -> None:
+        """Gives jankd time to put right what the check finds, unless the run has failed anyway."""
+        await wait_until(lambda: self.findings or not list(check()))
+        self._note(check())
+
+    async def _play(self, scenario: str) -> None:
+        for phone in plan.PHONES:
+            await self._stage.rack.poke(phone, "scenario", [scenario])
+
+    async def _play_round(self, faults: list[Fault]) -> None:
+        await self._play("janky")
+        async with asyncio.TaskGroup() as running:
+            for fault in faults:
+                await asyncio.sleep(fault.pause_s)
+                running.create_task(self._strike(fault))
+        await self._play("smooth")
+
+    async def _strike(self, fault: Fault) -> None:
+        async with self._locks[fault.target]:
+            self._say(str(fault))
+            try:
+                await strike(self._stage, fault)
+                self.struck[fault.action] += 1
+            except NotStruck as reason:
+                self._note([f"could not {fault}: {reason}"])
+
+    async def _await_capture(self) -> None:
+        """Until the reader has seen frames of each phone that were drawn after this call."""
+        stage = self._stage
+        earlier = {serial: len(ledger) for serial, ledger in stage.ledgers.items()}
+
+        def silent_phones() -> Iterator[str]:
+            latest = {message["device"]: message for message in stage.messages() if message["type"] == "summary"}
+            for serial, ledger in stage.ledgers.items():
+                summary, fresh = latest.get(serial), ledger[earlier[serial]:]
+                if not (summary and (summary["frames"] or {}).get("total") and fresh
+                        and any(CALM_NS < summary["end_ns"] - time_ns < SAME_BOOT_NS
+                                for time_ns in (fresh[0], fresh[len(fresh) // 2]))):
+                    yield f"{serial} is not captured again"
+        await self._insist(silent_phones)
+
+    async def _inspect_calm(self) -> None:
+        stage = self._stage
+        self._say("calm")
+        await self._await_capture()
+        await self._insist(lambda: (f"{alert['device']} {alert['rule']} does not resolve"
+                                    for alert in audit.firing_alerts(stage.messages())))
+        await self._insist(lambda: audit.check_tracing(stage.tracing(), self._tracing_at_first))
+        least = stage.holdings()  # A descriptor that is closed again soon has not leaked.
+
+        def leaks() -> Iterator[str]:
+            least.update({what: min(count, least.get(what, count)) for what, count in stage.holdings().items()})
+            return audit.check_leaks(self._holdings_at_first, least, stage.strays())
+        await self._insist(leaks)
+        self._note(f"{name} has ended by itself with status {program.process.returncode}"
+                   for name, program in (("jankd", stage.jankd), ("jankctl watch", stage.watch))
+                   if program.process.poll() is not None)
+
+    async def _stop_and_audit(self) -> None:
+        stage = self._stage
+        stage.jankd.process.terminate()
+        if not await wait_until(lambda: stage.jankd.process.poll() is not None) or stage.jankd.process.returncode:
+            self._note([f"jankd did not stop well: status {stage.jankd.process.returncode}"])
+        await self._insist(lambda: [*audit.check_tracing(stage.tracing(), {}),
+                                    *audit.check_leaks({}, {}, stage.strays())])
+        store = self._read_store()
+        await wait_until(lambda: {(*topic, stored.last_seq) for topic, stored in store.items()}
+                         <= {(each.get("device"), each["type"], each.get("seq")) for each in stage.messages()})
+        messages = stage.messages()
+        self._note(audit.check_delivery(store, messages))
+        self._note(audit.check_alerts(messages))
+        self._note(audit.check_log(stage.jankd.log.read_text(errors="replace")))
+        self.figures.update(messages=sum(stored.last_seq for stored in store.values()),
+                            alerts=len({each["id"] for each in messages if each["type"] == "alert"}))
+        for serial, ledger in stage.ledgers.items():
+            frames = audit.FrameAudit(serial, ledger, messages)
+            self._note(frames.check())
+            self.figures.update(frames_drawn=len(ledger), frames_counted=frames.counted,
+                                frames_outside_gaps=frames.outside_gaps, epochs=len(frames.gaps),
+                                gaps=sum(map(len, frames.gaps.values())))
+            (stage.folder / f"{serial}.ledger").write_text("".join(f"{time_ns}\n" for time_ns in ledger))
+
+    def _read_store(self) -> dict[audit.Topic, audit.Stored]:
+        """From a copy, which outlasts the test's disk."""
+        for file in self._stage.state_dir.glob("jankd.db*"):
+            shutil.copy(file, self._stage.folder)
+        with closing(sqlite3.connect(self._stage.folder / "jankd.db")) as store:
+            return {(device, STREAMS[kind]): audit.Stored(last_seq, {
+                seq: Protobuf(payload).number(TIME_MS_FIELD)
+                for seq, payload in store.execute("SELECT seq, payload FROM messages WHERE stream = ?", (stream,))})
+                for stream, device, kind, last_seq in store.execute("SELECT id, device, kind, last_seq FROM streams")}
