@@ -103,7 +103,7 @@ class Laps:
         self._batches = recording.batches + _ends_of_open_slices(recording)
         self._length_ns = recording.end_ns - recording.start_ns + PAUSE_NS
         self._id_step = _span_of_ids(recording) + 1000
-        self._stencils: dict[bytes, Stencil] = {}
+        self._stencils = {packet: self._stencil(packet, 1) for batch in self._batches for packet in batch.packets}
         self.batch = lru_cache(maxsize=KEPT_LAPS * len(self._batches) + 1)(self._batch)
 
     def _batch(self, index: int) -> Batch | None:
@@ -117,9 +117,12 @@ class Laps:
                      [self._packet(packet, lap) for packet in batch.packets], batch.missed)
 
     def _packet(self, first: bytes, lap: int) -> bytes:
-        while first not in self._stencils or (packet := self._stencils[first].fill(lap)) is None:
-            self._stencils[first] = Stencil(_cut(first, lap, self._length_ns, self._id_step), lap)
+        while (packet := self._stencils[first].fill(lap)) is None:
+            self._stencils[first] = self._stencil(first, lap)
         return packet
+
+    def _stencil(self, packet: bytes, lap: int) -> Stencil:
+        return Stencil(_cut(packet, lap, self._length_ns, self._id_step), lap)
 
 
 def _span_of_ids(recording: Recording) -> int:
