@@ -6,6 +6,7 @@
 
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define OUT_OF_LINE static __attribute__((noinline)) /* Keeps a rare path from weighing on a busy caller. */
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 

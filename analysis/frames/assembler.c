@@ -186,17 +186,21 @@ static void report_losses(struct assembler *assembler)
                     assembler->now_ns, assembler->records);
 }
 
-static void advance(struct assembler *assembler, int64_t time_ns)
+OUT_OF_LINE void take_step(struct assembler *assembler, int64_t step_ns)
 {
-    assembler->now_ns = stream_time_after(assembler->now_ns, time_ns);
-
-    const int64_t step_ns = assembler->now_ns & ~(TIME_STEP_NS - 1);
-    if (step_ns == assembler->joiner.now_ns || !is_known(step_ns))
-        return;
     joiner_advance(&assembler->joiner, step_ns);
     thread_work_advance(&assembler->work, step_ns);
     assembler->joiner.threads_are_traced = assembler->has_slices && assembler->last_slice_ns + JOIN_WINDOW_NS > step_ns;
     report_losses(assembler);
+}
+
+ALWAYS_INLINE void advance(struct assembler *assembler, int64_t time_ns)
+{
+    assembler->now_ns = stream_time_after(assembler->now_ns, time_ns);
+
+    const int64_t step_ns = assembler->now_ns & ~(TIME_STEP_NS - 1);
+    if (step_ns != assembler->joiner.now_ns && is_known(step_ns))
+        take_step(assembler, step_ns);
 }
 
 static void take_tick(struct assembler *assembler, const struct event *event)
@@ -213,18 +217,20 @@ static void take_tick(struct assembler *assembler, const struct event *event)
     notice_send(&tick, assembler->now_ns, assembler->records);
 }
 
+static void take_kernel_gap(struct assembler *assembler, const struct event *event)
+{
+    const struct event gap = {.type = EVENT_GAP, .time_ns = event->time_ns, .gap = {"slice_gaps", UNKNOWN}};
+
+    if (assembler->source == SOURCE_SLICES)
+        notice_send(&gap, assembler->now_ns, assembler->records);
+    tracker_take(assembler->tracker, event);
+}
+
 static void take_kernel_event(struct assembler *assembler, const struct event *event)
 {
-    if (event->type == EVENT_KERNEL_GAP && assembler->source == SOURCE_SLICES) {
-        const struct event gap = {.type = EVENT_GAP, .time_ns = event->time_ns, .gap = {"slice_gaps", UNKNOWN}};
-
-        notice_send(&gap, assembler->now_ns, assembler->records);
-    }
-    if (event->type != EVENT_KERNEL_GAP) {
-        if (!is_valid_time(event->time_ns))
-            return;
-        advance(assembler, event->time_ns);
-    }
+    if (!is_valid_time(event->time_ns))
+        return;
+    advance(assembler, event->time_ns);
     if (event->type == EVENT_COUNTER) {
         refresh_meter_take_counter(&assembler->refresh, event);
         return;
@@ -236,10 +242,8 @@ static void take_kernel_event(struct assembler *assembler, const struct event *e
     tracker_take(assembler->tracker, event);
 }
 
-static void take_event(void *context, const struct event *event)
+OUT_OF_LINE void take_stream_event(struct assembler *assembler, const struct event *event)
 {
-    struct assembler *assembler = context;
-
     switch (event->type) {
     case EVENT_SOURCE:
         declare_source(assembler, event->source);
@@ -272,9 +276,17 @@ static void take_event(void *context, const struct event *event)
         take_source_frame(assembler, &event->frame);
         break;
     default:
-        take_kernel_event(assembler, event);
+        take_kernel_gap(assembler, event);
         break;
     }
+}
+
+static void take_event(void *context, const struct event *event)
+{
+    if (event->type > EVENT_KERNEL_GAP)
+        take_kernel_event(context, event);
+    else
+        take_stream_event(context, event);
 }
 
 struct assembler *assembler_new(struct record_sink records)

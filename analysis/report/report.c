@@ -137,6 +137,27 @@ static void take_thread_row(void *context, const struct thread_row *row)
         report->options.take_thread_row(report->options.context, row);
 }
 
+static bool is_counted(enum event_type type)
+{
+    return type == EVENT_COUNTER || type == EVENT_CPU_FREQUENCY || type == EVENT_CPU_LIMIT ||
+           type == EVENT_GPU_FREQUENCY;
+}
+
+static bool concerns_interactions(enum event_type type)
+{
+    return type == EVENT_COUNTER || type == EVENT_ASYNC_BEGIN || type == EVENT_ASYNC_END || type == EVENT_INSTANT ||
+           type == EVENT_KERNEL_GAP;
+}
+
+OUT_OF_LINE void take_listed_event(struct report *report, const struct event *event)
+{
+    event_emit(assembler_sink(report->assembler), event);
+    if (is_counted(event->type))
+        counters_take(report->counters, event, &report->losses);
+    if (concerns_interactions(event->type))
+        interactions_take_event(report->interactions, event);
+}
+
 static void take_event(void *context, const struct event *event)
 {
     struct report *report = context;
@@ -144,15 +165,14 @@ static void take_event(void *context, const struct event *event)
 
     report->events[type]++;
     if (event->time_ns > 0 && type != EVENT_THREAD && type != EVENT_PROCESS && type != EVENT_FACT) {
-        report->start_ns = is_known(report->start_ns) ? min_i64(report->start_ns, event->time_ns) : event->time_ns;
+        if (event->time_ns < report->start_ns || !is_known(report->start_ns))
+            report->start_ns = event->time_ns;
         report->end_ns = max_i64(report->end_ns, event->time_ns);
     }
-    event_emit(assembler_sink(report->assembler), event);
-    if (type == EVENT_COUNTER || type == EVENT_CPU_FREQUENCY || type == EVENT_CPU_LIMIT || type == EVENT_GPU_FREQUENCY)
-        counters_take(report->counters, event, &report->losses);
-    if (type == EVENT_COUNTER || type == EVENT_ASYNC_BEGIN || type == EVENT_ASYNC_END || type == EVENT_INSTANT ||
-        type == EVENT_KERNEL_GAP)
-        interactions_take_event(report->interactions, event);
+    if (is_counted(type) || concerns_interactions(type))
+        take_listed_event(report, event);
+    else
+        event_emit(assembler_sink(report->assembler), event);
 }
 
 struct report *report_new(const struct report_options *options)
