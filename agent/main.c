@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "agent/analyze/analyze.h"
+#include "agent/cost/cost.h"
 #include "agent/doctor/doctor.h"
 #include "agent/supervisor/supervisor.h"
 #include "base/log.h"
@@ -14,6 +15,7 @@ static const struct {
     {"run", supervisor_main, "run --config FILE   watch this rack's phones, and publish summaries and alerts"},
     {"analyze", analyze_main, "analyze FILE        say which frames of a capture were late, and why"},
     {"doctor", doctor_main, "doctor              check the config, disk, broker and phones, and say how to fix them"},
+    {"cost", cost_main, "cost --device S     measure what capture costs an Android phone"},
 };
 
 static int print_usage(FILE *out, int status)

@@ -70,6 +70,8 @@ struct live {
     enum live_profile profile;
     bool stopping; /* Drain the phone, end its tracing and return, within LIVE_DRAIN_NS. */
 
+    uint64_t received_bytes; /* From an Android phone, over all its streams. */
+
     const struct live_host *host;
 };
 

@@ -3,18 +3,13 @@
 
 #include <errno.h>
 #include <getopt.h>
-#include <poll.h>
 #include <signal.h>
-#include <unistd.h>
 
 #include "agent/doctor/probes.h"
 #include "agent/supervisor/doctor_socket.h"
 #include "agent/supervisor/health.h"
 #include "base/log.h"
-#include "transport/codec/checkup.h"
 #include "transport/store/database.h"
-
-enum { ANSWER_MS = 10000, READ_BYTES = 4096 };
 
 static const char usage[] = "usage: jankd doctor [--config FILE] [--json]\n"
                             "\n"
@@ -52,37 +47,6 @@ static bool read_options(int argc, char **argv, struct options *options)
     return optind == argc;
 }
 
-static bool read_to_end(int fd, struct buffer *content)
-{
-    uint8_t part[READ_BYTES];
-    ssize_t size = 1;
-
-    while (size > 0 && poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, ANSWER_MS) > 0) {
-        size = read(fd, part, sizeof part);
-        if (size > 0 && !buffer_append(content, part, (size_t)size))
-            return false;
-    }
-    return size == 0 && content->size > 0;
-}
-
-static void ask_agent(int fd, struct checkup *checkup)
-{
-    struct buffer answer = {.limit = MESSAGE_MAX};
-    struct arena arena = {0};
-    struct error ignored;
-    const Jankd__V1__Checkup *message =
-        read_to_end(fd, &answer)
-            ? message_unpack(&arena, &jankd__v1__checkup__descriptor, buffer_bytes(&answer), &ignored)
-            : NULL;
-
-    if (message)
-        checkup_take(checkup, message);
-    else
-        checkup_add(checkup, "agent", NULL, CHECK_FAILED, "jankd is running, but does not answer", "restart jankd");
-    arena_done(&arena);
-    buffer_done(&answer);
-}
-
 static void check_store(const char *state_dir, struct checkup *checkup)
 {
     struct error err;
@@ -97,20 +61,17 @@ static void check_store(const char *state_dir, struct checkup *checkup)
 static void examine(const struct config *config, struct checkup *checkup)
 {
     struct error err;
-    const int fd = doctor_socket_connect(config->agent.state_dir, &err);
+    const int code = doctor_socket_ask(config->agent.state_dir, checkup, &err);
 
-    if (fd >= 0) {
-        ask_agent(fd, checkup);
-        close(fd);
-    } else if (fd == -ENOENT || fd == -ENOTDIR || fd == -ECONNREFUSED) {
+    if (code == -ENOENT || code == -ENOTDIR || code == -ECONNREFUSED) {
         checkup_add(checkup, "agent", NULL, CHECK_WARNING, "jankd is not running", "systemctl start jankd");
         health_check_host(config, checkup);
         check_store(config->agent.state_dir, checkup);
         probe_broker(config, checkup);
         probe_phones(config, checkup);
-    } else {
+    } else if (code < 0) {
         checkup_add(checkup, "agent", NULL, CHECK_FAILED, err.message,
-                    fd == -EACCES ? "run the doctor as root, or as the user who runs jankd" : "restart jankd");
+                    code == -EACCES ? "run the doctor as root, or as the user who runs jankd" : "restart jankd");
     }
 }
 

@@ -1,11 +1,10 @@
-#include <signal.h>
+#include <errno.h>
 #include <stdlib.h>
 
 #include "agent/doctor/probes.h"
 #include "agent/supervisor/health.h"
 #include "agent/supervisor/identity.h"
 
-#define LIST_NS (10 * NS_PER_S)
 #define TRIAL_NS (30 * NS_PER_S)
 
 struct patient {
@@ -19,7 +18,6 @@ struct ward {
     const struct config *config;
     sd_event *loop;
     size_t platform;
-    bool is_listed;
     struct phone_problem problem;
     size_t count;
     struct patient patients[FOUND_PHONES_MAX];
@@ -29,7 +27,6 @@ static void on_list(void *context, const struct phone_list *list)
 {
     struct ward *ward = context;
 
-    ward->is_listed = true;
     ward->problem = list->problem;
     ward->count = 0;
     for (size_t i = 0; i < min_size(list->count, FOUND_PHONES_MAX); i++) {
@@ -53,23 +50,13 @@ static void run_loop(const struct ward *ward, int64_t due_ns)
 /* False if the platform is off. */
 static bool list_phones(struct ward *ward)
 {
-    const int64_t deadline_ns = clock_mono_ns() + LIST_NS;
-    struct discovery discovery;
-    struct error err = {"its daemon does not answer"};
-    const int result = discovery_open(&discovery, ward->loop, platforms[ward->platform].finder, ward->config,
-                                      (struct phone_listener){on_list, ward}, &err);
-    const bool is_on = result < 0 || discovery.finder;
+    struct error err;
+    const int code =
+        discovery_list(platforms[ward->platform].finder, ward->config, (struct phone_listener){on_list, ward}, &err);
 
-    while (discovery.finder && !ward->is_listed && clock_mono_ns() < deadline_ns) {
-        const int64_t due_ns = discovery_tend(&discovery, clock_mono_ns());
-
-        if (!ward->is_listed)
-            run_loop(ward, min_i64(due_ns, deadline_ns));
-    }
-    discovery_close(&discovery);
-    if (!ward->is_listed)
+    if (code < 0)
         phone_problem_set(&ward->problem, DEVICE_FAILED, err.message, "restart the adb server or usbmuxd");
-    return is_on;
+    return code != -ENOTSUP;
 }
 
 static void on_report(void *context, const struct link_report *report)
@@ -159,12 +146,8 @@ static void examine(struct ward *ward, struct checkup *checkup)
 void probe_phones(const struct config *config, struct checkup *checkup)
 {
     sd_event *loop = NULL;
-    sigset_t children;
 
-    signal(SIGCHLD, SIG_DFL);
-    sigemptyset(&children);
-    sigaddset(&children, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &children, NULL);
+    process_take_child_signal();
     for (size_t platform = 0; platform < PLATFORM_COUNT; platform++) {
         struct ward *ward = calloc(1, sizeof *ward);
 

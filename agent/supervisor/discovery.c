@@ -1,8 +1,12 @@
 #include "agent/supervisor/discovery.h"
 
 #include <assert.h>
+#include <errno.h>
 
+#include "base/clock.h"
 #include "capture/live.h"
+
+#define LIST_NS (10 * NS_PER_S)
 
 int discovery_open(struct discovery *discovery, sd_event *loop, const struct finder_type *type,
                    const struct config *config, struct phone_listener listener, struct error *err)
@@ -48,4 +52,44 @@ int64_t discovery_tend(struct discovery *discovery, int64_t now_mono_ns)
     if (wish.fd >= 0 && sd_event_add_io(discovery->loop, &discovery->source, wish.fd, events, on_ready, discovery) < 0)
         discovery->due_ns = min_i64(discovery->due_ns, now_mono_ns + NS_PER_S); /* Slower, but not blind. */
     return discovery->due_ns;
+}
+
+struct listing {
+    struct phone_listener listener;
+    bool is_done;
+};
+
+static void on_list(void *context, const struct phone_list *list)
+{
+    struct listing *listing = context;
+
+    listing->is_done = true;
+    listing->listener.take(listing->listener.context, list);
+}
+
+int discovery_list(const struct finder_type *type, const struct config *config, struct phone_listener listener,
+                   struct error *err)
+{
+    const int64_t deadline_ns = clock_mono_ns() + LIST_NS;
+    struct listing listing = {.listener = listener};
+    struct discovery discovery;
+    sd_event *loop = NULL;
+
+    if (sd_event_new(&loop) < 0)
+        return error_set(err, -ENOMEM, "out of memory");
+    int code = discovery_open(&discovery, loop, type, config, (struct phone_listener){on_list, &listing}, err);
+    if (code == 0 && !discovery.finder)
+        code = error_set(err, -ENOTSUP, "the config switches the platform off");
+    while (code == 0 && !listing.is_done) {
+        const int64_t now_ns = clock_mono_ns();
+        const int64_t due_ns = min_i64(discovery_tend(&discovery, now_ns), deadline_ns);
+
+        if (!listing.is_done && now_ns >= deadline_ns)
+            code = error_set(err, -ETIMEDOUT, "its daemon does not answer");
+        else if (!listing.is_done)
+            sd_event_run(loop, (uint64_t)(max_i64(due_ns - now_ns, 0) / NS_PER_US) + 1);
+    }
+    discovery_close(&discovery);
+    sd_event_unref(loop);
+    return code;
 }

@@ -17,5 +17,10 @@ MUST_CHECK int discovery_open(struct discovery *discovery, sd_event *loop, const
                               const struct config *config, struct phone_listener listener, struct error *err);
 void discovery_close(struct discovery *discovery);
 
+/* Runs a finder of its own until the listener has had a list, for at most 10 s. Gives -ENOTSUP if the platform is off.
+ */
+MUST_CHECK int discovery_list(const struct finder_type *type, const struct config *config,
+                              struct phone_listener listener, struct error *err);
+
 /* Runs the finder if it is due. Returns when to call again; INT64_MAX for never. */
 int64_t discovery_tend(struct discovery *discovery, int64_t now_mono_ns);

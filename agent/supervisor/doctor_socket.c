@@ -2,14 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "transport/codec/checkup.h"
+
 #define SOCKET_NAME "doctor.sock"
 
-enum { BACKLOG = 8 };
+enum { BACKLOG = 8, ANSWER_MS = 10000, READ_BYTES = 4096 };
 
 /* A socket's path is short, and the state folder's need not be; so the folder is named by a descriptor. */
 static int open_socket(const char *state_dir, bool listens, struct error *err)
@@ -38,7 +41,34 @@ int doctor_socket_listen(const char *state_dir, struct error *err)
     return open_socket(state_dir, true, err);
 }
 
-int doctor_socket_connect(const char *state_dir, struct error *err)
+static bool read_to_end(int fd, struct buffer *content)
 {
-    return open_socket(state_dir, false, err);
+    uint8_t part[READ_BYTES];
+    ssize_t size = 1;
+
+    while (size > 0 && poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, ANSWER_MS) > 0) {
+        size = read(fd, part, sizeof part);
+        if (size > 0 && !buffer_append(content, part, (size_t)size))
+            return false;
+    }
+    return size == 0 && content->size > 0;
+}
+
+int doctor_socket_ask(const char *state_dir, struct checkup *checkup, struct error *err)
+{
+    struct buffer answer = {.limit = MESSAGE_MAX};
+    struct arena arena = {0};
+    const int fd = open_socket(state_dir, false, err);
+
+    if (fd < 0)
+        return fd;
+    const Jankd__V1__Checkup *message =
+        read_to_end(fd, &answer) ? message_unpack(&arena, &jankd__v1__checkup__descriptor, buffer_bytes(&answer), err)
+                                 : NULL;
+    if (message)
+        checkup_take(checkup, message);
+    close(fd);
+    arena_done(&arena);
+    buffer_done(&answer);
+    return message ? 0 : error_set(err, -ETIMEDOUT, "jankd is running, but does not answer");
 }

@@ -1,8 +1,11 @@
 /* The socket in the state folder on which a running agent gives `jankd doctor` a Checkup. It reads nothing, and it
  * works without the broker. */
 #pragma once
+#include "analysis/results/checkup.h"
 #include "base/error.h"
 
-/* Both return a descriptor or a negative errno. Only the holder of the state folder's lock may listen. */
+/* Returns a descriptor or a negative errno. Only the holder of the state folder's lock may listen. */
 MUST_CHECK int doctor_socket_listen(const char *state_dir, struct error *err);
-MUST_CHECK int doctor_socket_connect(const char *state_dir, struct error *err);
+
+/* Adds the running agent's checks. Without one, it gives the error of connect(). */
+MUST_CHECK int doctor_socket_ask(const char *state_dir, struct checkup *checkup, struct error *err);

@@ -189,6 +189,16 @@ static int launch(struct process *process, sd_event *loop, const struct process_
     return result;
 }
 
+void process_take_child_signal(void)
+{
+    sigset_t children;
+
+    signal(SIGCHLD, SIG_DFL);
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &children, NULL);
+}
+
 int process_start(sd_event *loop, const struct process_plan *plan, struct process **started, struct error *err)
 {
     struct process *process = malloc(sizeof *process);

@@ -34,6 +34,9 @@ struct process_plan {
 
 struct process;
 
+/* Blocks SIGCHLD, and undoes its being ignored by inheritance. Else no worker's end would be seen. */
+void process_take_child_signal(void);
+
 /* SIGCHLD must be blocked. */
 MUST_CHECK int process_start(sd_event *loop, const struct process_plan *plan, struct process **started,
                              struct error *err);

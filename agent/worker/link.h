@@ -17,6 +17,8 @@ enum { LINK_FD = 3, LINK_BATCH_MAX = 32 };
 /* An upgrade may put a newer worker under a running supervisor. */
 #define LINK_BUILD JANKD_VERSION
 
+#define LINK_GAUGE_RECEIVED "received_bytes" /* That of struct live. */
+
 enum link_order_type { LINK_START = 1, LINK_PROFILE, LINK_STOP };
 
 /* From the supervisor. LINK_START comes first, and only it carries `start`. */
@@ -28,6 +30,7 @@ struct link_order {
         char build[PHONE_WORD_MAX];
         uint64_t report_size; /* With `settings_size`, it tells apart builds of one version. */
         uint64_t settings_size;
+        bool tells_received; /* Each tick is followed by the gauge LINK_GAUGE_RECEIVED. */
         struct found_phone phone;
         char id[DEVICE_ID_MAX];
         char folder[PATH_MAX];

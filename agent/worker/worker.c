@@ -123,6 +123,9 @@ static void take_event(void *context, const struct event *event)
     if (event->type < EVENT_KERNEL_GAP || event->type == EVENT_PACKET)
         recorder_take(worker->recorder, event);
     event_emit(worker->assembler_events, event);
+    if (event->type == EVENT_TICK && worker->first_order.start.tells_received)
+        event_emit_gauge(worker->assembler_events, event->time_ns, LINK_GAUGE_RECEIVED,
+                         (double)worker->live.received_bytes);
 }
 
 static void end_epoch(struct live *live)

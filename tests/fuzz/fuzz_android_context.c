@@ -1,6 +1,7 @@
 /* Any text as the answer to every context command. */
 #include <assert.h>
 
+#include "agent/cost/cpu.h"
 #include "capture/android/live/context/load.h"
 #include "capture/android/live/context/parse.h"
 
@@ -40,5 +41,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     load_meter_read(&meter, 0, text, text, &load);
     load_meter_read(&meter, NS_PER_S, second_half, second_half, &load);
     check_range(load.percent, 0, 1e15);
+    check_time(parse_busy_ns(text));
+    const struct cpu_reading first = cpu_reading_parse(text);
+    const struct cpu_reading last = cpu_reading_parse(second_half);
+    for (enum cpu_user user = 0; user < CPU_USER_COUNT; user++)
+        check_range(cpu_load_between(&first, &last, user).percent, 0, 1e18);
     return 0;
 }

@@ -48,7 +48,11 @@ int adb_stream_send(struct adb_stream *stream, struct bytes content, struct erro
 
 int adb_stream_pump(struct adb_stream *stream, struct error *err)
 {
-    return adb_read(stream->fd, &stream->in, err);
+    const size_t before = stream->in.size;
+    const int code = adb_read(stream->fd, &stream->in, err);
+
+    stream->live->received_bytes += stream->in.size - before;
+    return code;
 }
 
 int adb_stream_receive(struct adb_stream *stream, struct error *err)

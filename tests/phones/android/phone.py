@@ -20,13 +20,13 @@ from .traced import BREAKABLE_SOURCES, Refused
 
 CATCH_UP_PERIOD_S = 0.25
 REBOOT_NS, SHORTEST_REBOOT_S = 15 * SECOND, 0.5
-PARTS = ("consumer", "perfetto", "traced", "framestats", "latency", "gpubusy", "settings", *BREAKABLE_SOURCES,
-         *dumpsys.SERVICES)
+PARTS = ("consumer", "perfetto", "traced", "framestats", "latency", "gpubusy", "proc-stat", "settings",
+         *BREAKABLE_SOURCES, *dumpsys.SERVICES)
 ACTIONS = ("status, frames, freezes, unplug, plug, freeze, thaw, reboot, update ANDROID [BUILD], unauthorized, "
            "authorize, garbage, scenario NAME, break PART..., mend PART..., foreign-session start|stop, end-sessions, "
            "kill-perfetto [TERM], forbid EVENT..., mute EVENT..., allow EVENT..., lose-events, activity CLASS, "
            "framestats-columns N, setting NAMESPACE KEY VALUE, debuggable on|off, mirror on|off, kill-app PACKAGE, "
-           "throttle BYTES_PER_S|off, reboot UPTIME_S, lose-records N")
+           "throttle BYTES_PER_S|off, reboot UPTIME_S, lose-records N, restart-daemon NAME")
 
 
 class AndroidPhone:
@@ -164,6 +164,8 @@ class AndroidPhone:
             case ["lose-records", count] if count.isdecimal():
                 for session in traced.sessions:
                     session.lose_records(int(count))
+            case ["restart-daemon", name]:
+                traced.overhead.restarts[name] += 1
             case ["lose-events"]:
                 self._scenario_feed().lose_events()
             case _:

@@ -5,9 +5,11 @@ from functools import partial
 
 from ..clock import MS, SECOND
 from .device import Device, Process
+from .overhead import Overhead
 from .traced import Traced
 
 TICK_NS = 10 * MS
+CPUS = 8
 APP_RSS_KB, OTHER_RSS_KB = 184_320, 12_288
 
 
@@ -22,13 +24,15 @@ def files(traced: Traced) -> dict[str, Callable[[], str]]:
         "/sys/kernel/tracing/tracing_on": lambda: f"{int(traced.ftrace_on)}\n"}
     if "gpubusy" not in device.setup.broken:
         found["/sys/class/kgsl/kgsl-3d0/gpubusy"] = partial(_gpu_busy, device)
+    if "proc-stat" not in device.setup.broken:
+        found["/proc/stat"] = partial(_cpu_totals, traced)
     for process in device.running():
         folder = f"/proc/{process.pid}"
         found[f"{folder}/cmdline"] = partial("{}\0".format, process.name)
         found[f"{folder}/status"] = partial(_status, process)
-        found[f"{folder}/stat"] = partial(_stat, process, None)
+        found[f"{folder}/stat"] = partial(_stat, traced.overhead, process, None)
         for tid in process.thread_names():
-            found[f"{folder}/task/{tid}/stat"] = partial(_stat, process, tid)
+            found[f"{folder}/task/{tid}/stat"] = partial(_stat, traced.overhead, process, tid)
     return found
 
 
@@ -42,12 +46,24 @@ def _gpu_busy(device: Device) -> str:
     return f"{busy:7} {total:7}\n"
 
 
-def _stat(process: Process, tid: int | None) -> str:
+def _cpu_totals(traced: Traced) -> str:
+    """Work is spread over the five kinds that count as such, and so is idle time over its two."""
+    busy = traced.overhead.cpu_ns("whole_phone") // TICK_NS
+    tenth, idle = busy // 10, traced.device.now_ns * CPUS // TICK_NS - busy
+    line = f"{busy - 5 * tenth} {tenth} {2 * tenth} {idle - tenth} {tenth} {tenth} {tenth} 0 0 0\n"
+    return f"cpu  {line}cpu0 1 0 1 9 0 0 0 0 0 0\nintr 71 0 0\nctxt 5210\nbtime 1700000000\n"
+
+
+def _stat(overhead: Overhead, process: Process, tid: int | None) -> str:
     names = process.thread_names()
-    ticks = (sum(process.cpu_ns.values()) if tid is None else process.cpu_ns.get(tid, 0)) // TICK_NS
+    name = names[process.pid]
+    drawing_ns = sum(process.cpu_ns.values()) if tid is None else process.cpu_ns.get(tid, 0)
+    ticks = (drawing_ns + (overhead.cpu_ns(name) if tid in (None, process.pid) else 0)) // TICK_NS
+    children = overhead.cpu_ns(f"{name}_commands") // TICK_NS
     system_ticks = ticks // 5
     return (f"{tid or process.pid} ({names[tid or process.pid]}) S 1 1 0 0 -1 1077936448 52311 0 12 0 "
-            f"{ticks - system_ticks} {system_ticks} 0 0 10 -10 {len(names)} 0 1500 15032385536 {rss_kb(process) // 4} "
+            f"{ticks - system_ticks} {system_ticks} {children - children // 2} {children // 2} 10 -10 {len(names)} 0 "
+            f"{1500 + overhead.restarts[name]} 15032385536 {rss_kb(process) // 4} "
             "18446744073709551615 1 1 0 0 0 0 4612 1 1073775864 0 0 0 17 4 0 0 0 0 0 0 0 0 0 0 0 0 0\n")
 
 

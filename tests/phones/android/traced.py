@@ -7,6 +7,7 @@ from typing import Protocol
 from ..clock import MS
 from . import wire
 from .device import SHELL_UID, SYSTEM_UID, TRACED_UID, Device
+from .overhead import Overhead
 from .session import Session
 from .trace_config import FRAME_SOURCES, FRAME_TIMELINE, FTRACE, PACKAGES, PROCESS_STATS, SURFACE_FRAMES, TraceConfig
 
@@ -43,6 +44,7 @@ class Traced:
         self._now_ns = now_ns
         self._ids = itertools.count(1)
         self.sessions: list[Session] = []
+        self.overhead = Overhead()
 
     @property
     def alive(self) -> bool:
@@ -58,7 +60,9 @@ class Traced:
         while device.now_ns < now_ns:
             running = [session for session in self.sessions if session.running]
             ends = [session.end_ns for session in running if session.end_ns is not None]
-            device.now_ns = min([now_ns, device.now_ns + STEP_NS, *ends])
+            step_end_ns = min([now_ns, device.now_ns + STEP_NS, *ends])
+            self.overhead.charge({session.config.profile for session in running}, step_end_ns - device.now_ns)
+            device.now_ns = step_end_ns
             self.feed.advance(running)
             for session in running:
                 if session.end_ns is not None and session.end_ns <= device.now_ns:

@@ -5,7 +5,8 @@
 
 #define CLOCK_TICK_NS (10 * NS_PER_MS) /* USER_HZ is 100 on every Android. */
 
-enum { PACKAGE_LENGTH_MAX = 255, THERMAL_STATUS_MAX = 6, FIELDS_BEFORE_UTIME = 11 };
+enum { PACKAGE_LENGTH_MAX = 255, THERMAL_STATUS_MAX = 6 };
+enum { FIELDS_BEFORE_UTIME = 11, FIELDS_BEFORE_START = 4 }; /* From the name, and from the children's times. */
 enum { SENSOR_CPU = 0, SENSOR_GPU = 1, SENSOR_SKIN = 3 };
 enum { CELSIUS_MIN = -60, CELSIUS_MAX = 200 }; /* Beyond these a sensor is absent, or in another unit. */
 
@@ -216,29 +217,57 @@ double parse_gpu_percent(struct bytes text, bool *is_offered)
     return *is_offered ? (double)percent : NAN;
 }
 
+/* The sum of the next `count` fields, which are in clock ticks. A line may have been cut, so more must follow. */
+static int64_t take_ticks_ns(struct bytes *line, int count)
+{
+    int64_t sum = 0;
+
+    for (int64_t ticks = 0; count > 0; count--, sum += ticks) {
+        if (!take_within(line, 0, TIME_MAX_NS / CLOCK_TICK_NS - sum, &ticks) || !bytes_take_prefix(line, " "))
+            return UNKNOWN;
+    }
+    return sum * CLOCK_TICK_NS;
+}
+
+static bool skip_fields(struct bytes *line, int count)
+{
+    struct bytes field;
+
+    while (count > 0 && bytes_take_until(line, ' ', &field))
+        count--;
+    return count == 0;
+}
+
 bool parse_task_time(struct bytes line, struct task_time *task)
 {
-    const int64_t most_ticks = TIME_MAX_NS / CLOCK_TICK_NS;
-    struct bytes field;
-    int64_t user_ticks = 0;
-    int64_t system_ticks = 0;
-
     if (!take_within(&line, 1, INT32_MAX, &task->id) || !bytes_take_prefix(&line, " ("))
         return false;
     size_t end = line.size; /* A name may hold brackets and spaces. */
     while (end > 0 && line.data[end - 1] != ')')
         end--;
-    if (end == 0 || !bytes_take(&line, end - 1, &task->name) || !bytes_take_prefix(&line, ") "))
+    if (end == 0 || !bytes_take(&line, end - 1, &task->name) || !bytes_take_prefix(&line, ") ") ||
+        !skip_fields(&line, FIELDS_BEFORE_UTIME))
         return false;
-    for (int i = 0; i < FIELDS_BEFORE_UTIME; i++) {
-        if (!bytes_take_until(&line, ' ', &field))
-            return false;
-    }
-    if (!take_within(&line, 0, most_ticks, &user_ticks) || !take_within(&line, 0, most_ticks, &system_ticks) ||
-        !bytes_starts_with(line, " "))
-        return false;
-    task->cpu_ns = (user_ticks + system_ticks) * CLOCK_TICK_NS;
-    return true;
+    task->cpu_ns = take_ticks_ns(&line, 2);
+    const int64_t children_ns = take_ticks_ns(&line, 2);
+    task->started_ns =
+        is_known(children_ns) && skip_fields(&line, FIELDS_BEFORE_START) ? take_ticks_ns(&line, 1) : UNKNOWN;
+    task->children_cpu_ns = is_known(task->started_ns) ? children_ns : UNKNOWN;
+    return is_known(task->cpu_ns);
+}
+
+/* "cpu USER NICE SYSTEM IDLE IOWAIT IRQ SOFTIRQ ..." */
+int64_t parse_busy_ns(struct bytes stat)
+{
+    struct bytes line;
+
+    if (!find_value(stat, "cpu ", &line))
+        return UNKNOWN;
+    const int64_t tasks_ns = take_ticks_ns(&line, 3);
+    const int64_t interrupts_ns = is_known(take_ticks_ns(&line, 2)) ? take_ticks_ns(&line, 2) : UNKNOWN;
+    return is_known(tasks_ns) && is_known(interrupts_ns) && interrupts_ns <= TIME_MAX_NS - tasks_ns
+               ? tasks_ns + interrupts_ns
+               : UNKNOWN;
 }
 
 int64_t parse_pid(struct bytes pidof)

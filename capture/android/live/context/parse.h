@@ -52,9 +52,16 @@ struct task_time {
     int64_t id;
     int64_t cpu_ns;
     struct bytes name;
+
+    /* Both UNKNOWN if the line ends early. */
+    int64_t children_cpu_ns; /* Of those that it has waited for. */
+    int64_t started_ns;
 };
 
 bool parse_task_time(struct bytes line, struct task_time *task);
+
+/* The time that all CPUs together have spent on work, from /proc/stat. */
+int64_t parse_busy_ns(struct bytes stat);
 
 int64_t parse_pid(struct bytes pidof);
 

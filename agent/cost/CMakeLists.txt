@@ -1,0 +1,1 @@
+jankd_module(cost USES supervisor)
