@@ -1,6 +1,7 @@
 #include "agent/supervisor/health.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -124,15 +125,29 @@ static enum check_verdict verdict_of(const struct device_state *state)
     return text_in_list(DEVICE_STARTING " " DEVICE_WAITING, state->state) ? CHECK_WARNING : CHECK_FAILED;
 }
 
-void health_check_phone(const char *id, const struct device_state *state, struct checkup *checkup)
+/* `fps` is the live value, or NULL. */
+static void check_phone(const char *id, const struct device_state *state, const struct fps_point *fps,
+                        struct checkup *checkup)
 {
     const enum check_verdict verdict = verdict_of(state);
     const char *usual_fix = verdict == CHECK_FAILED ? "replug or restart the phone, and read jankd's log" : NULL;
+    char rate[2 * STATUS_WORD_MAX] = "";
     char detail[STATUS_TEXT_MAX];
 
-    text_format(detail, sizeof detail, "%s%s%s%s%s", state->state, state->rung[0] ? " via " : "", state->rung,
+    if (fps && strcmp(state->state, DEVICE_CAPTURING) == 0) {
+        if (isnan(fps->value))
+            text_format(rate, sizeof rate, ", FPS unknown (%s)", fps_quality_name(fps->quality));
+        else
+            text_format(rate, sizeof rate, ", now %.0f FPS", fps->value);
+    }
+    text_format(detail, sizeof detail, "%s%s%s%s%s%s", state->state, state->rung[0] ? " via " : "", state->rung, rate,
                 state->detail[0] ? ": " : "", state->detail);
     checkup_add(checkup, "phone", id, verdict, detail, state->fix[0] ? state->fix : usual_fix);
+}
+
+void health_check_phone(const char *id, const struct device_state *state, struct checkup *checkup)
+{
+    check_phone(id, state, NULL, checkup);
 }
 
 static void check_layer(const char *whose, const struct remote_layer *layer, struct checkup *checkup)
@@ -197,6 +212,10 @@ void health_check_agent(const struct roster *roster, const struct config_layers 
         if (roster->platforms[i].discovery.finder)
             health_check_finder(i, &roster->platforms[i].problem, checkup);
     }
-    for (size_t i = 0; i < roster->count; i++)
-        health_check_phone(roster->entries[i].phone->id, &roster->entries[i].phone->state, checkup);
+    for (size_t i = 0; i < roster->count; i++) {
+        const struct phone *phone = roster->entries[i].phone;
+        const struct fps_point fps = monitor_live_fps(phone->feed.monitor, rack_now(roster->rack));
+
+        check_phone(phone->id, &phone->state, &fps, checkup);
+    }
 }

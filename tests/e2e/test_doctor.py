@@ -47,6 +47,19 @@ def test_phones_are_tried_without_an_agent_and_not_disturbed_with_one(start_lab,
     assert failed(checks("jankctl", *remote, status=1)) == {("rack", None): "rack lab is offline (stopped)"}
 
 
+def test_a_phone_shows_its_fps_of_the_moment_and_never_a_stale_one(start_lab, start_agent):
+    lab = start_lab("--scenario", "game-30")
+    agent = start_agent(lab, {"summary": {"period": "5m"}})
+
+    def shows(words):
+        wait_for(lambda: words in run("jankd", "doctor", "--config", agent.config, status=None).stdout, words)
+
+    wait_for(lambda: "capturing" in agent.stderr)
+    shows(", now 30 FPS")
+    lab.poke("android-1", "freeze")
+    shows(", FPS unknown (stale-source)")
+
+
 def test_config_broker_adb_disk_and_store_are_each_named(broker, start_agent, tmp_path):
     agent = start_agent(broker, {"broker": {"url": f"mqtt://127.0.0.1:{free_port()}"},
                                  "android": {"adb": f"127.0.0.1:{free_port()}"},
