@@ -227,11 +227,6 @@ void monitor_resolve_all(struct monitor *monitor, const char *why, struct host_t
     link_rules_resolve_all(&monitor->link, &monitor->phone, why);
 }
 
-size_t monitor_firing_count(const struct monitor *monitor)
-{
-    return monitor->phone.firing_count;
-}
-
 struct fps_point monitor_live_fps(const struct monitor *monitor, struct host_time now)
 {
     if (!monitor->in_epoch)

@@ -68,7 +68,6 @@ void phone_fire(struct watched_phone *phone, struct alert **slot, struct alert *
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     *slot = alert;
-    phone->firing_count++;
     publish(phone, alert, ALERT_FIRING, message);
 }
 
@@ -87,7 +86,6 @@ void phone_resolve(struct watched_phone *phone, struct alert **slot, const char 
     vsnprintf(message + used, sizeof message - used, format, arguments);
     va_end(arguments);
     *slot = NULL;
-    phone->firing_count--;
     publish(phone, alert, ALERT_RESOLVED, message);
     free(alert);
 }
@@ -99,7 +97,6 @@ bool phone_adopt(struct watched_phone *phone, struct alert **slot, const struct 
     if (!alert)
         return false;
     *alert = *firing;
-    phone->firing_count++;
     if (!phone->usb_port[0])
         text_copy(phone->usb_port, sizeof phone->usb_port, firing->usb_port);
     if (slot && !*slot) {

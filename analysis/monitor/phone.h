@@ -9,7 +9,6 @@ struct watched_phone {
     struct rule_settings rules; /* For the phone itself. */
     struct host_time now;
     uint64_t next_id;
-    size_t firing_count;
     struct summary *summary; /* The open one. */
 
     uint64_t epoch;

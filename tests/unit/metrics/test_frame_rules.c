@@ -375,7 +375,6 @@ static void an_alert_outlasts_a_new_epoch_and_a_restart(void **state)
     rig_play(rig, janky);
     rig_restart_agent(rig);
     monitor_restore(rig->monitor, &rig->alerts[0], rig->host);
-    assert_int_equal(monitor_firing_count(rig->monitor), 1);
     rig_wait(rig, 20);
     rig_begin_epoch(rig, 3, SOURCE_FRAMETIMELINE);
     rig_play(rig, (struct spell){2, .fps = 0});
@@ -385,7 +384,6 @@ static void an_alert_outlasts_a_new_epoch_and_a_restart(void **state)
     assert_string_equal(rig_story(rig), "+missed_frames -missed_frames");
     assert_string_equal(rig->alerts[1].id, rig->alerts[0].id);
     assert_int_equal(rig->alerts[1].end_ns, rig->alerts[0].end_ns);
-    assert_int_equal(monitor_firing_count(rig->monitor), 0);
 }
 
 static void a_restored_low_fps_remembers_the_steady_rate(void **state)

@@ -196,7 +196,6 @@ static void restored_alerts_of_a_phone_that_stays_away_resolve_once(void **state
     assert_int_equal(rig->alert_count, 5);
     monitor_resolve_all(rig->monitor, "the phone was retired", rig->host);
     assert_string_equal(rig->alerts[5].id, rig->alerts[2].id);
-    assert_int_equal(monitor_firing_count(rig->monitor), 0);
 }
 
 static void a_restored_alert_of_an_unknown_rule_resolves(void **state)
