@@ -14,6 +14,9 @@
 /* A worker that gives up a silent connection hands over what it held back. That one burst is no sign of life. */
 #define FLOWING_MIN_NS (750 * NS_PER_MS)
 
+/* Reviews come every second. A longer wait is jankd's own, as on a stuck disk, and says nothing about the phone. */
+#define REVIEW_OVERDUE_NS (2 * NS_PER_S)
+
 struct clause {
     char text[LINK_REASON_MAX + 16];
 };
@@ -138,8 +141,10 @@ static void review_degraded(struct link_rules *rules, struct watched_phone *phon
 
 static void count_silence(struct link_rules *rules, const struct watched_phone *phone)
 {
+    const int64_t waited_ns = max_i64(0, phone->now.mono_ns - rules->reviewed_mono_ns);
+
     if (rules->presence == PHONE_EXPECTED)
-        rules->overdue_ns += max_i64(0, phone->now.mono_ns - rules->reviewed_mono_ns);
+        rules->overdue_ns += min_i64(waited_ns, REVIEW_OVERDUE_NS);
     rules->reviewed_mono_ns = phone->now.mono_ns;
 }
 

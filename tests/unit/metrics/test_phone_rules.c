@@ -106,6 +106,17 @@ static void capture_stalled_is_silence_from_a_phone_that_should_send(void **stat
     assert_string_equal(rig_story(rig), "+capture_stalled -capture_stalled");
 }
 
+static void a_phone_is_not_stalled_because_the_agent_was(void **state)
+{
+    struct rig *rig = *state;
+
+    rig_play(rig, (struct spell){2, .fps = 60});
+    rig->host.mono_ns += 45 * NS_PER_S;
+    rig_wait(rig, 1);
+    rig_play(rig, (struct spell){2, .fps = 60});
+    assert_string_equal(rig_story(rig), "");
+}
+
 static void frames_held_back_from_before_a_stall_do_not_end_it(void **state)
 {
     struct rig *rig = *state;
@@ -268,6 +279,7 @@ int main(void)
         RIG_TEST(thermal_resolves_when_readings_end),
         RIG_TEST(phone_lost_waits_out_a_reboot_and_names_the_port),
         RIG_TEST(capture_stalled_is_silence_from_a_phone_that_should_send),
+        RIG_TEST(a_phone_is_not_stalled_because_the_agent_was),
         RIG_TEST(frames_held_back_from_before_a_stall_do_not_end_it),
         RIG_TEST(a_phone_that_flaps_without_data_is_stalled),
         RIG_TEST(a_stall_is_not_put_down_to_a_step_down),
