@@ -30,8 +30,7 @@ void coverage_take_frame(struct coverage *coverage, int64_t time_ns)
     coverage->frames_after_next_start += time_ns > coverage->next_start_ns;
 }
 
-/* A gap ends at a tick, by which the source is running again. Otherwise only frames move the start on: the last ones
- * before a still screen come only when drawing resumes, whatever the watermark says. */
+/* A gap ends at a tick, by which the source is running again. */
 static void choose_next_start(struct coverage *coverage, int64_t tick_ns)
 {
     if (!is_broken(coverage) && coverage->latest_frame_ns > coverage->rest.start_ns)
@@ -64,7 +63,9 @@ void coverage_take_tick(struct coverage *coverage, int64_t tick_ns, int64_t wate
 {
     if (!is_known(watermark_ns))
         return;
-    if (is_known(coverage->next_start_ns) && watermark_ns >= coverage->next_start_ns)
+    /* The watermark alone is no proof: the last frames before a still screen come only when drawing resumes. */
+    if (is_known(coverage->next_start_ns) &&
+        min_i64(watermark_ns, coverage->latest_frame_ns) >= coverage->next_start_ns)
         move_start(coverage, summary);
     if (!is_known(coverage->next_start_ns))
         choose_next_start(coverage, tick_ns);

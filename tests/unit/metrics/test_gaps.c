@@ -82,6 +82,17 @@ static void a_still_screen_vouches_for_no_frame_that_is_yet_to_be_reported(void 
     assert_string_equal(told(&summary.gaps[1]), "reconnect 7: 1530..-1 has 0");
 }
 
+static void a_gap_on_a_still_screen_waits_for_its_last_frame(void **state)
+{
+    (void)state;
+    coverage_take_frame(&coverage, 1010);
+    for (int64_t time_ns = 1100; time_ns < 9000; time_ns += 100)
+        coverage_take_tick(&coverage, time_ns, time_ns - 100, &summary);
+    coverage_take_frame(&coverage, 1020);
+    play(9000, 9100);
+    assert_string_equal(told(&summary.gaps[0]), "reconnect 7: -1..1100 has 2");
+}
+
 static void gaps_without_room_are_joined(void **state)
 {
     (void)state;
@@ -127,6 +138,7 @@ int main(void)
         cmocka_unit_test_setup(an_epoch_without_a_watermark_is_one_gap, begin),
         cmocka_unit_test_setup(a_gap_waits_for_frames_that_come_out_of_order, begin),
         cmocka_unit_test_setup(a_still_screen_vouches_for_no_frame_that_is_yet_to_be_reported, begin),
+        cmocka_unit_test_setup(a_gap_on_a_still_screen_waits_for_its_last_frame, begin),
         cmocka_unit_test_setup(gaps_without_room_are_joined, begin),
         RIG_TEST(the_next_run_publishes_what_a_killed_one_left),
     };
