@@ -29,28 +29,29 @@ class Span:
 
 
 def check_delivery(store: Mapping[Topic, Stored], messages: Sequence[Message]) -> Iterator[str]:
-    """Every message that was committed is still stored, and was shown once, in order."""
+    """Every message that was committed is still stored, and was shown once, in order.
+
+    A reader may give up on messages while the rack is down, if it says so.
+    """
+    given_up: dict[Topic, set[int]] = defaultdict(set)
     shown: dict[Topic, list[tuple[int, int]]] = {topic: [] for topic in store}
     for message in messages:
         if message["type"] in ("summary", "alert"):
             shown.setdefault((message["device"], message["type"]), []).append(
                 (message["seq"], message["wall_ns"] // 1_000_000))
+        elif message["type"] == "gap" and message["reason"] == "no_answer":
+            given_up[message["device"], message["stream"]].update(range(message["first_seq"], message["last_seq"] + 1))
     for topic, lines in shown.items():
         stored, name = store.get(topic, Stored(0, {})), " ".join(topic)
         committed, numbers = set(range(1, stored.last_seq + 1)), [seq for seq, _ in lines]
         for what, wrong in (
                 ("gone from the store", committed - stored.times_ms.keys()),
-                ("never shown", committed - set(numbers)),
+                ("never shown", committed - set(numbers) - given_up[topic]),
                 ("shown twice", {seq for seq, times in Counter(numbers).items() if times > 1}),
                 ("shown out of order", {seq for before, seq in zip(numbers, numbers[1:]) if seq < before}),
                 ("shown, but not stored so", {seq for seq, ms in lines if stored.times_ms.get(seq) != ms})):
             if wrong:
                 yield f"{name}: {len(wrong)} {what}, from number {min(wrong)}"
-
-
-def firing_alerts(messages: Sequence[Message]) -> list[Message]:
-    latest = {message["id"]: message for message in messages if message["type"] == "alert"}
-    return [alert for alert in latest.values() if alert["state"] == "firing"]
 
 
 def check_alerts(messages: Sequence[Message]) -> Iterator[str]:
@@ -139,10 +140,10 @@ def check_leaks(at_first: Mapping[str, int], now: Mapping[str, int], strays: Seq
     yield from (f"a process is left over: {stray}" for stray in strays)
 
 
-def check_tracing(tracing: Mapping[str, Sequence[str]], allowed: Mapping[str, Sequence[str]]) -> Iterator[str]:
+def check_tracing(tracing: Mapping[str, Sequence[str]], allowed: Mapping[str, Counter[str]]) -> Iterator[str]:
     """No phone runs more for a host than `allowed` has for it."""
     for phone, running in tracing.items():
-        if surplus := Counter(running) - Counter(allowed.get(phone, ())):
+        if surplus := Counter(running) - allowed.get(phone, Counter()):
             yield f"{phone} is left running {', '.join(sorted(surplus.elements()))}"
 
 

@@ -42,8 +42,6 @@ class Disk:
     def __init__(self, folder: Path) -> None:
         self._ballast = folder / "ballast"
         subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={DISK_BYTES}", "chaos", folder], check=True)
-        # libfaketime leaves two files here for each process that is killed.
-        subprocess.run(["mount", "-t", "tmpfs", "chaos", "/dev/shm"], check=True)
 
     def fill(self) -> None:
         with self._ballast.open("ab", buffering=0) as ballast:
@@ -88,8 +86,11 @@ class Program:
         with self.output.open("ab") as output, self.log.open("ab") as log:
             self.process = spawn(self._command, stdout=output, stderr=log, env=self._environment)
 
-    def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
-        return end(self.process, how)
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
+        if self.process.poll() is None:
+            end(self.process, how)
+            for name in ("faketime_shm", "sem.faketime_sem"):  # libfaketime leaves them if it is killed.
+                Path(f"/dev/shm/{name}_{self.process.pid}").unlink(missing_ok=True)
 
 
 def children_of(pid: int) -> dict[int, list[str]]:

@@ -41,7 +41,7 @@ class Fault:
 
 
 def rounds(count: int, seed: int) -> list[list[Fault]]:
-    """The lab is left to recover after each round. The first len(KINDS) faults are one of each kind, brief and large."""
+    """The lab is left to recover after each round. The first faults are one of each kind, brief and large."""
     chance = random.Random(seed)
     endless = _faults(chance)
     faults = [next(endless) for _ in range(count)]

@@ -23,7 +23,7 @@ from .host import Clock, Disk, Program, children_of, holdings_of
 from .relay import Relay
 
 LAB = ("--phones", f"android={len(plan.ANDROIDS)},ios={len(plan.IPHONES)}", "--android", "13,15",
-       "--ios-versions", "17.4,15", "--hz", "30", "--speed", "3")
+       "--ios-versions", "17.4,15", "--scenario", "smooth", "--hz", "30", "--speed", "3")
 DEADLINE_S = 150
 
 # Short time-outs, so that faults of a few seconds reach them and raise alerts.

@@ -18,6 +18,8 @@ from .stage import Stage, wait_until
 
 STREAMS = {1: "summary", 2: "alert"}
 TIME_MS_FIELD = 3
+MEASURE_S = 0.5
+SCENARIOS = ("janky", "still-animate", "frozen", "app-switch", "hot")  # a round each, in turn
 CALM_NS, SAME_BOOT_NS = 6 * SECOND, 3600 * SECOND
 
 
@@ -27,22 +29,30 @@ class Trial:
         self._began = time.monotonic()
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._holdings_at_first: Counter[str] = Counter()
-        self._tracing_at_first: dict[str, list[str]] = {}
+        self._tracing_at_first: dict[str, Counter[str]] = defaultdict(Counter)
         self.struck: Counter[str] = Counter()
         self.figures: Counter[str] = Counter()
         self.findings: list[str] = []
 
     async def run(self, rounds: list[list[Fault]]) -> None:
+        measuring = asyncio.create_task(self._measure_at_first())
         await self._await_capture()
-        self._holdings_at_first = Counter(self._stage.holdings())
-        self._tracing_at_first = self._stage.tracing()
+        measuring.cancel()
         for number, faults in enumerate(rounds, 1):
             if self.findings:
                 break
             self._say(f"round {number} of {len(rounds)}")
-            await self._play_round(faults)
+            await self._play_round(faults, SCENARIOS[(number - 1) % len(SCENARIOS)])
             await self._inspect_calm()
         await self._stop_and_audit()
+
+    async def _measure_at_first(self) -> None:
+        """The most that is seen, since any one look may catch a worker that is just connecting."""
+        while True:
+            await asyncio.sleep(MEASURE_S)
+            self._holdings_at_first |= Counter(self._stage.holdings())
+            for phone, running in self._stage.tracing().items():
+                self._tracing_at_first[phone] |= Counter(running)
 
     def _say(self, text: str) -> None:
         print(f"{time.monotonic() - self._began:7.1f} s  {text}", flush=True)
@@ -54,15 +64,20 @@ class Trial:
 
     async def _insist(self, check: Callable[[], Iterable[str]]) -> None:
         """Gives jankd time to put right what the check finds, unless the run has failed anyway."""
-        await wait_until(lambda: self.findings or not list(check()))
-        self._note(check())
+        wrong: list[str] = []
+
+        def is_settled() -> bool:
+            wrong[:] = check()
+            return bool(self.findings or not wrong)
+        await wait_until(is_settled)
+        self._note(wrong)
 
     async def _play(self, scenario: str) -> None:
         for phone in plan.PHONES:
             await self._stage.rack.poke(phone, "scenario", [scenario])
 
-    async def _play_round(self, faults: list[Fault]) -> None:
-        await self._play("janky")
+    async def _play_round(self, faults: list[Fault], scenario: str) -> None:
+        await self._play(scenario)
         async with asyncio.TaskGroup() as running:
             for fault in faults:
                 await asyncio.sleep(fault.pause_s)
@@ -97,8 +112,7 @@ class Trial:
         stage = self._stage
         self._say("calm")
         await self._await_capture()
-        await self._insist(lambda: (f"{alert['device']} {alert['rule']} does not resolve"
-                                    for alert in audit.firing_alerts(stage.messages())))
+        await self._insist(lambda: audit.check_alerts(stage.messages()))
         await self._insist(lambda: audit.check_tracing(stage.tracing(), self._tracing_at_first))
         least = stage.holdings()  # A descriptor that is closed again soon has not leaked.
 
@@ -118,14 +132,12 @@ class Trial:
         await self._insist(lambda: [*audit.check_tracing(stage.tracing(), {}),
                                     *audit.check_leaks({}, {}, stage.strays())])
         store = self._read_store()
-        await wait_until(lambda: {(*topic, stored.last_seq) for topic, stored in store.items()}
-                         <= {(each.get("device"), each["type"], each.get("seq")) for each in stage.messages()})
-        messages = stage.messages()
+        messages = await self._await_delivery(store)
         self._note(audit.check_delivery(store, messages))
-        self._note(audit.check_alerts(messages))
         self._note(audit.check_log(stage.jankd.log.read_text(errors="replace")))
         self.figures.update(messages=sum(stored.last_seq for stored in store.values()),
-                            alerts=len({each["id"] for each in messages if each["type"] == "alert"}))
+                            alerts=len({each["id"] for each in messages if each["type"] == "alert"}),
+                            messages_given_up=sum(each["count"] for each in messages if each["type"] == "gap"))
         for serial, ledger in stage.ledgers.items():
             frames = audit.FrameAudit(serial, ledger, messages)
             self._note(frames.check())
@@ -133,6 +145,20 @@ class Trial:
                                 frames_outside_gaps=frames.outside_gaps, epochs=len(frames.gaps),
                                 gaps=sum(map(len, frames.gaps.values())))
             (stage.folder / f"{serial}.ledger").write_text("".join(f"{time_ns}\n" for time_ns in ledger))
+
+    async def _await_delivery(self, store: dict[audit.Topic, audit.Stored]) -> list[audit.Message]:
+        """What the reader shows up to the store's last numbers. What a stopping jankd left unsent, the next sends."""
+        stage = self._stage
+        last = {topic: stored.last_seq for topic, stored in store.items()}
+
+        def has_come() -> bool:
+            return last.items() <= {((each.get("device"), each["type"]), each.get("seq")) for each in stage.messages()}
+        if has_come():
+            return stage.messages()
+        stage.jankd.start()
+        await wait_until(has_come)
+        return [each for each in stage.messages()
+                if "seq" not in each or each["seq"] <= last.get((each["device"], each["type"]), 0)]
 
     def _read_store(self) -> dict[audit.Topic, audit.Stored]:
         """From a copy, which outlasts the test's disk."""

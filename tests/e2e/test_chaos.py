@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -49,6 +50,12 @@ def test_the_audit_of_messages(stored, shown, finding):
     assert_finds(audit.check_delivery({("p", "alert"): audit.Stored(2, stored)}, messages), finding)
 
 
+@pytest.mark.parametrize("reason, finding", [("no_answer", None), ("expired", "1 never shown")])
+def test_only_a_gap_that_can_still_be_fetched_excuses_a_message(reason, finding):
+    gap = {"type": "gap", "device": "p", "stream": "alert", "first_seq": 1, "last_seq": 1, "reason": reason}
+    assert_finds(audit.check_delivery({("p", "alert"): audit.Stored(1, {1: 5})}, [gap]), finding)
+
+
 @pytest.mark.parametrize("story, finding", [
     ("+a -a +b -b", None), ("+a", "a was firing"), ("-a", "a was resolved"), ("+a -a -a", "resolved, then resolved"),
     ("+a +b -a -b", "b fired while p stutter a was firing")])
@@ -85,8 +92,8 @@ def test_the_audit_of_leaks_tracing_and_crashes():
     assert_finds(audit.check_leaks({"descriptors": 9}, {"descriptors": 9}, []), None)
     assert_finds(audit.check_leaks({"descriptors": 9}, {"descriptors": 10}, []), "descriptors rose from 9 to 10")
     assert_finds(audit.check_leaks({}, {}, ["a zombie"]), "left over: a zombie")
-    assert_finds(audit.check_tracing({"p": ["session"]}, {"p": ["session"]}), None)
-    assert_finds(audit.check_tracing({"p": ["session", "session"]}, {"p": ["session"]}), "p is left running session")
+    assert_finds(audit.check_tracing({"p": ["session"]}, {"p": Counter(["session"])}), None)
+    assert_finds(audit.check_tracing({"p": ["session"] * 2}, {"p": Counter(["session"])}), "p is left running session")
     assert_finds(audit.check_log("p: failed: the worker died of signal 9 (Killed)"), None)
     assert_finds(audit.check_log("p: failed: the worker died of signal 11 (Segmentation fault)"), "failed by itself")
 
