@@ -2,9 +2,9 @@
 #include "agent/doctor/doctor.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <signal.h>
 
+#include "agent/config/command_line.h"
 #include "agent/doctor/probes.h"
 #include "agent/supervisor/doctor_socket.h"
 #include "agent/supervisor/health.h"
@@ -17,35 +17,6 @@ static const char usage[] = "usage: jankd doctor [--config FILE] [--json]\n"
                             "\n"
                             "  --config FILE   the config file (default: " CONFIG_DEFAULT_PATH ")\n"
                             "  --json          one JSON object\n";
-
-struct options {
-    const char *config_path;
-    bool json;
-    bool wants_help;
-};
-
-static bool read_options(int argc, char **argv, struct options *options)
-{
-    static const struct option known[] = {{"config", required_argument, NULL, 'c'},
-                                          {"json", no_argument, NULL, 'j'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
-
-    opterr = 0;
-    for (int letter = 0; (letter = getopt_long(argc, argv, ":c:h", known, NULL)) != -1;) {
-        if (letter == 'c') {
-            options->config_path = optarg;
-        } else if (letter == 'j' || letter == 'h') {
-            *(letter == 'j' ? &options->json : &options->wants_help) = true;
-        } else {
-            log_error(letter == ':' ? "%s needs a value" : "doctor has no option %s", argv[optind - 1]);
-            return false;
-        }
-    }
-    if (optind < argc)
-        log_error("doctor takes no argument such as %s", argv[optind]);
-    return optind == argc;
-}
 
 static void check_store(const char *state_dir, struct checkup *checkup)
 {
@@ -78,23 +49,22 @@ static void examine(const struct config *config, struct checkup *checkup)
 int doctor_main(int argc, char **argv)
 {
     static struct checkup checkup;
-    struct options options = {.config_path = CONFIG_DEFAULT_PATH};
+    struct command_line line;
     struct config *config = NULL;
     struct error err;
+    const int early_status = command_line_read(argc, argv, usage, "json", &line);
 
-    if (!read_options(argc, argv, &options))
-        return EXIT_USAGE;
-    if (options.wants_help)
-        return fputs(usage, stdout) < 0 ? EXIT_FAILED : EXIT_DONE;
+    if (early_status != COMMAND_LINE_GO_ON)
+        return early_status;
     signal(SIGPIPE, SIG_IGN);
-    if (config_load(options.config_path, &config, &err) < 0) {
+    if (config_load(line.config_path, &config, &err) < 0) {
         checkup_add(&checkup, "config", NULL, CHECK_FAILED, err.message, "put that right; the other checks need it");
     } else {
-        checkup_note(&checkup, "config", CHECK_OK, NULL, "%s is valid, and names rack %s", options.config_path,
+        checkup_note(&checkup, "config", CHECK_OK, NULL, "%s is valid, and names rack %s", line.config_path,
                      config->agent.rack);
         examine(config, &checkup);
     }
-    const int status = checkup_write(&checkup, config ? config->agent.rack : NULL, options.json, stdout);
+    const int status = checkup_write(&checkup, config ? config->agent.rack : NULL, line.has_switch, stdout);
     config_free(config);
     return fflush(stdout) == 0 ? status : EXIT_FAILED;
 }

@@ -1,13 +1,13 @@
 #include "agent/supervisor/supervisor.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "agent/config/command_line.h"
 #include "agent/supervisor/front_desk.h"
 #include "agent/supervisor/recording_desk.h"
 #include "agent/supervisor/run_desk.h"
@@ -29,12 +29,6 @@ static const char usage[] = "usage: jankd run [--config FILE] [--check]\n"
                             "  --config FILE   the config file (default: " CONFIG_DEFAULT_PATH ")\n"
                             "  --check         only check the config file, and the files that [broker] names\n";
 
-struct options {
-    const char *config_path;
-    bool only_check;
-    bool wants_help;
-};
-
 struct supervisor {
     struct rack rack;
     struct roster roster;
@@ -45,30 +39,6 @@ struct supervisor {
     bool uplink_is_ready;
     int64_t signalled_ns;
 };
-
-static bool read_options(int argc, char **argv, struct options *options)
-{
-    static const struct option known[] = {{"config", required_argument, NULL, 'c'},
-                                          {"check", no_argument, NULL, 'n'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
-    int letter = 0;
-
-    *options = (struct options){.config_path = CONFIG_DEFAULT_PATH};
-    opterr = 0;
-    while ((letter = getopt_long(argc, argv, ":c:h", known, NULL)) != -1) {
-        if (letter == ':' || letter == '?') {
-            log_error(letter == ':' ? "%s needs a value" : "unknown option %s", argv[optind - 1]);
-            return false;
-        }
-        options->config_path = letter == 'c' ? optarg : options->config_path;
-        options->only_check |= letter == 'n';
-        options->wants_help |= letter == 'h';
-    }
-    if (optind < argc)
-        log_error("unexpected argument %s", argv[optind]);
-    return optind == argc;
-}
 
 static int check_broker_files(const struct config *config, struct error *err)
 {
@@ -225,21 +195,17 @@ static void finish(struct supervisor *supervisor)
 int supervisor_main(int argc, char **argv)
 {
     struct supervisor supervisor = {.lock_fd = -1};
-    struct options options;
+    struct command_line line;
     struct error err;
+    const int early_status = command_line_read(argc, argv, usage, "check", &line);
+    const bool only_check = line.has_switch;
 
-    if (!read_options(argc, argv, &options)) {
-        fputs(usage, stderr);
-        return EXIT_USAGE;
-    }
-    if (options.wants_help) {
-        fputs(usage, stdout);
-        return EXIT_DONE;
-    }
-    int result = config_load(options.config_path, &supervisor.rack.config, &err);
-    if (result >= 0 && options.only_check)
+    if (early_status != COMMAND_LINE_GO_ON)
+        return early_status;
+    int result = config_load(line.config_path, &supervisor.rack.config, &err);
+    if (result >= 0 && only_check)
         result = check_broker_files(supervisor.rack.config, &err);
-    else if (result >= 0 && (result = start(&supervisor, options.config_path, &err)) >= 0)
+    else if (result >= 0 && (result = start(&supervisor, line.config_path, &err)) >= 0)
         result = serve(&supervisor, &err);
     if (result < 0)
         log_error("%s", err.message);

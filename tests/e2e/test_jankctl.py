@@ -128,7 +128,8 @@ def test_tls_checks_the_authority_and_the_host_name(start_broker, tmp_path):
 
 
 @pytest.mark.parametrize("arguments, complaint", [
-    ("wach", "'wach' is not a command"),
+    ("wach", "'wach' is not a command; did you mean 'watch'?"),
+    ("help frobnicate", "'frobnicate' is not a command; jankctl --help lists them"),
     ("watch --since 5", '--since: "5" is not a duration'),
     ("watch --rack", "--rack needs a value"),
     ("watch --rack a/#", "cannot name a rack"),
@@ -139,3 +140,8 @@ def test_tls_checks_the_authority_and_the_host_name(start_broker, tmp_path):
 def test_wrong_usage_gets_one_line(arguments, complaint):
     done = run("jankctl", *arguments.split(), status=2)
     assert complaint in done.stderr and done.stderr.count("\n") == 1 and done.stdout == ""
+
+
+@pytest.mark.parametrize("program, command", [("jankctl", "pull"), ("jankd", "run"), ("jankd", "analyze")])
+def test_help_takes_a_command(program, command):
+    assert run(program, "help", command).stdout.startswith(f"usage: {program} {command} ")
