@@ -8,6 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 import harness
+from phones.binaries import CORPUS
 
 
 @pytest.fixture
@@ -67,10 +68,9 @@ def start_watch(keep):
 def corpus():
     """`corpus("android/perfetto/NAME")` is the path of a real capture; the test is skipped where that is absent."""
     def find(name=""):
-        for root in (os.environ.get("JANKD_CORPUS"), harness.CORPUS):
-            if root and (path := harness.PROJECT / root / name).exists():
-                return path
-        pytest.skip(f"no {name} in {harness.CORPUS}")
+        if not (CORPUS / name).exists():
+            pytest.skip(f"no {name} in {CORPUS}")
+        return CORPUS / name
     return find
 
 

@@ -16,7 +16,6 @@ from phones.servers import OPEN_ACL, Broker, end, free_port, spawn
 
 __all__ = ["Agent", "Broker", "Child", "Lab", "OPEN_ACL", "PROJECT", "Watch", "binary", "free_port", "run", "wait_for"]
 
-CORPUS = PROJECT.parent / "shared/corpus"
 DEADLINE_S = 90  # generous, as a passing test never waits it out
 PHONES_ENVIRONMENT = {"PYTHONPATH": str(PROJECT / "tests")}
 

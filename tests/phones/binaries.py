@@ -1,9 +1,10 @@
-"""Where the programs under test are."""
+"""Where the programs under test are, and the real captures that some tests read."""
 
 import os
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[2]
+CORPUS = PROJECT / (os.environ.get("JANKD_CORPUS") or "../shared/corpus")
 
 
 def binary(name: str) -> Path:

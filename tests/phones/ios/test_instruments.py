@@ -2,10 +2,10 @@
 
 import asyncio
 import struct
-from pathlib import Path
 
 import pytest
 
+from phones.binaries import CORPUS
 from phones.clock import SECOND
 from phones.ios import lockdown, probe
 from phones.ios.harness import open_instruments, with_phone
@@ -14,7 +14,7 @@ from phones.ios.rack import IPhoneOptions, IPhoneRack
 from phones.ios.wire import archive, dtx, trace
 from phones.playback import Playback
 
-RECORDED_GAUGE = Path(__file__).resolve().parents[4] / "shared/corpus/ios/dtx/instrumentsfps.bin"
+RECORDED_GAUGE = CORPUS / "ios/dtx/instrumentsfps.bin"
 TAP, GAUGE = "activitytracetap", "graphics.opengl"
 BOTH = "(subsystem == 'com.apple.coreanimation') AND (category == 'IOMFBServer' OR category == 'IOMFBServer.Stalls')"
 REFRESH_TICKS = 400_000

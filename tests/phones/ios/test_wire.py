@@ -4,21 +4,19 @@ import ctypes
 import plistlib
 import random
 import struct
-from pathlib import Path
 
 import pytest
 
+from phones.binaries import CORPUS
 from phones.ios import probe, usbmux
 from phones.ios.instruments import graphics, predicate
 from phones.ios.wire import archive, dtx, ipv6, lz4, trace, xpc
 
-CORPUS = Path(__file__).resolve().parents[4] / "shared/corpus/ios"
-
 
 def recorded(name):
-    if not CORPUS.is_dir():
+    if not (CORPUS / "ios").is_dir():
         pytest.skip("the corpus is not here")
-    return (CORPUS / name).read_bytes()
+    return (CORPUS / "ios" / name).read_bytes()
 
 
 def messages(name):

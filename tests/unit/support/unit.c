@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 uint64_t random_next(uint64_t *state)
@@ -31,7 +32,10 @@ struct buffer corpus_read(const char *name)
     uint8_t chunk[4096];
     size_t got = 0;
 
-    snprintf(path, sizeof path, "%s/../shared/corpus/%s", PROJECT_ROOT, name);
+    const char *given = getenv("JANKD_CORPUS");
+    const char *corpus = given && given[0] ? given : "../shared/corpus";
+
+    snprintf(path, sizeof path, "%s%s/%s", corpus[0] == '/' ? "" : PROJECT_ROOT "/", corpus, name);
     FILE *file = fopen(path, "rb");
     if (!file) {
         skip();
