@@ -5,6 +5,7 @@
 #include "base/wire.h"
 #include "capture/android/perfetto/backlog.h"
 #include "capture/android/perfetto/note.h"
+#include "capture/android/perfetto/presents.h"
 #include "capture/recording/repeats.h"
 #include "capture/recording/standing.h"
 #include "capture/recording/tracks.h"
@@ -85,6 +86,15 @@ static bool hold_if_start(struct trace_writer *writer, const struct packet *pack
 }
 
 /* The service's events are left out: a viewer drops all ftrace from before the "started" of a later session. */
+static bool is_left_out(const struct packet *packet)
+{
+    const bool tells_of_sequence = packet->follows_drop || packet->default_clock;
+
+    if (packet->kind == PACKET_GRAPHICS_FRAME)
+        return !tells_of_sequence && !buffer_event_is_worth_recording(packet->payload);
+    return packet->kind == PACKET_SERVICE_EVENT || packet->kind == PACKET_NOTE;
+}
+
 static void take_packet(struct trace_writer *writer, const struct event *event)
 {
     struct packet packet;
@@ -95,8 +105,7 @@ static void take_packet(struct trace_writer *writer, const struct event *event)
         note_put_session(&writer->scratch);
         pass_on(writer, false);
     }
-    if (!packet_parse(event->packet.encoded, &packet) || packet.kind == PACKET_SERVICE_EVENT ||
-        packet.kind == PACKET_NOTE)
+    if (!packet_parse(event->packet.encoded, &packet) || is_left_out(&packet))
         return;
     const struct bytes encoded = repeats_remove(writer->repeats, event->packet.encoded, &packet);
     if (encoded.size == 0)

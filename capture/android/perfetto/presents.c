@@ -38,6 +38,14 @@ bool present_decoder_wants(struct bytes graphics_frame_event)
            field.value == TYPE_PRESENT_FENCE;
 }
 
+bool buffer_event_is_worth_recording(struct bytes graphics_frame_event)
+{
+    const struct bytes event = wire_field_of(graphics_frame_event, BUFFER_EVENT).bytes;
+
+    return wire_field_of(event, TYPE).value == TYPE_PRESENT_FENCE ||
+           bytes_contains(wire_field_of(event, LAYER_NAME).bytes, "SurfaceView");
+}
+
 struct present_decoder *present_decoder_new(struct event_sink sink)
 {
     struct present_decoder *decoder = calloc(1, sizeof *decoder);

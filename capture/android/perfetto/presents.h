@@ -8,6 +8,10 @@ struct present_decoder;
 /* Whether a GraphicsFrameEvent tells of a present; the other kinds need not be kept. */
 bool present_decoder_wants(struct bytes graphics_frame_event);
 
+/* Presents are, and every stage of a SurfaceView's buffer, of which nothing else tells. The data source has no filter,
+ * and the stages of windows would be a quarter of a light recording. */
+bool buffer_event_is_worth_recording(struct bytes graphics_frame_event);
+
 /* NULL when out of memory. */
 struct present_decoder *present_decoder_new(struct event_sink sink);
 void present_decoder_free(struct present_decoder *decoder);

@@ -125,6 +125,38 @@ static void sessions_that_overlap_anywhere_give_each_packet_once(void **state)
     buffer_done(&trace.bytes);
 }
 
+static size_t recorded_buffer_events(const char *layer, uint64_t type, bool follows_drop)
+{
+    struct buffer packet = {.limit = KIB};
+    struct written written;
+
+    wire_put_number(&packet, 8, NS_PER_S);
+    wire_put_number(&packet, 42, follows_drop);
+    const size_t payload = wire_open(&packet, PACKET_GRAPHICS_FRAME);
+    const size_t event = wire_open(&packet, 1);
+    wire_put_number(&packet, 2, type);
+    wire_put_text(&packet, 3, layer);
+    wire_close(&packet, event);
+    wire_close(&packet, payload);
+    start(&written);
+    trace_writer_take(written.writer, &(struct event){.type = EVENT_PACKET, .packet = {buffer_bytes(&packet), true}});
+    const size_t count = count_packets(buffer_bytes(&written.trace), PACKET_GRAPHICS_FRAME);
+    finish(&written);
+    buffer_done(&packet);
+    return count;
+}
+
+static void a_windows_buffer_stages_are_left_out_unless_they_mark_a_gap(void **state)
+{
+    enum { QUEUE = 2, PRESENT_FENCE = 8 };
+
+    (void)state;
+    assert_int_equal(recorded_buffer_events("a.b/a.b.Main#0", QUEUE, false), 0);
+    assert_int_equal(recorded_buffer_events("a.b/a.b.Main#0", QUEUE, true), 1);
+    assert_int_equal(recorded_buffer_events("a.b/a.b.Main#0", PRESENT_FENCE, false), 1);
+    assert_int_equal(recorded_buffer_events("SurfaceView[a.b/a.b.Main](BLAST)#0", QUEUE, false), 1);
+}
+
 static void put_list(struct buffer *out, uint32_t number, uint64_t first, uint64_t rest, size_t count)
 {
     const size_t opened = wire_open(out, number);
@@ -313,6 +345,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sessions_that_overlap_anywhere_give_each_packet_once),
+        cmocka_unit_test(a_windows_buffer_stages_are_left_out_unless_they_mark_a_gap),
         cmocka_unit_test(a_bundle_that_straddles_the_overlap_keeps_its_new_events),
         cmocka_unit_test(a_real_trace_given_twice_is_written_once),
         cmocka_unit_test(a_head_repeats_the_latest_names_clocks_and_facts),
