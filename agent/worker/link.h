@@ -8,7 +8,7 @@
 #include "analysis/results/status.h"
 #include "capture/live.h"
 
-enum { LINK_FD = 3, LINK_BATCH_MAX = 32 };
+enum { LINK_FD = 3, LINK_BATCH_MAX = 64 };
 
 /* A worker that has nothing else to say sends a heartbeat this often. */
 #define LINK_HEARTBEAT_NS NS_PER_S

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -15,6 +16,10 @@
 #include "base/text.h"
 
 enum { LAST_RESORT_SECONDS = 3 };
+
+/* A block of this size is mapped by itself, so it costs only the pages in use and goes back when freed. Unless it is
+ * set, glibc raises the size at the first such free. */
+enum { OWN_MAPPING_FROM_BYTES = 128 * 1024 };
 
 struct worker {
     struct live live; /* First, so that a capture's pointer leads back here. */
@@ -60,6 +65,8 @@ static void send_batch(struct worker *worker)
         return;
     send_report(worker, &worker->batch);
     worker->batch.record_count = 0;
+    if (worker->heartbeat_due_ns != 0) /* Records show life as well, but take no allowance back. */
+        worker->heartbeat_due_ns = clock_mono_ns() + LINK_HEARTBEAT_NS;
 }
 
 /* The batch's memory carries the other reports too, once its records have gone ahead of them. */
@@ -279,6 +286,7 @@ int worker_main(int argc, char **argv, const struct setting_table *settings, liv
     }
     log_set_device(start->id);
     follow_supervisor();
+    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_FROM_BYTES);
     worker.drained_by_ns = INT64_MAX;
     worker.records = worker.first_order.records;
     worker.live = (struct live){.phone = start->phone,
