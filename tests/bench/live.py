@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from bench.rig import Rig, cpu_s, pss_kib, replayable, running
+from bench.rig import Rig, cpu_s, pss_kib, replayable, running, written_bytes
 from phones.options import positive
 
 ALERTS_MIN, LATENCY_S_MAX = 100, 2
@@ -93,9 +93,11 @@ class Session:
     def cpu(self, target_percent: float) -> None:
         processes = [self._rig.supervisor, *self._rig.workers()]
         sent_before = self._ledger("frames_sent", "trace_bytes_sent")
+        written_before = written_bytes(self._rig.supervisor)
         began_s, used_before = self.age_s(), list(map(cpu_s, processes))
         self.wait_until_age(began_s + CPU_SPAN_S)
         span_s, used = self.age_s() - began_s, list(map(cpu_s, processes))
+        written = (written_bytes(self._rig.supervisor) - written_before) / span_s
         frames, size = ((now - then) / span_s
                         for now, then in zip(self._ledger("frames_sent", "trace_bytes_sent"), sent_before))
         if processes[1:] != self._rig.workers():
@@ -104,7 +106,8 @@ class Session:
         self._sheet.figure(
             "CPU", 100 * share, target_percent, "% of a core",
             f"as md5sum on {share / self._sheet.md5sum_s_per_mb:.2f} MB/s; supervisor {100 * own_share:.2f}%"
-            + (f"; {frames:.0f} frames/s" if frames else "") + (f" in {size / 1e6:.1f} MB/s" if size else ""))
+            + (f"; {frames:.0f} frames/s" if frames else "") + (f" in {size / 1e6:.1f} MB/s" if size else "")
+            + (f"; {written / 1e3:.0f} kB/s to disk" if written else ""))
 
     def memory(self, target_mib: float, per_phone: bool = False) -> None:
         total_mib, own_mib = (kib / 1024 for kib in self._peak_kib)

@@ -59,6 +59,11 @@ def pss_kib(process: int) -> int:
     return int(re.findall(r"^Pss:\s*(\d+)", Path(f"/proc/{process}/smaps_rollup").read_text(), re.MULTILINE)[0])
 
 
+def written_bytes(process: int) -> int:
+    """The pages that it has made dirty; 0 on a file system in memory."""
+    return int(re.findall(r"^write_bytes: (\d+)", Path(f"/proc/{process}/io").read_text(), re.MULTILINE)[0])
+
+
 class Rig:
     """`config` is added to the lab's jankd.conf, which holds only addresses and the profile.
 
