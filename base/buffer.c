@@ -94,7 +94,7 @@ void buffer_clear(struct buffer *buffer)
 
 void buffer_recycle(struct buffer *buffer)
 {
-    if (buffer->capacity > ALWAYS_KEPT_CAPACITY && buffer->size <= buffer->capacity / 4)
+    if (buffer->capacity > ALWAYS_KEPT_CAPACITY && buffer->size <= buffer->capacity / 8)
         buffer_done(buffer);
     buffer_clear(buffer);
 }

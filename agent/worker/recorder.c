@@ -100,11 +100,14 @@ static ZSTD_CCtx *compressor_new(void)
     return zstd;
 }
 
-/* Each segment has a compressor of its own, so that the memory which one long read took is not held for months. */
+/* A new compressor gives back the memory that one long read took. A phone that fills its segments needs it all. */
 static void begin_segment(struct recorder *recorder)
 {
-    ZSTD_freeCCtx(recorder->zstd);
-    if (!(recorder->zstd = compressor_new())) {
+    if (recorder->segment_bytes < SEGMENT_BYTES) {
+        ZSTD_freeCCtx(recorder->zstd);
+        recorder->zstd = compressor_new();
+    }
+    if (!recorder->zstd) {
         give_up(recorder, "out of memory");
         return;
     }

@@ -122,18 +122,26 @@ static void widen_by_list(struct span *span, struct bytes times)
         widen(span, time_ns += step_ns);
 }
 
+/* A CPU's events are in order, so only the first and the last are looked into. */
 static struct span span_of(struct bytes bundle)
 {
     struct span span = {UINT64_MAX, 0};
+    struct bytes first = {0};
+    struct bytes last = {0};
     struct wire_field field;
 
     while (wire_next(&bundle, &field)) {
         if (field.number == BUNDLE_EVENT) {
-            widen(&span, number_in(field.bytes, EVENT_TIME));
+            first = first.data ? first : field.bytes;
+            last = field.bytes;
         } else if (field.number == BUNDLE_COMPACT) {
             widen_by_list(&span, times_of(field.bytes, SWITCH_TIMES));
             widen_by_list(&span, times_of(field.bytes, WAKING_TIMES));
         }
+    }
+    if (first.data) {
+        widen(&span, number_in(first, EVENT_TIME));
+        widen(&span, number_in(last, EVENT_TIME));
     }
     return span;
 }
