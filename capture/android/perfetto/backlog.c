@@ -170,6 +170,7 @@ bool backlog_pop(struct backlog *backlog, unsigned lane_number, struct backlog_e
     *entry = (struct backlog_entry){.time_ns = stored->time_ns,
                                     .session = stored->session,
                                     .follows_loss = stored->follows_loss,
+                                    .is_from_file = backlog->file != NULL,
                                     .payload = bytes_of(stored + 1, copied)};
     return !is_known(stored->file_offset) || fetch(backlog, lane, stored, &entry->payload);
 }

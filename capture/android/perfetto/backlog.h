@@ -19,8 +19,16 @@ struct backlog_entry {
     int64_t time_ns;
     uint32_t session;
     bool follows_loss;
+    bool is_from_file; /* Set by backlog_pop(). */
     struct bytes payload;
 };
+
+/* A session that starts further back than this repeats nothing, as a file may hold unrelated ones. A phone's clock
+ * never goes back, and its sessions overlap for as long as a slow read lasts. */
+static inline int64_t backlog_overlap_max_ns(const struct backlog_entry *entry)
+{
+    return entry->is_from_file ? 60 * NS_PER_S : TIME_MAX_NS;
+}
 
 /* Zeroed, then `file` set if there is one. */
 struct backlog {

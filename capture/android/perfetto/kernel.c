@@ -4,7 +4,6 @@
 
 #include "capture/android/perfetto/bundle.h"
 
-#define OVERLAP_MAX_NS (60 * NS_PER_S)    /* A session that starts further back than this repeats nothing. */
 #define SESSION_HOLE_NS (500 * NS_PER_MS) /* A silence this long between two sessions was not traced. */
 #define NOTHING_WAITS INT64_MAX
 
@@ -103,8 +102,10 @@ static void start_bundle(struct kernel_merge *merge, struct cpu *cpu, const stru
     if (is_known(bundle->ftrace_sync_ns) && is_known(bundle->boot_sync_ns))
         clock_pairs_add(&merge->ftrace_to_boot, bundle->ftrace_sync_ns, bundle->boot_sync_ns);
     if (entry->session != cpu->session && bundle->next_ns != BUNDLE_END) {
+        const bool overlaps = known_difference(cpu->last_ns, bundle->next_ns) < backlog_overlap_max_ns(entry);
+
         cpu->session = entry->session;
-        cpu->repeats_until_ns = cpu->last_ns < bundle->next_ns + OVERLAP_MAX_NS ? cpu->last_ns : UNKNOWN;
+        cpu->repeats_until_ns = overlaps ? cpu->last_ns : UNKNOWN;
     }
     if (bundle->follows_loss)
         event_emit_loss(merge->sink, "kernel_buffer_overruns", 1, NULL);

@@ -12,7 +12,6 @@ enum { SURFACE_DISPLAY_TOKEN = 3, SURFACE_PID = 4, SURFACE_LAYER = 5, SURFACE_IS
 /* SurfaceFlinger writes each end right behind its start, so more than one waits only in a trace that was re-sorted. */
 enum { OPEN_STARTS_MAX = 512, LAYER_BYTES_MAX = 512 };
 #define END_OVERDUE_NS (4 * NS_PER_S)
-#define OVERLAP_MAX_NS (60 * NS_PER_S)
 
 struct open_start {
     struct event event;
@@ -37,6 +36,7 @@ struct timeline_decoder {
     uint32_t session;
     struct position reached;       /* The last start's cookie, and the latest time. */
     struct position repeats_until; /* Where the previous session ended. */
+    int64_t overlap_max_ns;
 };
 
 struct timeline_decoder *timeline_decoder_new(struct event_sink sink)
@@ -136,7 +136,7 @@ static bool is_repeat(const struct timeline_decoder *decoder, int64_t cookie, in
     const struct position *until = &decoder->repeats_until;
 
     return is_known(until->time_ns) && cookie <= until->cookie && time_ns <= until->time_ns &&
-           until->time_ns < time_ns + OVERLAP_MAX_NS;
+           until->time_ns - time_ns < decoder->overlap_max_ns;
 }
 
 static void take_start(struct timeline_decoder *decoder, enum member member, struct bytes encoded, int64_t time_ns)
@@ -186,6 +186,7 @@ void timeline_decoder_take(struct timeline_decoder *decoder, const struct backlo
     if (entry->session != decoder->session) {
         decoder->session = entry->session;
         decoder->repeats_until = decoder->reached;
+        decoder->overlap_max_ns = backlog_overlap_max_ns(entry);
     }
     if (entry->follows_loss) {
         timeline_decoder_finish(decoder);

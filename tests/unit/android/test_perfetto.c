@@ -156,6 +156,34 @@ static void an_overlapping_session_repeats_nothing(void **state)
     report_free(report);
 }
 
+static void a_phones_sessions_may_overlap_for_minutes(void **state)
+{
+    enum { FRAMES = 6000 };
+    struct trace trace = {0};
+    struct report *report = new_report();
+    struct perfetto_stream *stream = perfetto_stream_new(report_sink(report));
+    struct bytes packet;
+    struct error err;
+    uint64_t size = 0;
+
+    (void)state;
+    for (int session = 0; session < 2; session++) {
+        trace_add_config(&trace);
+        add_frames(&trace, 0, FRAMES);
+        trace_add_marker(&trace, 0, AT_MS(1), "B|4100|repeated", false);
+        trace_add_marker(&trace, 0, AT_MS(16 * FRAMES), "E", false);
+    }
+    for (struct bytes rest = buffer_bytes(&trace.bytes); framing_take_packet(&rest, &packet, &size) == FRAMING_WHOLE;)
+        assert_true(perfetto_stream_take(stream, packet));
+    perfetto_stream_finish(stream);
+    assert_int_equal(report_finish(report, &err), 0);
+    assert_int_equal(report->frames.total, FRAMES);
+    assert_int_equal(report->events[EVENT_SLICE_BEGIN], 1);
+    perfetto_stream_free(stream);
+    report_free(report);
+    buffer_done(&trace.bytes);
+}
+
 static void cpus_are_merged_however_far_apart_they_lie(void **state)
 {
     struct trace trace = {0};
@@ -346,6 +374,7 @@ int main(void)
         cmocka_unit_test(compressed_packets_read_like_plain_ones),
         cmocka_unit_test(a_cut_compressed_packet_gives_the_packets_before_the_cut),
         cmocka_unit_test(an_overlapping_session_repeats_nothing),
+        cmocka_unit_test(a_phones_sessions_may_overlap_for_minutes),
         cmocka_unit_test(cpus_are_merged_however_far_apart_they_lie),
         cmocka_unit_test(no_slice_is_paired_across_or_beside_lost_events),
         cmocka_unit_test(a_drop_marker_counts_except_on_a_first_packet),
