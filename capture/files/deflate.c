@@ -66,7 +66,7 @@ static int inflate_stream(struct unwrapping *job, struct inflation *inflation, s
         if (inflation->window_bits == WINDOW_BARE)
             inflation->crc = (uint32_t)crc32(inflation->crc, job->out, size);
         result = unwrapping_write(job, bytes_of(job->out, size), err);
-        if (result < 0)
+        if (result < 0 || unwrapping_has_enough(job))
             return result;
     }
     if (status == Z_BUF_ERROR)

@@ -7,9 +7,9 @@
 
 int unwrapping_read(struct unwrapping *job, struct bytes *chunk, struct error *err)
 {
-    const bool is_done = job->offset >= job->end || (job->head_only && job->content.size >= FORMAT_HEAD_MAX);
+    const bool is_done = job->offset >= job->end || unwrapping_has_enough(job);
     const uint64_t left = is_done ? 0 : job->end - job->offset;
-    const size_t most = job->head_only ? 4 * KIB : sizeof job->in;
+    const size_t most = sizeof job->in;
     size_t got = 0;
     const int result = input_read(job->input, job->offset, job->in, left < most ? (size_t)left : most, &got, err);
 

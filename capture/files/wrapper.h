@@ -40,6 +40,11 @@ extern const struct wrapper utf16_wrapper;
 extern const struct wrapper carriage_return_wrapper; /* Text whose lines end in CR alone. */
 extern const struct wrapper no_break_space_wrapper;  /* Text copied from a web page. */
 
+static inline bool unwrapping_has_enough(const struct unwrapping *job)
+{
+    return job->head_only && job->content.size >= FORMAT_HEAD_MAX;
+}
+
 /* The next chunk, in `job->in`; empty at the end. */
 MUST_CHECK int unwrapping_read(struct unwrapping *job, struct bytes *chunk, struct error *err);
 MUST_CHECK int unwrapping_write(struct unwrapping *job, struct bytes content, struct error *err);
