@@ -108,7 +108,7 @@ static int read_pair_record(struct phone *phone, plist_t *record, struct error *
     plist_dict_set_item(request, "PairRecordID", plist_new_string(phone->live->phone.serial));
     const int code = ask_usbmuxd(phone, request, &stream, &answer, err);
     stream_close(&stream);
-    *record = plists_parse(plists_data(answer, "PairRecordData"));
+    plists_parse(plists_data(answer, "PairRecordData"), record, &(struct error){""});
     plist_free(answer);
     if (code < 0 || plists_text(*record, "HostID").size > 0)
         return code;

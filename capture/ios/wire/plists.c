@@ -7,18 +7,56 @@
 
 enum { USBMUX_HEADER_SIZE = 16, USBMUX_VERSION = 1, USBMUX_TYPE_PLIST = 8, USBMUX_TAG = 1 };
 
-plist_t plists_parse(struct bytes content)
-{
-    plist_t parsed = NULL;
+enum { NODE_SIZE = 128 }; /* About what libplist allocates for an object, beside its content. */
 
-    if (bytes_starts_with(content, BPLIST_MAGIC))
-        plist_from_bin((const char *)content.data, (uint32_t)content.size, &parsed);
+static int damaged(struct error *err)
+{
+    return error_set(err, -EBADMSG, "the answer is not a property list");
+}
+
+/* libplist copies a shared object each time that it is referred to, so the cost of that is added up first. */
+/* NOLINTNEXTLINE(misc-no-recursion): VALUE_DEPTH_MAX bounds it. */
+static int check_cost(const struct bplist *list, const struct bplist_object *object, int depth, size_t *cost,
+                      struct error *err)
+{
+    const bool is_container = object->marker == BPLIST_ARRAY || object->marker == BPLIST_DICTIONARY;
+    struct bplist_object member;
+    int code = 0;
+
+    *cost += NODE_SIZE + object->body.size;
+    if (*cost > PLIST_COPY_MAX)
+        return error_set(err, -EBADMSG, "the property list unfolds to over %zu MiB", (size_t)PLIST_COPY_MAX / MIB);
+    if (is_container && depth == VALUE_DEPTH_MAX)
+        return error_set(err, -EBADMSG, "the property list is nested more than %d deep", VALUE_DEPTH_MAX);
+    for (size_t i = 0; code == 0 && is_container && i < object->body.size / list->reference_size; i++)
+        code = bplist_member(list, object, i, &member) ? check_cost(list, &member, depth + 1, cost, err) : damaged(err);
+    return code;
+}
+
+static int check_binary(struct bytes content, struct error *err)
+{
+    struct bplist list;
+    struct bplist_object top;
+    size_t cost = 0;
+
+    return bplist_open(&list, content) && bplist_read(&list, list.top, &top) ? check_cost(&list, &top, 0, &cost, err)
+                                                                             : damaged(err);
+}
+
+int plists_parse(struct bytes content, plist_t *dictionary, struct error *err)
+{
+    *dictionary = NULL;
+    if (!bytes_starts_with(content, BPLIST_MAGIC))
+        plist_from_xml((const char *)content.data, (uint32_t)content.size, dictionary);
+    else if (check_binary(content, err) == 0)
+        plist_from_bin((const char *)content.data, (uint32_t)content.size, dictionary);
     else
-        plist_from_xml((const char *)content.data, (uint32_t)content.size, &parsed);
-    if (plist_get_node_type(parsed) == PLIST_DICT)
-        return parsed;
-    plist_free(parsed);
-    return NULL;
+        return -EBADMSG;
+    if (plist_get_node_type(*dictionary) == PLIST_DICT)
+        return 0;
+    plist_free(*dictionary);
+    *dictionary = NULL;
+    return damaged(err);
 }
 
 int plists_take(struct bytes *stream, enum plist_framing framing, plist_t *message, struct error *err)
@@ -36,9 +74,8 @@ int plists_take(struct bytes *stream, enum plist_framing framing, plist_t *messa
         return error_set(err, -EBADMSG, "the answer is not a property list of at most %d bytes", PLIST_MESSAGE_MAX);
     if (!bytes_take(&rest, size, &content))
         return -EAGAIN;
-    *message = plists_parse(content);
-    if (!*message)
-        return error_set(err, -EBADMSG, "the answer is not a property list");
+    if (plists_parse(content, message, err) < 0)
+        return -EBADMSG;
     *stream = rest;
     return 0;
 }

@@ -5,7 +5,10 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-enum { PLIST_MESSAGE_MAX = 256 * 1024 };
+enum {
+    PLIST_MESSAGE_MAX = 256 * 1024,
+    PLIST_COPY_MAX = 4 * 1024 * 1024, /* Of a binary one, counting a shared object each time that it is referred to. */
+};
 
 enum plist_framing {
     FRAMING_USBMUX,   /* Little-endian length, version, type and tag. */
@@ -18,8 +21,8 @@ MUST_CHECK int plists_take(struct bytes *stream, enum plist_framing framing, pli
 /* Check `out->overflowed`. */
 void plists_write(struct buffer *out, enum plist_framing framing, plist_t message);
 
-/* XML or binary. NULL unless it is a dictionary. */
-plist_t plists_parse(struct bytes content);
+/* XML or binary. An error leaves NULL, and quotes nothing of the content. */
+int plists_parse(struct bytes content, plist_t *dictionary, struct error *err);
 
 /* A dictionary of one text, beside jankd's name. */
 plist_t plists_request(const char *key, const char *text);
