@@ -33,13 +33,19 @@ enum framing framing_take_packet(struct bytes *cursor, struct bytes *packet, uin
 
 struct unpacker {
     struct buffer pending;
+    size_t consumed;
     size_t total;
+    struct expansion *expansion;
     void (*take)(void *context, struct bytes packet);
     void *context;
 };
 
-static bool take_piece(struct unpacker *unpacker, size_t size)
+/* `consumed` is how much of the packet has been read by now. */
+static bool take_piece(struct unpacker *unpacker, size_t consumed, size_t size)
 {
+    unpacker->expansion->packed += consumed - unpacker->consumed;
+    unpacker->expansion->unpacked += size;
+    unpacker->consumed = consumed;
     unpacker->pending.size += size;
     unpacker->total += size;
 
@@ -51,7 +57,8 @@ static bool take_piece(struct unpacker *unpacker, size_t size)
     while ((framing = framing_take_packet(&rest, &packet, &framed_size)) == FRAMING_WHOLE)
         unpacker->take(unpacker->context, packet);
     buffer_drop_front(&unpacker->pending, unpacker->pending.size - rest.size);
-    return framing == FRAMING_NEEDS_MORE && unpacker->total <= UNPACKED_SIZE_MAX;
+    return framing == FRAMING_NEEDS_MORE && unpacker->total <= UNPACKED_SIZE_MAX &&
+           !expansion_is_excessive(unpacker->expansion);
 }
 
 static bool unpack_zlib(struct unpacker *unpacker, struct bytes packed)
@@ -62,7 +69,7 @@ static bool unpack_zlib(struct unpacker *unpacker, struct bytes packed)
     while (status == Z_OK && (stream.next_out = buffer_reserve(&unpacker->pending, PIECE_SIZE))) {
         stream.avail_out = PIECE_SIZE;
         status = inflate(&stream, Z_NO_FLUSH);
-        if (!take_piece(unpacker, PIECE_SIZE - stream.avail_out))
+        if (!take_piece(unpacker, stream.total_in, PIECE_SIZE - stream.avail_out))
             status = Z_DATA_ERROR;
     }
     inflateEnd(&stream);
@@ -79,7 +86,7 @@ static bool unpack_zstd(struct unpacker *unpacker, struct bytes packed)
         ZSTD_outBuffer out = {.dst = buffer_reserve(&unpacker->pending, PIECE_SIZE), .size = PIECE_SIZE};
         const size_t wanted = out.dst ? ZSTD_decompressStream(context, &out, &in) : 0;
 
-        sound = out.dst && !ZSTD_isError(wanted) && take_piece(unpacker, out.pos);
+        sound = out.dst && !ZSTD_isError(wanted) && take_piece(unpacker, in.pos, out.pos);
         more = sound && (in.pos < in.size || (wanted > 0 && out.pos == out.size));
         sound = sound && wanted == 0;
     }
@@ -87,10 +94,11 @@ static bool unpack_zstd(struct unpacker *unpacker, struct bytes packed)
     return sound;
 }
 
-bool framing_unpack(enum packing packing, struct bytes packed, void (*take)(void *context, struct bytes packet),
-                    void *context)
+bool framing_unpack(enum packing packing, struct bytes packed, struct expansion *expansion,
+                    void (*take)(void *context, struct bytes packet), void *context)
 {
-    struct unpacker unpacker = {.pending.limit = PACKET_SIZE_MAX + PIECE_SIZE, .take = take, .context = context};
+    struct unpacker unpacker = {
+        .pending.limit = PACKET_SIZE_MAX + PIECE_SIZE, .expansion = expansion, .take = take, .context = context};
     const bool sound = packing == PACKING_ZLIB ? unpack_zlib(&unpacker, packed) : unpack_zstd(&unpacker, packed);
     const bool whole = unpacker.pending.size == 0;
 

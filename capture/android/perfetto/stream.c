@@ -35,6 +35,7 @@ struct perfetto_stream {
     bool session_has_data;
     bool session_is_passed_on;
     bool is_unpacking;
+    struct expansion expansion;
     int64_t noted_tick_ns;
     struct table *sequences;
     struct loss_totals loss_totals;
@@ -173,8 +174,12 @@ static bool take_compressed(struct perfetto_stream *stream, const struct packet 
         return false;
     stream->is_unpacking = true;
     const bool whole = framing_unpack(packet->kind == PACKET_ZLIB ? PACKING_ZLIB : PACKING_ZSTD, packet->payload,
-                                      take_unpacked, stream);
+                                      &stream->expansion, take_unpacked, stream);
     stream->is_unpacking = false;
+    if (stream->backlog.file && expansion_is_excessive(&stream->expansion))
+        stream->backlog.failure =
+            error_set(&stream->backlog.error, -EFBIG, "its compressed packets unpack to over %d times their size",
+                      UNPACKED_RATIO_MAX);
     if (!whole)
         perfetto_stream_note_loss(stream);
     return whole;
