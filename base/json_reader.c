@@ -107,7 +107,8 @@ static const char *closer(bool is_object)
     return is_object ? "}" : "]";
 }
 
-static bool take_value(struct bytes *cursor, struct bytes *value)
+/* -E2BIG if it is nested too deep. */
+static int take_value(struct bytes *cursor, struct bytes *value)
 {
     bool in_object[JSON_DEPTH_MAX];
     size_t depth = 0;
@@ -116,25 +117,25 @@ static bool take_value(struct bytes *cursor, struct bytes *value)
     *value = *cursor;
     do {
         if (depth > 0 && in_object[depth - 1] && !skip_key(cursor))
-            return false;
+            return -EBADMSG;
         const bool opens_object = take_token(cursor, "{");
         if (opens_object || take_token(cursor, "[")) {
             if (depth == JSON_DEPTH_MAX)
-                return false;
+                return -E2BIG;
             if (!take_token(cursor, closer(opens_object))) {
                 in_object[depth++] = opens_object;
                 continue;
             }
         } else if (!skip_scalar(cursor)) {
-            return false;
+            return -EBADMSG;
         }
         while (depth > 0 && take_token(cursor, closer(in_object[depth - 1])))
             depth--;
         if (depth > 0 && !take_token(cursor, ","))
-            return false;
+            return -EBADMSG;
     } while (depth > 0);
     value->size -= cursor->size;
-    return true;
+    return 0;
 }
 
 int json_parse(struct bytes document, struct bytes *value, struct error *err)
@@ -142,12 +143,15 @@ int json_parse(struct bytes document, struct bytes *value, struct error *err)
     struct bytes rest = document;
 
     bytes_take_prefix(&rest, "\xef\xbb\xbf");
-    const bool is_whole = take_value(&rest, value);
+    const int code = take_value(&rest, value);
     skip_blanks(&rest);
-    if (is_whole && rest.size == 0)
+    if (code == 0 && rest.size == 0)
         return 0;
     if (rest.size == 0)
         return error_set(err, -EBADMSG, "the JSON ends early, after %zu bytes", document.size);
+    if (code == -E2BIG)
+        return error_set(err, -EBADMSG, "the JSON is nested more than %d deep at byte %zu", JSON_DEPTH_MAX,
+                         document.size - rest.size);
     return error_set(err, -EBADMSG, "not JSON at byte %zu", document.size - rest.size);
 }
 
@@ -161,11 +165,11 @@ bool json_next(struct json_items *items)
         return false;
     items->has_begun = true;
     if (items->is_object) {
-        if (!take_value(&items->rest, &key) || !take_token(&items->rest, ":"))
+        if (take_value(&items->rest, &key) < 0 || !take_token(&items->rest, ":"))
             return false;
         json_to_text(key, items->key, sizeof items->key);
     }
-    return take_value(&items->rest, &items->value);
+    return take_value(&items->rest, &items->value) == 0;
 }
 
 struct bytes json_member(struct bytes object, const char *key)
