@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/events/event.h"
+#include "checked_bytes.h"
 
 static inline void check_time(int64_t time_ns)
 {
@@ -19,13 +20,13 @@ static inline void check_event(void *context, const struct event *event)
     if (event->type == EVENT_FRAME) {
         check_time(event->frame.start_ns);
         check_time(event->frame.deadline_ns);
-        bytes_hash(event->frame.layer);
+        check_bytes(event->frame.layer);
     } else if (event->type == EVENT_THREAD || event->type == EVENT_PROCESS) {
-        bytes_hash(event->task.name);
+        check_bytes(event->task.name);
     } else if (event->type == EVENT_SLICE_BEGIN) {
-        bytes_hash(event->marker.name);
+        check_bytes(event->marker.name);
     } else if (event->type == EVENT_SWITCH) {
-        bytes_hash(event->sched_switch.next_name);
+        check_bytes(event->sched_switch.next_name);
     }
 }
 

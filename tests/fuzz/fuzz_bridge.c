@@ -4,8 +4,6 @@
 #include "ctl/bridge/bodies.h"
 #include "ctl/bridge/metrics.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 static void write_bodies(const struct bulletin *bulletin, int64_t wall_ns)
 {
     static FILE *nowhere;
@@ -17,7 +15,7 @@ static void write_bodies(const struct bulletin *bulletin, int64_t wall_ns)
     body_for_slack(bulletin, wall_ns, &(struct json){.out = nowhere});
 }
 
-/* The input is a run of messages, each after a byte for its kind and a byte for its length. */
+/* The input is a run of messages, each after a byte for its kind and two for its length. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct bulletin bulletin;
@@ -26,15 +24,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct topic topic = {.rack = "lab", .leaf = "A"};
     struct buffer gzip = {.limit = MIB};
     struct bytes input = bytes_of(data, size);
-    struct bytes head;
+    uint64_t kind = 0;
+    uint64_t length = 0;
     struct bytes payload;
     struct fleet fleet;
     struct error err;
     bool is_fine = fleet_init(&fleet, 0);
     struct bridged_phone *phone = fleet_add_phone(&fleet, &topic, now.mono_ns);
 
-    while (bytes_take(&input, 2, &head) && bytes_take(&input, head.data[1], &payload)) {
-        topic.kind = head.data[0] % (TOPIC_STATE + 1);
+    while (bytes_take_le(&input, 1, &kind) && bytes_take_le(&input, 2, &length) &&
+           bytes_take(&input, length, &payload)) {
+        topic.kind = kind % (TOPIC_STATE + 1);
         if (message_decode(&bulletin.message, &topic, payload, &err) < 0)
             continue;
         bulletin.began_ns = bulletin.changed_ns = now.wall_ns - fleet_age_ns(&fleet, &bulletin.message, now);

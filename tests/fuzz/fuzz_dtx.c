@@ -1,20 +1,19 @@
-/* Any bytes as a bare DTX stream or a recording, all the way to events. Seed it with either. */
-#include <sys/mman.h>
-#include <unistd.h>
-
+/* Any bytes as a bare DTX stream or a recording, through the decoder and the whole analysis. */
 #include "capture/ios/files/formats.h"
-#include "checked_sink.h"
+#include "checked_report.h"
+#include "memory_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    const struct bytes content = bytes_of(data, size);
     const struct file_format *format =
-        dtx_recording_format.recognises(bytes_of(data, size)) ? &dtx_recording_format : &dtx_stream_format;
-    const struct input input = {.fd = memfd_create("fuzz", 0), .size = size};
+        dtx_recording_format.recognises(content) ? &dtx_recording_format : &dtx_stream_format;
+    const struct input input = {.fd = memory_file_of(content).fd, .size = size};
+    const struct event_sink sink = checked_report_new();
     struct error err;
 
-    if (input.fd < 0 || write(input.fd, data, size) != (ssize_t)size)
-        abort();
-    format->read(&input, &(struct read_options){0}, CHECKED_SINK, &err);
+    format->read(&input, &(struct read_options){0}, sink, &err);
+    checked_report_finish(sink);
     close(input.fd);
     return 0;
 }

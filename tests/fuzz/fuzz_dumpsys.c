@@ -1,4 +1,4 @@
-/* Seeds: fixtures/formats. A form feed parts one poll from the next. */
+/* Any text as framestats, as --latency and as --list. A form feed parts one poll from the next. */
 #include "capture/android/dumpsys/framestats.h"
 #include "capture/android/dumpsys/latency.h"
 #include "capture/android/dumpsys/layer_list.h"

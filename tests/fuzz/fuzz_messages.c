@@ -1,9 +1,8 @@
-/* All that comes from the broker: topics, queries, replies, and the messages that jankctl prints. */
+/* All that comes from the broker: topics, queries, replies, checkups, and the messages that jankctl prints. */
 #include <assert.h>
 
 #include "ctl/watch/lines.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "transport/codec/checkup.h"
 
 static void print_message(enum topic_kind kind, struct bytes payload)
 {
@@ -14,6 +13,23 @@ static void print_message(enum topic_kind kind, struct bytes payload)
         return;
     lines_show_message(&(struct lines){.json = true}, &message);
     lines_show_message(&(struct lines){.json = false}, &message);
+}
+
+/* The doctor's socket carries the same message. */
+static void print_checkup(struct bytes payload)
+{
+    static struct checkup checkup;
+    struct arena arena = {0};
+    struct error err;
+    const Jankd__V1__Reply *reply = message_unpack(&arena, &jankd__v1__reply__descriptor, payload, &err);
+
+    if (reply && reply->doctor) {
+        memset(&checkup, 0, sizeof checkup);
+        checkup_take(&checkup, reply->doctor);
+        checkup_write(&checkup, "lab", true, stdout);
+        checkup_write(&checkup, "lab", false, stdout);
+    }
+    arena_done(&arena);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -32,6 +48,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!bytes_take_le(&payload, 1, &kind))
         return 0;
     kind %= TOPIC_REPLY + 1;
+    if (kind == TOPIC_REPLY)
+        print_checkup(payload);
     if (kind == TOPIC_QUERY) {
         if (query_decode(payload, &query, &err) == 0)
             assert(topic_leaf_is_valid(query.id) && topic_leaf_is_valid(query.range.device));

@@ -1,25 +1,18 @@
 /* A Perfetto file, through the decoder and the whole analysis. */
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include "analysis/report/report.h"
 #include "capture/android/perfetto/file.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "checked_report.h"
+#include "memory_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const struct input input = {.fd = memfd_create("trace", 0), .size = size};
-    struct report *report = report_new(&(struct report_options){0});
+    const struct input input = {.fd = memory_file_of(bytes_of(data, size)).fd, .size = size};
+    const struct event_sink sink = checked_report_new();
     struct error err;
 
     perfetto_format.recognises(bytes_of(data, min_size(size, FORMAT_HEAD_MAX)));
-    if (!report || write(input.fd, data, size) != (ssize_t)size ||
-        perfetto_format.read(&input, &(struct read_options){0}, report_sink(report), &err) < 0 ||
-        report_finish(report, &err) < 0 || report->frames.missed > report->frames.total)
+    if (perfetto_format.read(&input, &(struct read_options){0}, sink, &err) < 0)
         abort();
-    report_free(report);
+    checked_report_finish(sink);
     close(input.fd);
     return 0;
 }

@@ -4,8 +4,6 @@
 
 #include "agent/config/layers.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct config_layers layers = {0};

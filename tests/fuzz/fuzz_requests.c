@@ -3,8 +3,6 @@
 
 #include "agent/control/requests.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 struct tally {
     unsigned replies;
     unsigned commands;

@@ -1,0 +1,95 @@
+"""Files that people hand to jankd: configs as the manual shows them, wrapped captures, results and segments."""
+
+import gzip
+import io
+import re
+import struct
+import subprocess
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from phones.android import wire
+from phones.binaries import PROJECT, binary
+from phones.clock import SECOND
+
+from . import broker
+
+FIXTURES = PROJECT / "fixtures/formats"
+_FIXTURE_LINES = 40
+
+
+def _examples() -> list[str]:
+    return [example for page in sorted((PROJECT / "docs").glob("*.md"))
+            for example in re.findall(r"```ini\n(.*?)```", page.read_text(), re.DOTALL)]
+
+
+def _documented_settings() -> Iterator[tuple[str, str, str]]:
+    for section, text in re.findall(r"(?ms)^### \[(\w+)\](.*?)(?=^#|\Z)", (PROJECT / "docs/config.md").read_text()):
+        for key, default in re.findall(r"(?m)^\| `([\w.]+)` \| `?(.*?)`? ?\|", text):
+            yield section, key, default or "a"
+
+
+def configs() -> Iterator[bytes]:
+    yield from (example.encode() for example in _examples())
+    yield from ("[{}]\n{} = {}\n".format(*setting).encode() for setting in _documented_settings())
+    yield _examples()[0].replace("\n", "\r\n").encode("utf-16")
+
+
+def remote_configs() -> Iterator[bytes]:
+    yield from (broker.config([setting]) for setting in _documented_settings())
+    for example in _examples():
+        yield broker.config([(header, key, value) for header, body in re.findall(r"\[(.*)\]\n([^[]*)", example)
+                             for key, value in re.findall(r"(?m)^([\w.]+) = (.*)", body)])
+
+
+def _zstd(content: bytes) -> bytes:
+    return subprocess.run(["zstd", "--no-check"], input=content, stdout=subprocess.PIPE, check=True).stdout
+
+
+def _zipped(method: int, **entries: bytes) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in entries.items():
+            archive.writestr(zipfile.ZipInfo(name), content, method)
+    return packed.getvalue()
+
+
+def captures() -> Iterator[bytes]:
+    heads = {path.name: b"".join(path.read_bytes().splitlines(keepends=True)[:_FIXTURE_LINES])
+             for path in sorted(FIXTURES.iterdir())}
+    table = heads["frame-times.csv"]
+    yield from heads.values()
+    yield b'Title\n"Index";"Present time"\n;s\n1;"1.000,25"\n2;1.000,27\n3;1,00029e3\nTotal;3\n'
+    yield b"16.6ms 16.7ms 33.3ms 16.6ms"
+    yield from (table.decode().encode(encoding) for encoding in ("utf-16", "utf-16-be", "utf-8-sig"))
+    yield table.replace(b"\n", b"\r")
+    yield heads["systrace.txt"].replace(b"  ", "\u00a0 ".encode())
+    yield b"TRACE:\r\n" + zlib.compress(heads["systrace.txt"]).replace(b"\n", b"\r\n")
+    yield gzip.compress(table, 0, mtime=0) + bytes(4) + gzip.compress(table, mtime=0)
+    yield _zstd(table)
+    yield _zipped(zipfile.ZIP_STORED, capture=table, notes=b"nothing")
+    yield _zipped(zipfile.ZIP_DEFLATED, capture=gzip.compress(table, mtime=0))
+
+
+def results() -> Iterator[bytes]:
+    yield from (b"missed_percent<1", b"fps_mean >= 59.5")
+    with tempfile.TemporaryDirectory() as folder:
+        for capture in sorted(FIXTURES.iterdir()):
+            result = Path(folder, capture.name)
+            subprocess.run([binary("jankd"), "analyze", capture, "--out", result, "--budget", "missed_percent<1"],
+                           stdout=subprocess.DEVNULL)  # Its exit status is the verdict.
+            yield result.read_bytes()
+
+
+def segments() -> Iterator[bytes]:
+    """The target fills in the checksums."""
+    def block(kind: int, content: bytes, second: int) -> bytes:
+        time_ns = second * SECOND
+        return struct.pack("<II2sBBIqq8x", 0x184d2a5a, 32, b"jk", 1, kind, len(content), time_ns, time_ns) + content
+
+    label = struct.pack("<IIqq", 0x184d2a5b, 21, 1, 0) + b"phone"
+    packets = _zstd(wire.blob(1, wire.number(8, SECOND)))
+    yield block(1, label, 0) + b"".join(block(kind, packets, at) for at, kind in enumerate((2, 3, 4, 5, 5), 1))
