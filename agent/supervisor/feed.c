@@ -47,12 +47,14 @@ static void restore_gap(const struct feed *feed)
         monitor_restore_gap(feed->monitor, &gap);
 }
 
-static void on_summary(void *context, const struct summary *summary)
+static bool on_summary(void *context, const struct summary *summary)
 {
     struct feed *feed = context;
 
-    if (uplink_send_summary(feed->rack->uplink, feed->subject.device_id, summary))
-        keep_gap(feed, &summary->gap_if_last);
+    if (!uplink_send_summary(feed->rack->uplink, feed->subject.device_id, summary))
+        return false;
+    keep_gap(feed, &summary->gap_if_last);
+    return true;
 }
 
 static void on_alert(void *context, const struct alert *alert)

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#define DROPPED "summaries_dropped"
+
 static bool is_broken(const struct coverage *coverage)
 {
     return coverage->rest.reason[0] != '\0';
@@ -69,6 +71,18 @@ void coverage_take_tick(struct coverage *coverage, int64_t tick_ns, int64_t wate
         move_start(coverage, summary);
     if (!is_known(coverage->next_start_ns))
         choose_next_start(coverage, tick_ns);
+}
+
+void coverage_rewind(struct coverage *coverage, struct capture_gap left, struct summary *summary)
+{
+    const uint64_t epoch = coverage->rest.epoch;
+
+    if (!left.reason[0])
+        text_copy(left.reason, sizeof left.reason, DROPPED);
+    if (left.epoch != epoch && left.epoch != 0)
+        summary_add_gap(summary, &left);
+    coverage->rest = left.epoch == epoch ? left : (struct capture_gap){epoch, UNKNOWN, UNKNOWN, 0, DROPPED};
+    coverage->next_start_ns = UNKNOWN;
 }
 
 void coverage_end(struct coverage *coverage, const char *reason, struct summary *summary)

@@ -26,5 +26,8 @@ void coverage_take_frame(struct coverage *coverage, int64_t time_ns);
 /* Adds a gap that is now over to `summary`; one that finds no room waits for the next. */
 void coverage_take_tick(struct coverage *coverage, int64_t tick_ns, int64_t watermark_ns, struct summary *summary);
 
+/* A summary could not be published, so all since the last one that was, whose `gap_if_last` is `left`, is a gap. */
+void coverage_rewind(struct coverage *coverage, struct capture_gap left, struct summary *summary);
+
 /* Adds the epoch's last gap, which has no end. */
 void coverage_end(struct coverage *coverage, const char *reason, struct summary *summary);

@@ -130,6 +130,7 @@ void monitor_name_break(struct monitor *monitor, const char *reason)
 
 void monitor_restore_gap(struct monitor *monitor, const struct capture_gap *gap)
 {
+    monitor->phone.gap_if_last = *gap;
     summary_add_gap(&monitor->summary, gap);
 }
 

@@ -14,7 +14,7 @@ struct host_time {
 };
 
 struct monitor_sink {
-    void (*summary)(void *context, const struct summary *summary);
+    bool (*summary)(void *context, const struct summary *summary); /* False if it had to drop it. */
     void (*alert)(void *context, const struct alert *alert);
     void *context;
 };

@@ -9,7 +9,8 @@ struct watched_phone {
     struct rule_settings rules; /* For the phone itself. */
     struct host_time now;
     uint64_t next_id;
-    struct summary *summary; /* The open one. */
+    struct summary *summary;        /* The open one. */
+    struct capture_gap gap_if_last; /* Of the last one that was not dropped. */
 
     uint64_t epoch;
     enum frame_source source;

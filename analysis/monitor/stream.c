@@ -23,7 +23,7 @@ static bool lies_in_gap(const struct epoch_stream *stream, const struct summary 
 
 static void close_summary(struct epoch_stream *stream)
 {
-    const struct watched_phone *phone = stream->phone;
+    struct watched_phone *phone = stream->phone;
     struct summary *summary = phone->summary;
 
     summary->epoch = phone->epoch;
@@ -39,9 +39,13 @@ static void close_summary(struct epoch_stream *stream)
         if (phone->source == SOURCE_FRAMETIMELINE)
             frame_counts_expect(&summary->display_frames, phone->source);
     }
-    phone->sink.summary(phone->sink.context, summary);
+    const bool is_published = phone->sink.summary(phone->sink.context, summary);
 
     summary_clear(summary);
+    if (is_published)
+        phone->gap_if_last = stream->coverage.rest;
+    else
+        coverage_rewind(&stream->coverage, phone->gap_if_last, summary);
     summary->start_ns = stream->clock_ns;
     stream->screen.late_pictures = 0;
     stream->has_news = false;

@@ -7,9 +7,10 @@
 
 enum { RECORDS = 2 * RECORD_TYPE_COUNT };
 
-static void on_summary(void *context, const struct summary *summary)
+static bool on_summary(void *context, const struct summary *summary)
 {
-    (void)context, (void)summary;
+    (void)context;
+    return summary->frames.total % 2 == 0;
 }
 
 static void on_alert(void *context, const struct alert *alert)

@@ -7,11 +7,13 @@
 
 #define TICK_EVERY_NS (250 * NS_PER_MS)
 
-static void take_summary(void *context, const struct summary *summary)
+static bool take_summary(void *context, const struct summary *summary)
 {
     struct rig *rig = context;
     struct frame_counts of_apps = {0};
 
+    if (rig->drops_summaries)
+        return false;
     for (size_t i = 0; i < summary->app_count; i++)
         frame_counts_merge(&of_apps, &summary->apps[i].frames);
     assert_memory_equal(&of_apps.total, &summary->frames.total, sizeof of_apps - offsetof(struct frame_counts, total));
@@ -28,6 +30,7 @@ static void take_summary(void *context, const struct summary *summary)
     rig->last = *summary;
     frame_counts_merge(&rig->frames, &summary->frames);
     losses_merge(&rig->losses, &summary->losses);
+    return true;
 }
 
 static void take_alert(void *context, const struct alert *alert)

@@ -34,6 +34,7 @@ struct rig {
     bool watermark_stopped;
     int64_t stopped_watermark_ns; /* What ticks then give. It starts UNKNOWN. */
     int64_t token;
+    bool drops_summaries;
 
     size_t summary_count;
     struct summary last;

@@ -131,6 +131,47 @@ static void the_next_run_publishes_what_a_killed_one_left(void **state)
     assert_int_equal(rig->last.gap_if_last.epoch, 0);
 }
 
+static void play_unpublished(struct rig *rig, double seconds)
+{
+    rig->drops_summaries = true;
+    rig_play(rig, (struct spell){seconds, .fps = 50});
+    rig->drops_summaries = false;
+}
+
+static void dropped_summaries_leave_a_gap(void **state)
+{
+    struct rig *rig = *state;
+
+    rig_play(rig, (struct spell){15, .fps = 50});
+    play_unpublished(rig, 20);
+    rig_play(rig, (struct spell){10, .fps = 50});
+    const struct capture_gap gap = rig->last.gaps[0];
+    const uint64_t missing = (uint64_t)((gap.end_ns - gap.start_ns) / (20 * NS_PER_MS)) - gap.frames_counted;
+
+    assert_int_equal(rig->last.gap_count, 1);
+    assert_string_equal(gap.reason, "summaries_dropped");
+    assert_int_equal(missing, 20 * 50);
+}
+
+static void an_epoch_whose_end_is_dropped_still_ends_in_a_gap(void **state)
+{
+    struct rig *rig = *state;
+
+    rig_play(rig, (struct spell){15, .fps = 50});
+    const struct capture_gap left = rig->last.gap_if_last;
+    rig->drops_summaries = true;
+    rig_begin_epoch(rig, 2, SOURCE_FRAMETIMELINE);
+    play_unpublished(rig, 15);
+    rig_play(rig, (struct spell){10, .fps = 50});
+
+    assert_int_equal(rig->last.gap_count, 2);
+    assert_int_equal(rig->last.gaps[0].epoch, 1);
+    assert_int_equal(rig->last.gaps[0].start_ns, left.start_ns);
+    assert_int_equal(rig->last.gaps[0].frames_counted, left.frames_counted);
+    assert_int_equal(rig->last.gaps[1].start_ns, UNKNOWN);
+    assert_true(rig->last.gaps[1].end_ns >= rig->last.start_ns);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -141,6 +182,8 @@ int main(void)
         cmocka_unit_test_setup(a_gap_on_a_still_screen_waits_for_its_last_frame, begin),
         cmocka_unit_test_setup(gaps_without_room_are_joined, begin),
         RIG_TEST(the_next_run_publishes_what_a_killed_one_left),
+        RIG_TEST(dropped_summaries_leave_a_gap),
+        RIG_TEST(an_epoch_whose_end_is_dropped_still_ends_in_a_gap),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
