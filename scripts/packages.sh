@@ -67,7 +67,7 @@ need_for() {
     chaos) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" libfaketime ;;
     package) need_packages "${BUILD_PACKAGES[@]}" "${DEB_PACKAGES[@]}" ;;
     cross) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" python3-pytest systemd ;;
-    fuzz) need_packages "${BUILD_PACKAGES[@]}" "${FUZZ_PACKAGES[@]}" ;;
+    fuzz) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" "${FUZZ_PACKAGES[@]}" ;;
     test) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" "${TEST_PACKAGES[@]}" ;;
     esac
 }
