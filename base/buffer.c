@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { FIRST_CAPACITY = 256, ALWAYS_KEPT_CAPACITY = 64 * 1024 };
+enum { FIRST_CAPACITY = 256 };
 
 static bool grow(struct buffer *buffer, size_t needed)
 {
@@ -90,13 +90,6 @@ void buffer_clear(struct buffer *buffer)
 {
     buffer->size = 0;
     buffer->overflowed = false;
-}
-
-void buffer_recycle(struct buffer *buffer)
-{
-    if (buffer->capacity > ALWAYS_KEPT_CAPACITY && buffer->size <= buffer->capacity / 8)
-        buffer_done(buffer);
-    buffer_clear(buffer);
 }
 
 void buffer_done(struct buffer *buffer)

@@ -24,9 +24,6 @@ bool buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2
 void buffer_drop_front(struct buffer *buffer, size_t size);
 void buffer_clear(struct buffer *buffer);
 
-/* Clears it, and frees a large one that was mostly unused, so that one burst does not set its size for good. */
-void buffer_recycle(struct buffer *buffer);
-
 /* Frees the memory; the buffer stays usable and keeps its limit. */
 void buffer_done(struct buffer *buffer);
 

@@ -21,6 +21,9 @@ enum { LAST_RESORT_SECONDS = 3 };
  * set, glibc raises the size at the first such free. */
 enum { OWN_MAPPING_FROM_BYTES = 128 * 1024 };
 
+/* How often free pages inside the heap go back. One long read would otherwise set its size for months. */
+#define TRIM_PERIOD_NS (30 * NS_PER_S)
+
 struct worker {
     struct live live; /* First, so that a capture's pointer leads back here. */
     struct link_order first_order;
@@ -33,6 +36,7 @@ struct worker {
     struct live_status status; /* As last reported. */
 
     int64_t heartbeat_due_ns;
+    int64_t trim_due_ns;
     int64_t drained_by_ns;
     bool profile_changed;
     bool orders_ended;
@@ -231,6 +235,10 @@ static int wait_for(struct live *live, struct pollfd *fds, size_t count, int64_t
         if (now_ns >= worker->heartbeat_due_ns) {
             send_heartbeat(worker, 0);
             worker->heartbeat_due_ns = now_ns + LINK_HEARTBEAT_NS;
+        }
+        if (now_ns >= worker->trim_due_ns) {
+            malloc_trim(0);
+            worker->trim_due_ns = now_ns + TRIM_PERIOD_NS;
         }
         const int64_t wake_ns = min_i64(deadline_ns, min_i64(worker->heartbeat_due_ns, worker->drained_by_ns));
         const int ready = poll_once(worker, fds, count, wake_ns - now_ns);

@@ -1,12 +1,21 @@
 #include "capture/android/perfetto/backlog.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 enum {
     BLOCK_SIZE = 16 * 1024,
     FETCH_SIZE = 32 * 1024,
     FETCH_HOLE_MAX = 2048, /* Copying more than this costs more than another read. */
-    LANE_MEMORY_MAX = BACKLOG_MEMORY_MAX + 2 * PACKET_SIZE_MAX,
+    LANE_MEMORY_MAX = 2 * PACKET_SIZE_MAX,
+};
+
+/* A phone's entries are allocated one by one. Busy CPUs take turns, and a buffer for each would keep each one's peak.
+ */
+struct held_entry {
+    struct held_entry *next;
+    struct backlog_entry entry;
+    uint8_t payload[];
 };
 
 struct stored_entry {
@@ -32,6 +41,35 @@ static bool fail_for_memory(struct backlog *backlog)
 {
     backlog->failure = error_set(&backlog->error, -ENOMEM, "out of memory");
     return false;
+}
+
+static bool hold(struct backlog *backlog, struct backlog_lane *lane, const struct backlog_entry *entry)
+{
+    const size_t size = sizeof(struct held_entry) + entry->payload.size;
+    struct held_entry *held = malloc(size);
+
+    if (!held)
+        return fail_for_memory(backlog);
+    held->next = NULL;
+    held->entry = *entry;
+    held->entry.payload.data = held->payload;
+    if (entry->payload.size > 0)
+        memcpy(held->payload, entry->payload.data, entry->payload.size);
+    *(lane->oldest ? &lane->newest->next : &lane->oldest) = held;
+    lane->newest = held;
+    backlog->waiting_bytes += size;
+    return true;
+}
+
+static bool pop_held(struct backlog *backlog, struct backlog_lane *lane, struct backlog_entry *entry)
+{
+    free(lane->popped);
+    if (!(lane->popped = lane->oldest))
+        return false;
+    lane->oldest = lane->popped->next;
+    *entry = lane->popped->entry;
+    backlog->waiting_bytes -= sizeof(struct held_entry) + entry->payload.size;
+    return true;
 }
 
 static bool spill(struct backlog *backlog, struct backlog_lane *lane)
@@ -62,8 +100,10 @@ bool backlog_push(struct backlog *backlog, unsigned lane_number, const struct ba
     const size_t copied = is_known(file_offset) ? 0 : entry->payload.size;
     const size_t size = stored_size(copied);
 
+    if (!backlog->file)
+        return hold(backlog, lane, entry);
     lane->filling.limit = lane->draining.limit = lane->fetched.limit = LANE_MEMORY_MAX;
-    if (backlog->file && lane->filling.size > 0 && lane->filling.size + size > BLOCK_SIZE && !spill(backlog, lane))
+    if (lane->filling.size > 0 && lane->filling.size + size > BLOCK_SIZE && !spill(backlog, lane))
         return false;
     struct stored_entry *stored = (struct stored_entry *)buffer_reserve(&lane->filling, size);
     if (!stored)
@@ -76,7 +116,6 @@ bool backlog_push(struct backlog *backlog, unsigned lane_number, const struct ba
     if (copied > 0)
         memcpy(stored + 1, entry->payload.data, copied);
     lane->filling.size += size;
-    backlog->waiting_bytes += size;
     return true;
 }
 
@@ -102,7 +141,7 @@ static bool load_block(struct backlog *backlog, struct backlog_lane *lane)
 
 static bool refill(struct backlog *backlog, struct backlog_lane *lane)
 {
-    buffer_recycle(&lane->draining);
+    buffer_clear(&lane->draining);
     lane->drained = 0;
     if (lane->first_block)
         return load_block(backlog, lane);
@@ -161,16 +200,17 @@ bool backlog_pop(struct backlog *backlog, unsigned lane_number, struct backlog_e
 {
     struct backlog_lane *lane = &backlog->lanes[lane_number];
 
+    if (!backlog->file)
+        return pop_held(backlog, lane, entry);
     if (lane->drained == lane->draining.size && !refill(backlog, lane))
         return false;
     const struct stored_entry *stored = (const struct stored_entry *)(lane->draining.data + lane->drained);
     const size_t copied = is_known(stored->file_offset) ? 0 : stored->size;
     lane->drained += stored_size(copied);
-    backlog->waiting_bytes -= stored_size(copied);
     *entry = (struct backlog_entry){.time_ns = stored->time_ns,
                                     .session = stored->session,
                                     .follows_loss = stored->follows_loss,
-                                    .is_from_file = backlog->file != NULL,
+                                    .is_from_file = true,
                                     .payload = bytes_of(stored + 1, copied)};
     return !is_known(stored->file_offset) || fetch(backlog, lane, stored, &entry->payload);
 }
@@ -178,6 +218,8 @@ bool backlog_pop(struct backlog *backlog, unsigned lane_number, struct backlog_e
 void backlog_done(struct backlog *backlog)
 {
     for (size_t i = 0; i < LANE_COUNT; i++) {
+        for (struct backlog_entry entry; pop_held(backlog, &backlog->lanes[i], &entry);)
+            continue;
         buffer_done(&backlog->lanes[i].filling);
         buffer_done(&backlog->lanes[i].draining);
         buffer_done(&backlog->lanes[i].fetched);

@@ -34,10 +34,14 @@ static inline int64_t backlog_overlap_max_ns(const struct backlog_entry *entry)
 struct backlog {
     const struct input *file;
     struct spool spool;
-    size_t waiting_bytes;
-    int failure; /* The first I/O or memory error; `error` has its message. */
+    size_t waiting_bytes; /* A phone's. */
+    int failure;          /* The first I/O or memory error; `error` has its message. */
     struct error error;
     struct backlog_lane {
+        struct held_entry *oldest; /* These three are a phone's, and the rest a file's. */
+        struct held_entry *newest;
+        struct held_entry *popped;
+
         struct buffer filling;
         struct buffer draining;
         struct buffer fetched;
