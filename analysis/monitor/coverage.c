@@ -32,12 +32,13 @@ void coverage_take_frame(struct coverage *coverage, int64_t time_ns)
     coverage->frames_after_next_start += time_ns > coverage->next_start_ns;
 }
 
-/* A gap ends at a tick, by which the source is running again. */
+/* A gap ends at a tick, by which the source is running again. An epoch's first also waits for a frame: a ring buffer
+ * does not mark what it lost before its first packet. */
 static void choose_next_start(struct coverage *coverage, int64_t tick_ns)
 {
     if (!is_broken(coverage) && coverage->latest_frame_ns > coverage->rest.start_ns)
         coverage->next_start_ns = coverage->latest_frame_ns;
-    else if (is_broken(coverage) && tick_ns >= coverage->broken_until_ns)
+    else if (is_broken(coverage) && is_known(coverage->latest_frame_ns) && tick_ns >= coverage->broken_until_ns)
         coverage->next_start_ns = max_i64(tick_ns, coverage->latest_frame_ns);
     coverage->frames_after_next_start = 0;
 }

@@ -34,7 +34,7 @@ class Buffer:
         self.capacity, self.discards, self._ledger = capacity, discards, ledger
         self.entries: deque[Entry] = deque()
         self.used = self.written = self.lost_chunks = 0
-        self.entries_to_lose = 0  # it has no room until this many have come
+        self.entries_to_lose = 0  # this many writes each overwrite what their writer has waiting
 
     def add(self, entry: Entry) -> None:
         if self.discards and (self.lost_chunks or self.used + entry.size > self.capacity):
@@ -43,13 +43,18 @@ class Buffer:
         self.entries.append(entry)
         self.used += entry.size
         self.written += entry.size
-        room = 0 if self.entries_to_lose else self.capacity
-        self.entries_to_lose = max(0, self.entries_to_lose - 1)
-        while self.used > room:
-            oldest = self.entries.popleft()
-            self.used -= oldest.size
-            self._lose_chunk()
-            oldest.writer.follows_gap = True
+        if self.entries_to_lose:
+            self.entries_to_lose -= 1
+            for older in [each for each in self.entries if each.writer is entry.writer and each is not entry]:
+                self._overwrite(older)
+        while self.used > self.capacity:
+            self._overwrite(self.entries[0])
+
+    def _overwrite(self, entry: Entry) -> None:
+        self.entries.remove(entry)
+        self.used -= entry.size
+        self._lose_chunk()
+        entry.writer.follows_gap = True
 
     def _lose_chunk(self) -> None:
         self.lost_chunks += 1
@@ -121,7 +126,8 @@ class Session:
         self._service_packets += self._event(FLUSHED)
 
     def lose_records(self, count: int) -> None:
-        for buffer in self._buffers:
+        """Not before its first read, when it has had no time to fill a ring."""
+        for buffer in self._buffers if self.emptied_ns >= 0 else ():
             buffer.entries_to_lose = count
 
     def stop(self) -> None:

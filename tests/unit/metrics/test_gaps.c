@@ -46,6 +46,14 @@ static void an_epoch_begins_and_ends_in_a_gap(void **state)
     assert_string_equal(told(&summary.gaps[1]), "worker_crashed 7: 1400..-1 has 15");
 }
 
+static void the_first_gap_reaches_to_the_first_frame(void **state)
+{
+    (void)state;
+    coverage_take_tick(&coverage, 100, 0, &summary);
+    play(1050, 1300);
+    assert_string_equal(told(&summary.gaps[0]), "reconnect 7: -1..1100 has 5");
+}
+
 static void an_epoch_without_a_watermark_is_one_gap(void **state)
 {
     (void)state;
@@ -176,6 +184,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(an_epoch_begins_and_ends_in_a_gap, begin),
+        cmocka_unit_test_setup(the_first_gap_reaches_to_the_first_frame, begin),
         cmocka_unit_test_setup(an_epoch_without_a_watermark_is_one_gap, begin),
         cmocka_unit_test_setup(a_gap_waits_for_frames_that_come_out_of_order, begin),
         cmocka_unit_test_setup(a_still_screen_vouches_for_no_frame_that_is_yet_to_be_reported, begin),
