@@ -3,6 +3,7 @@
 
 #include "ctl/watch/lines.h"
 #include "transport/codec/checkup.h"
+#include "transport/codec/session.h"
 
 static void print_message(enum topic_kind kind, struct bytes payload)
 {
@@ -15,8 +16,21 @@ static void print_message(enum topic_kind kind, struct bytes payload)
     lines_show_message(&(struct lines){.json = false}, &message);
 }
 
-/* The doctor's socket carries the same message. */
-static void print_checkup(struct bytes payload)
+static void read_session(const Jankd__V1__Session *session)
+{
+    struct stretch stretch;
+    struct segment segment;
+
+    if (!session->stretch || !stretch_take(session->stretch, &stretch))
+        return;
+    for (size_t i = 0; i < session->n_segments; i++) {
+        if (segment_take(session->segments[i], &segment) && segment_reaches_into(&segment, &stretch))
+            segment_wall_at(&segment, stretch.to.time_ns);
+    }
+}
+
+/* The doctor's socket carries the same checkup. */
+static void read_answers(struct bytes payload)
 {
     static struct checkup checkup;
     struct arena arena = {0};
@@ -29,6 +43,8 @@ static void print_checkup(struct bytes payload)
         checkup_write(&checkup, "lab", true, stdout);
         checkup_write(&checkup, "lab", false, stdout);
     }
+    if (reply && reply->session)
+        read_session(reply->session);
     arena_done(&arena);
 }
 
@@ -49,7 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     kind %= TOPIC_REPLY + 1;
     if (kind == TOPIC_REPLY)
-        print_checkup(payload);
+        read_answers(payload);
     if (kind == TOPIC_QUERY) {
         if (query_decode(payload, &query, &err) == 0)
             assert(topic_leaf_is_valid(query.id) && topic_leaf_is_valid(query.range.device));

@@ -1,7 +1,25 @@
-/* A Perfetto file, through the decoder and the whole analysis. */
+/* A Perfetto file, through the decoder and the whole analysis; and its packets as a phone gives them. */
+#include <errno.h>
+
 #include "capture/android/perfetto/file.h"
+#include "capture/android/perfetto/framing.h"
+#include "capture/android/perfetto/stream.h"
 #include "checked_report.h"
 #include "memory_file.h"
+
+static void read_as_live(struct bytes rest)
+{
+    struct perfetto_stream *stream = perfetto_stream_new(CHECKED_SINK);
+    struct bytes packet;
+
+    for (uint64_t size = 0; framing_take_packet(&rest, &packet, &size) == FRAMING_WHOLE;) {
+        perfetto_stream_take(stream, packet);
+        if (size % 4 == 0)
+            perfetto_stream_release(stream, max_i64(perfetto_stream_status(stream)->latest_ns, 0));
+    }
+    perfetto_stream_finish(stream);
+    perfetto_stream_free(stream);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -10,9 +28,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error err;
 
     perfetto_format.recognises(bytes_of(data, min_size(size, FORMAT_HEAD_MAX)));
-    if (perfetto_format.read(&input, &(struct read_options){0}, sink, &err) < 0)
-        abort();
+    const int result = perfetto_format.read(&input, &(struct read_options){0}, sink, &err);
+
+    assert(result == 0 || result == -EFBIG || result == -ENOTSUP); /* Mere damage is a loss, never an error. */
     checked_report_finish(sink);
     close(input.fd);
+    read_as_live(bytes_of(data, size));
     return 0;
 }

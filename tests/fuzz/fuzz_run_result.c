@@ -34,10 +34,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char budget[2 * RUN_NAME_MAX];
 
     text_clean(budget, sizeof budget, bytes_of(data, size));
-    if (budgets_add(&budgets, budget, &err) == 0 || run_result_read_json(result, bytes_of(data, size), &err) == 0) {
-        write_and_read_back(result);
+    if (budgets_add(&budgets, budget, &err) == 0) {
         budgets_judge(&budgets, result);
-        assert(result->verdict != RUN_PASS);
+        assert(result->verdict != RUN_PASS); /* Nothing was measured. */
+        write_and_read_back(result);
+    } else if (run_result_read_json(result, bytes_of(data, size), &err) == 0) {
+        write_and_read_back(result);
+        if (budgets_add(&budgets, "missed_percent<20", &err) < 0 ||
+            budgets_add(&budgets, "frame_time_p99<=33ms", &err) < 0)
+            abort();
+        budgets_judge(&budgets, result);
     }
     free(result);
     return 0;

@@ -18,11 +18,11 @@ MAKERS: dict[str, list[Callable[[], Iterable[bytes]]]] = {
     "fuzz_ios_tunnel": [ios.tunnel],
     "fuzz_link": [],  # Its empty input stands for a sound batch.
     "fuzz_messages": [broker.messages],
-    "fuzz_perfetto": [android.perfetto],
+    "fuzz_perfetto": [android.perfetto, files.recordings],
     "fuzz_remote_config": [files.remote_configs],
     "fuzz_requests": [broker.requests],
     "fuzz_run_result": [files.results],
-    "fuzz_segment": [files.segments, android.perfetto],
+    "fuzz_segment": [files.segments, files.recordings, android.perfetto],
     "fuzz_systrace": [android.systrace],
     "fuzz_traced": [android.traced],
     "fuzz_xpc": [ios.xpc_messages],

@@ -14,6 +14,15 @@ from phones.scenarios import SHOP
 
 DIVIDER = b"--jankd--\n"
 
+# What the test phones do not write.
+_MARKERS = ("C|9|queued|2", "I|9|tap", "N|9|track|tap", "S|9|J<SCROLL>|7", "F|9|J<SCROLL>|7", "G|9|track|load|7",
+            "H|9|track|7")
+_TASK_LINES = ("task_newtask: pid=10 comm=a clone_flags=3d0f00 oom_score_adj=0",
+               "task_rename: pid=10 oldcomm=a newcomm=b oom_score_adj=0", "sched_process_free: comm=b pid=10 prio=120")
+_TASK_EVENTS = (wire.blob(235, wire.numbers({1: 10, 3: 0x10000}) + wire.text(2, "a")),
+                wire.blob(236, wire.number(1, 10) + wire.text(3, "b")),
+                wire.blob(240, wire.text(1, "b") + wire.number(2, 10)))
+
 
 def _capture(kind: str, android: int, seconds: float, scenario: str = "cause-mixed", deep: bool = True) -> list[bytes]:
     options = argparse.Namespace(android=release.RELEASES[android], columns=None, scenario=scenario, hz=60, seed=1,
@@ -33,6 +42,9 @@ def perfetto() -> Iterator[bytes]:
         yield b"".join(_capture("perfetto", android, 0.3, "game", deep=False))
     for scenario in ("cold-start", "cause-binder", "cause-io", "cause-lock"):
         yield b"".join(_capture("perfetto", 13, 0.25, scenario))
+    events = [*_TASK_EVENTS, *(wire.blob(3, wire.text(2, marker)) for marker in _MARKERS)]
+    bundle = b"".join(wire.blob(2, wire.numbers({1: at * MS, 2: 9}) + event) for at, event in enumerate(events, 1))
+    yield wire.blob(1, wire.blob(1, wire.number(1, 0) + bundle) + wire.number(10, 1))
     yield wire.blob(1, wire.blob(50, zlib.compress(b"".join(_capture("perfetto", 13, 0.1)))))
 
 
@@ -46,7 +58,9 @@ def systrace() -> Iterator[bytes]:
     dump = b"PROCESS DUMP\nUSER PID PPID VSZ RSS WCHAN PC S NAME COMM\nu0_a1 4100 1 1 1 0 0 S shop shop\n" \
            b"USER PID TID CMD\nu0_a1 4100 4120 RenderThread\n"
     escaped = text.replace(b"\n", b"\\n")
+    bodies = [*_TASK_LINES, *(f"tracing_mark_write: {marker}" for marker in _MARKERS)]
     yield text
+    yield "".join(f"a-9 (9) [001] .... 5.{at:06}: {body}\n" for at, body in enumerate(bodies)).encode()
     yield b"CPU:1 [LOST 12 EVENTS]\n##### CPU 2 buffer started ####\n" + text
     yield b"<!DOCTYPE html>\n<html>\n" + b"".join(
         b'<script class="trace-data" type="application/text">\n' + part + b"  </script>\n" for part in (dump, text))

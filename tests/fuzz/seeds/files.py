@@ -74,14 +74,21 @@ def captures() -> Iterator[bytes]:
     yield _zipped(zipfile.ZIP_DEFLATED, capture=gzip.compress(table, mtime=0))
 
 
-def results() -> Iterator[bytes]:
-    yield from (b"missed_percent<1", b"fps_mean >= 59.5")
+def _analysed(option: str) -> Iterator[bytes]:
     with tempfile.TemporaryDirectory() as folder:
-        for capture in sorted(FIXTURES.iterdir()):
-            result = Path(folder, capture.name)
-            subprocess.run([binary("jankd"), "analyze", capture, "--out", result, "--budget", "missed_percent<1"],
-                           stdout=subprocess.DEVNULL)  # Its exit status is the verdict.
-            yield result.read_bytes()
+        for name in ("framestats.txt", "latency.txt", "frame-times.csv"):
+            subprocess.run([binary("jankd"), "analyze", FIXTURES / name, option, Path(folder, name)],
+                           stdout=subprocess.DEVNULL, check=True)
+            yield Path(folder, name).read_bytes()
+
+
+def results() -> Iterator[bytes]:
+    yield from (b"missed_percent<1", b"frame_time_p99 <= 33.3ms")
+    yield from (result.replace(b"shop", rb"\u00e9\n") for result in _analysed("--out"))
+
+
+def recordings() -> Iterator[bytes]:
+    return _analysed("--perfetto")
 
 
 def segments() -> Iterator[bytes]:

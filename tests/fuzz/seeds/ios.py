@@ -58,14 +58,15 @@ async def _apps(session: probe.Instruments, phone: IPhone) -> None:
     await session.until(lambda: len(session.data("sysmontap")) >= 2)
 
 
-async def _counters(session: probe.Instruments, _: IPhone) -> None:
-    await session.call("deviceinfo", "machTimeInfo")
+async def _counters(session: probe.Instruments, phone: IPhone) -> None:
+    await _frames(session, phone)  # The tap tells the time, without which rows are left out.
     (info,) = await session.call("gpu", "requestDeviceGPUInfo")
     await session.call("gpu", "configureCounters:counterProfile:interval:windowLimit:tracingPID:",
                        *(dtx.Primitive(dtx.AUX_I64, value) for value in (info["accelerator-id"], 3, 0, -1)),
                        dtx.Primitive(dtx.AUX_I32, -1))
     await session.call("gpu", "startCollectingCounters")
     await session.until(lambda: len(session.objects("gpu")) > 1)
+    await session.call("gpu", "stopCollectingCounters")
     await session.call("gpu", "flushRemainingData")
 
 
@@ -96,7 +97,7 @@ def _recording(chunks: list[tuple[int, bytes]]) -> bytes:
 
 def streams() -> Iterator[bytes]:
     for chunks in (*(_conversation("frames", **settings) for settings in SETTINGS), _conversation("apps"),
-                   _conversation("frames", compression="on"), _conversation("counters")):
+                   _conversation("frames", compression="on"), _conversation("counters", signposts="none")):
         yield _from_phone(chunks)
         yield _recording(chunks)
     yield from (fault(dtx.Address(2, 0, -1)) for fault in faults.ON_THE_WIRE.values())
