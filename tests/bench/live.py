@@ -118,11 +118,12 @@ class Session:
     def latency(self) -> None:
         """The phones play `freezing-apps`, in which each frozen frame decides one alert, and afterwards `smooth`."""
         rig = self._rig
-        self.wait_until_age(math.ceil(ALERTS_MIN / len(rig.serials)) * FREEZE_PERIOD_S + 1)
+        rounds = math.ceil(ALERTS_MIN / len(rig.serials))
+        self.wait_until_age(rounds * FREEZE_PERIOD_S + LATENCY_S_MAX)
+        # This may send an app to the background in a later freeze, which then rightly raises no alert.
         rig.poke_all("scenario", "smooth")
-        self.wait_until_age(self.age_s() + LATENCY_S_MAX + 1)
         delays_s = sorted(delay_s for serial, shown in zip(rig.serials, rig.poke_all("freezes"))
-                          for delay_s in self._delays_s(serial, shown))
+                          for delay_s in self._delays_s(serial, shown)[:rounds])
         self._sheet.figure("Alert, p99", delays_s[math.ceil(0.99 * len(delays_s)) - 1], LATENCY_S_MAX, "s",
                            f"{len(delays_s)} freezes; least {delays_s[0]:.2f} s, median "
                            f"{delays_s[len(delays_s) // 2]:.2f} s, most {delays_s[-1]:.2f} s")
