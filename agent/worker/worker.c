@@ -22,7 +22,7 @@ enum { LAST_RESORT_SECONDS = 3 };
 enum { OWN_MAPPING_FROM_BYTES = 128 * 1024 };
 
 /* How often free pages inside the heap go back. One long read would otherwise set its size for months. */
-#define TRIM_PERIOD_NS (30 * NS_PER_S)
+#define TRIM_PERIOD_NS (10 * NS_PER_S)
 
 struct worker {
     struct live live; /* First, so that a capture's pointer leads back here. */

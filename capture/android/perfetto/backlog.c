@@ -5,17 +5,10 @@
 
 enum {
     BLOCK_SIZE = 16 * 1024,
+    HELD_BLOCK_SIZE = 8 * 1024,
     FETCH_SIZE = 32 * 1024,
     FETCH_HOLE_MAX = 2048, /* Copying more than this costs more than another read. */
     LANE_MEMORY_MAX = 2 * PACKET_SIZE_MAX,
-};
-
-/* A phone's entries are allocated one by one. Busy CPUs take turns, and a buffer for each would keep each one's peak.
- */
-struct held_entry {
-    struct held_entry *next;
-    struct backlog_entry entry;
-    uint8_t payload[];
 };
 
 struct stored_entry {
@@ -24,6 +17,15 @@ struct stored_entry {
     uint32_t size;
     uint32_t session : 31;
     uint32_t follows_loss : 1;
+};
+
+/* A phone's entries wait in a chain of these, a large one in a block of its own. Busy CPUs take turns, so a buffer for
+ * each would keep each one's peak. */
+struct held_block {
+    struct held_block *next;
+    size_t size;
+    size_t capacity;
+    _Alignas(struct stored_entry) uint8_t entries[];
 };
 
 struct block_header {
@@ -43,33 +45,42 @@ static bool fail_for_memory(struct backlog *backlog)
     return false;
 }
 
-static bool hold(struct backlog *backlog, struct backlog_lane *lane, const struct backlog_entry *entry)
+static struct stored_entry *room_in_memory(struct backlog *backlog, struct backlog_lane *lane, size_t size)
 {
-    const size_t size = sizeof(struct held_entry) + entry->payload.size;
-    struct held_entry *held = malloc(size);
+    struct held_block *block = lane->oldest ? lane->newest : NULL;
 
-    if (!held)
-        return fail_for_memory(backlog);
-    held->next = NULL;
-    held->entry = *entry;
-    held->entry.payload.data = held->payload;
-    if (entry->payload.size > 0)
-        memcpy(held->payload, entry->payload.data, entry->payload.size);
-    *(lane->oldest ? &lane->newest->next : &lane->oldest) = held;
-    lane->newest = held;
-    backlog->waiting_bytes += size;
-    return true;
+    if (!block || size > block->capacity - block->size) {
+        const size_t capacity = size > HELD_BLOCK_SIZE / 8 ? size : HELD_BLOCK_SIZE;
+
+        if (!(block = malloc(sizeof *block + capacity))) {
+            fail_for_memory(backlog);
+            return NULL;
+        }
+        *block = (struct held_block){.capacity = capacity};
+        *(lane->oldest ? &lane->newest->next : &lane->oldest) = block;
+        lane->newest = block;
+        backlog->waiting_bytes += capacity;
+    }
+    block->size += size;
+    return (struct stored_entry *)(block->entries + block->size - size);
 }
 
-static bool pop_held(struct backlog *backlog, struct backlog_lane *lane, struct backlog_entry *entry)
+static void drop_oldest_block(struct backlog *backlog, struct backlog_lane *lane)
 {
-    free(lane->popped);
-    if (!(lane->popped = lane->oldest))
-        return false;
-    lane->oldest = lane->popped->next;
-    *entry = lane->popped->entry;
-    backlog->waiting_bytes -= sizeof(struct held_entry) + entry->payload.size;
-    return true;
+    struct held_block *block = lane->oldest;
+
+    lane->oldest = block->next;
+    lane->drained = 0;
+    backlog->waiting_bytes -= block->capacity;
+    free(block);
+}
+
+/* The entries of which `lane->drained` bytes have been popped; NULL if all have. */
+static const uint8_t *entries_in_memory(struct backlog *backlog, struct backlog_lane *lane)
+{
+    if (lane->oldest && lane->drained == lane->oldest->size)
+        drop_oldest_block(backlog, lane);
+    return lane->oldest ? lane->oldest->entries : NULL;
 }
 
 static bool spill(struct backlog *backlog, struct backlog_lane *lane)
@@ -94,20 +105,29 @@ static bool spill(struct backlog *backlog, struct backlog_lane *lane)
     return true;
 }
 
+static struct stored_entry *room_for_file(struct backlog *backlog, struct backlog_lane *lane, size_t size)
+{
+    lane->filling.limit = lane->draining.limit = lane->fetched.limit = LANE_MEMORY_MAX;
+    if (lane->filling.size > 0 && lane->filling.size + size > BLOCK_SIZE && !spill(backlog, lane))
+        return NULL;
+    uint8_t *room = buffer_reserve(&lane->filling, size);
+    if (room)
+        lane->filling.size += size;
+    else
+        fail_for_memory(backlog);
+    return (struct stored_entry *)room;
+}
+
 bool backlog_push(struct backlog *backlog, unsigned lane_number, const struct backlog_entry *entry, int64_t file_offset)
 {
     struct backlog_lane *lane = &backlog->lanes[lane_number];
     const size_t copied = is_known(file_offset) ? 0 : entry->payload.size;
     const size_t size = stored_size(copied);
+    struct stored_entry *stored =
+        backlog->file ? room_for_file(backlog, lane, size) : room_in_memory(backlog, lane, size);
 
-    if (!backlog->file)
-        return hold(backlog, lane, entry);
-    lane->filling.limit = lane->draining.limit = lane->fetched.limit = LANE_MEMORY_MAX;
-    if (lane->filling.size > 0 && lane->filling.size + size > BLOCK_SIZE && !spill(backlog, lane))
-        return false;
-    struct stored_entry *stored = (struct stored_entry *)buffer_reserve(&lane->filling, size);
     if (!stored)
-        return fail_for_memory(backlog);
+        return false;
     *stored = (struct stored_entry){.time_ns = entry->time_ns,
                                     .file_offset = file_offset,
                                     .size = (uint32_t)entry->payload.size,
@@ -115,7 +135,6 @@ bool backlog_push(struct backlog *backlog, unsigned lane_number, const struct ba
                                     .follows_loss = entry->follows_loss};
     if (copied > 0)
         memcpy(stored + 1, entry->payload.data, copied);
-    lane->filling.size += size;
     return true;
 }
 
@@ -149,6 +168,11 @@ static bool refill(struct backlog *backlog, struct backlog_lane *lane)
     lane->draining = lane->filling;
     lane->filling = emptied;
     return lane->draining.size > 0;
+}
+
+static const uint8_t *entries_for_file(struct backlog *backlog, struct backlog_lane *lane)
+{
+    return lane->drained < lane->draining.size || refill(backlog, lane) ? lane->draining.data : NULL;
 }
 
 /* How much to read at `first`, so as to get the payloads that lie close behind it as well. */
@@ -199,18 +223,17 @@ static bool fetch(struct backlog *backlog, struct backlog_lane *lane, const stru
 bool backlog_pop(struct backlog *backlog, unsigned lane_number, struct backlog_entry *entry)
 {
     struct backlog_lane *lane = &backlog->lanes[lane_number];
+    const uint8_t *entries = backlog->file ? entries_for_file(backlog, lane) : entries_in_memory(backlog, lane);
 
-    if (!backlog->file)
-        return pop_held(backlog, lane, entry);
-    if (lane->drained == lane->draining.size && !refill(backlog, lane))
+    if (!entries)
         return false;
-    const struct stored_entry *stored = (const struct stored_entry *)(lane->draining.data + lane->drained);
+    const struct stored_entry *stored = (const struct stored_entry *)(entries + lane->drained);
     const size_t copied = is_known(stored->file_offset) ? 0 : stored->size;
     lane->drained += stored_size(copied);
     *entry = (struct backlog_entry){.time_ns = stored->time_ns,
                                     .session = stored->session,
                                     .follows_loss = stored->follows_loss,
-                                    .is_from_file = true,
+                                    .is_from_file = backlog->file != NULL,
                                     .payload = bytes_of(stored + 1, copied)};
     return !is_known(stored->file_offset) || fetch(backlog, lane, stored, &entry->payload);
 }
@@ -218,8 +241,8 @@ bool backlog_pop(struct backlog *backlog, unsigned lane_number, struct backlog_e
 void backlog_done(struct backlog *backlog)
 {
     for (size_t i = 0; i < LANE_COUNT; i++) {
-        for (struct backlog_entry entry; pop_held(backlog, &backlog->lanes[i], &entry);)
-            continue;
+        while (backlog->lanes[i].oldest)
+            drop_oldest_block(backlog, &backlog->lanes[i]);
         buffer_done(&backlog->lanes[i].filling);
         buffer_done(&backlog->lanes[i].draining);
         buffer_done(&backlog->lanes[i].fetched);

@@ -38,16 +38,14 @@ struct backlog {
     int failure;          /* The first I/O or memory error; `error` has its message. */
     struct error error;
     struct backlog_lane {
-        struct held_entry *oldest; /* These three are a phone's, and the rest a file's. */
-        struct held_entry *newest;
-        struct held_entry *popped;
-
+        size_t drained;
+        struct held_block *oldest; /* These two are a phone's, and those below a file's. */
+        struct held_block *newest;
         struct buffer filling;
         struct buffer draining;
         struct buffer fetched;
         int64_t fetched_offset; /* In the file. */
-        size_t drained;
-        uint64_t first_block; /* Offsets in the spool plus one; 0 is none. */
+        uint64_t first_block;   /* Offsets in the spool plus one; 0 is none. */
         uint64_t last_block;
     } lanes[LANE_COUNT];
 };
