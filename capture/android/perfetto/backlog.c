@@ -47,7 +47,7 @@ static bool fail_for_memory(struct backlog *backlog)
 
 static struct stored_entry *room_in_memory(struct backlog *backlog, struct backlog_lane *lane, size_t size)
 {
-    struct held_block *block = lane->oldest ? lane->newest : NULL;
+    struct held_block *block = lane->newest;
 
     if (!block || size > block->capacity - block->size) {
         const size_t capacity = size > HELD_BLOCK_SIZE / 8 ? size : HELD_BLOCK_SIZE;
@@ -57,7 +57,7 @@ static struct stored_entry *room_in_memory(struct backlog *backlog, struct backl
             return NULL;
         }
         *block = (struct held_block){.capacity = capacity};
-        *(lane->oldest ? &lane->newest->next : &lane->oldest) = block;
+        *(lane->newest ? &lane->newest->next : &lane->oldest) = block;
         lane->newest = block;
         backlog->waiting_bytes += capacity;
     }
@@ -70,6 +70,7 @@ static void drop_oldest_block(struct backlog *backlog, struct backlog_lane *lane
     struct held_block *block = lane->oldest;
 
     lane->oldest = block->next;
+    lane->newest = lane->oldest ? lane->newest : NULL;
     lane->drained = 0;
     backlog->waiting_bytes -= block->capacity;
     free(block);
