@@ -144,6 +144,8 @@ COUNTED = {
     "Perfetto packet, just": (lambda: PACKET * 2 + padding_packet(4 * MIB + 1) + PACKET, "oversized_packets"),
     "Perfetto packet, far": (lambda: PACKET * 2 + padding_packet(70 * MIB) + PACKET, "oversized_packets"),
     "Perfetto packet that claims 4 GiB": (lambda: PACKET * 2 + b"\n" + wire.varint(2**32 - 1), "truncated_bytes"),
+    "Perfetto damage where every fifth byte may begin a long packet": (
+        lambda: PACKET * 2 + (b"\x25\n" + wire.varint(60_001)) * 400_000, "damaged_bytes"),
     "Perfetto zstd window": (lambda: PACKET + zstd_packet(zstd(PACKET, window_log=24)), "malformed_packets"),
     "Perfetto compression in compression": (lambda: zstd_packet(zstd(zstd_packet(zstd(PACKET)))), "malformed_packets"),
     "Perfetto CPU 64": (lambda: PACKET + wire.blob(1, wire.blob(1, wire.number(1, 64))), "malformed_packets"),

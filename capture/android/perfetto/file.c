@@ -18,6 +18,7 @@ struct reader {
     struct buffer window;
     struct bytes rest; /* The part of the window from `offset` on. */
     uint64_t offset;
+    uint64_t tried_bytes; /* Parsed in search of the next packet after damage. */
 };
 
 static bool is_text(struct bytes bytes)
@@ -32,17 +33,24 @@ static bool is_text(struct bytes bytes)
     return true;
 }
 
-/* Whether `bytes` starts with a packet that a tracing service could have written, followed by the start of another. */
-static bool starts_with_packet(struct bytes bytes, bool needs_sequence)
+/* Takes a whole packet that is followed by the start of another. */
+static bool take_framed(struct bytes bytes, struct bytes *encoded)
 {
-    struct bytes encoded;
-    struct packet packet;
+    struct bytes next;
     uint64_t size = 0;
 
-    return framing_take_packet(&bytes, &encoded, &size) == FRAMING_WHOLE && packet_parse(encoded, &packet) &&
+    return framing_take_packet(&bytes, encoded, &size) == FRAMING_WHOLE &&
+           framing_take_packet(&bytes, &next, &size) != FRAMING_MALFORMED;
+}
+
+/* Whether a tracing service could have written it. */
+static bool is_plausible(struct bytes encoded, bool needs_sequence)
+{
+    struct packet packet;
+
+    return packet_parse(encoded, &packet) &&
            (packet.sequence != 0 || packet_is_compressed(&packet) ||
-            (!needs_sequence && (packet.kind != PACKET_OTHER || packet.has_timestamp))) &&
-           framing_take_packet(&bytes, &encoded, &size) != FRAMING_MALFORMED;
+            (!needs_sequence && (packet.kind != PACKET_OTHER || packet.has_timestamp)));
 }
 
 static bool recognises(struct bytes head)
@@ -55,7 +63,7 @@ static bool recognises(struct bytes head)
     if (is_text(bytes_of(head.data, min_size(head.size, TEXT_TRIED))))
         return false; /* The packet tag is also a line feed. */
     for (size_t i = 0; i < PACKETS_TRIED; i++) {
-        if (starts_with_packet(rest, false))
+        if (take_framed(rest, &packet) && is_plausible(packet, false))
             return true;
         if (framing_take_packet(&rest, &packet, &size) != FRAMING_WHOLE)
             break;
@@ -100,6 +108,19 @@ static int take_cut_packet(struct reader *reader, uint64_t start, struct error *
     return result;
 }
 
+/* Any byte may begin a long packet, so the search is held to a few times the work of reading the file. */
+static bool is_back_in_step(struct reader *reader)
+{
+    enum { TRIED_FOR_EACH_BYTE = 8 };
+    struct bytes encoded;
+
+    if (!take_framed(reader->rest, &encoded) ||
+        reader->tried_bytes + encoded.size > PACKET_SIZE_MAX + TRIED_FOR_EACH_BYTE * reader->offset)
+        return false;
+    reader->tried_bytes += encoded.size;
+    return is_plausible(encoded, true);
+}
+
 /* Skips to where packets start again. If they never do, the file was cut inside a packet or ends in something else. */
 static int skip_damage(struct reader *reader, bool runs_past_end, struct error *err)
 {
@@ -111,7 +132,7 @@ static int skip_damage(struct reader *reader, bool runs_past_end, struct error *
         const int result = look_ahead(reader, RESYNC_PACKET_MAX, err);
         if (result < 0)
             return result;
-    } while (reader->rest.size > 0 && !starts_with_packet(reader->rest, true));
+    } while (reader->rest.size > 0 && !is_back_in_step(reader));
 
     const uint64_t skipped = reader->offset - start;
     if (reader->rest.size == 0 && runs_past_end) {
