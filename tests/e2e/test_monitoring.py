@@ -31,7 +31,7 @@ def dashboard_queries():
 
 def test_promtool_accepts_the_rules_and_they_fire_when_they_should():
     subprocess.run(["promtool", "check", "config", MONITORING / "prometheus.yml"], check=True)
-    subprocess.run(["promtool", "test", "rules", PROJECT / "tests/e2e/rules_test.yml"], check=True)
+    subprocess.run(["promtool", "test", "rules", PROJECT / "tests/e2e/support/rules_test.yml"], check=True)
 
 
 def test_a_lab_fills_the_dashboard_and_its_jank_goes_to_the_owner(keep, hooks, start_lab, start_agent, start_watch):

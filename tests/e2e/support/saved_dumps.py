@@ -2,7 +2,7 @@
 from pathlib import Path
 from typing import Mapping, Sequence
 
-FIXTURES = Path(__file__).resolve().parents[2] / "fixtures" / "formats"
+FIXTURES = Path(__file__).resolve().parents[3] / "fixtures" / "formats"
 APP = "com.example.shop"
 PERIOD_NS = 16_666_667
 START_NS = 5_000_000_000_000

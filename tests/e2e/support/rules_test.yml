@@ -1,5 +1,5 @@
 # For `promtool test rules`: the shipped rules, over made-up series.
-rule_files: [../../deploy/monitoring/rules.yml]
+rule_files: [../../../deploy/monitoring/rules.yml]
 evaluation_interval: 1m
 tests:
   - interval: 1m
