@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BUCKETS_AN_ENTRY = 2, FIRST_BUCKETS = 256 };
+enum { BUCKETS_AN_ENTRY = 2, FIRST_BUCKET_BITS = 6 };
 
 /* Entries are numbered from 1, and 0 is none. Each header is followed by its value. */
 struct entry {
@@ -20,7 +20,7 @@ struct table {
     size_t stride;
     size_t capacity;
     size_t count;
-    uint32_t bucket_mask; /* Grows with `ever_used`, so that a table with few entries stays in the cache. */
+    uint32_t bucket_bits; /* Grows with `ever_used`, so that a table with few entries stays in the cache. */
     uint32_t ever_used;
     uint32_t first_free;
     uint32_t oldest;
@@ -41,13 +41,13 @@ static uint32_t *bucket_of(const struct table *table, struct table_key key)
 {
     const uint64_t mixed = (key.high * 0xbf58476d1ce4e5b9U + key.low) * 0x9e3779b97f4a7c15U;
 
-    return &table->buckets[(mixed >> 40) & table->bucket_mask];
+    return &table->buckets[mixed >> (64 - table->bucket_bits)]; /* The top bits spread counted keys evenly. */
 }
 
 struct table *table_new(size_t capacity, size_t value_size)
 {
     struct table *table = calloc(1, sizeof *table);
-    uint32_t buckets = 1;
+    size_t buckets = 1 << FIRST_BUCKET_BITS;
 
     if (!table)
         return NULL;
@@ -55,14 +55,14 @@ struct table *table_new(size_t capacity, size_t value_size)
         buckets *= 2;
     table->stride = sizeof(struct entry) + (value_size + 7) / 8 * 8;
     table->capacity = capacity;
-    table->bucket_mask = (buckets < FIRST_BUCKETS ? buckets : FIRST_BUCKETS) - 1;
+    table->bucket_bits = FIRST_BUCKET_BITS;
     table->entries = malloc(capacity * table->stride);
     table->buckets = malloc(buckets * sizeof *table->buckets);
     if (!table->entries || !table->buckets) {
         table_free(table);
         return NULL;
     }
-    memset(table->buckets, 0, (table->bucket_mask + 1) * sizeof *table->buckets);
+    memset(table->buckets, 0, sizeof *table->buckets << FIRST_BUCKET_BITS);
     return table;
 }
 
@@ -104,15 +104,13 @@ static void unlink_from_ages(struct table *table, const struct entry *entry)
 /* Each chain splits in two and keeps its order, in which an entry hides older ones with its key. */
 static void double_buckets(struct table *table)
 {
-    const uint32_t half = table->bucket_mask + 1;
+    for (size_t old = (size_t)1 << table->bucket_bits++; old-- > 0;) {
+        uint32_t *pair = &table->buckets[2 * old];
+        uint32_t *ends[] = {pair, pair + 1};
 
-    table->bucket_mask = 2 * half - 1;
-    for (uint32_t *bucket = table->buckets; bucket < table->buckets + half; bucket++) {
-        uint32_t *ends[] = {bucket, bucket + half};
-
-        for (uint32_t number = *bucket; number;) {
+        for (uint32_t number = table->buckets[old]; number;) {
             struct entry *entry = entry_at(table, number);
-            uint32_t **end = &ends[bucket_of(table, entry->key) != bucket];
+            uint32_t **end = &ends[bucket_of(table, entry->key) - pair];
 
             **end = number;
             *end = &entry->chained;
@@ -130,7 +128,7 @@ static uint32_t take_free_entry(struct table *table)
         table->first_free = entry_at(table, number)->chained;
         return number;
     }
-    if (table->ever_used * BUCKETS_AN_ENTRY > table->bucket_mask)
+    if (table->ever_used * BUCKETS_AN_ENTRY >= 1U << table->bucket_bits)
         double_buckets(table);
     return ++table->ever_used;
 }
