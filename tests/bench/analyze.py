@@ -15,7 +15,7 @@ ROUNDS = 5
 MOST_TIMES_MD5SUM = 2
 MOST_MIB = 12
 JUDGED_FROM_BYTES = 30_000_000  # Below this, the time is mostly that of starting a process.
-GENERATED = (("light", "perfetto", 1200), ("deep", "perfetto", 300), ("deep", "systrace", 40))
+GENERATED = (("light", "perfetto", 1200), ("deep", "perfetto", 300), ("deep", "systrace", 50))
 
 
 class Cost(NamedTuple):
