@@ -45,7 +45,7 @@ if(JANKD_FUZZ)
 endif()
 
 add_custom_target(generated) # Sources made by the build; linters need them first.
-set(folders base schemas analysis capture transport agent ctl systemd man completion tests/bench tests/limits tests/soak)
+set(folders base model output schemas analysis capture transport agent ctl systemd man completion tests/bench tests/limits tests/soak)
 if(NOT JANKD_AGENT)
     list(REMOVE_ITEM folders capture agent systemd tests/bench tests/limits tests/soak)
 endif()

@@ -1,3 +1,1 @@
-add_subdirectory(events)
-add_subdirectory(results)
-jankd_module(analysis RECURSE EXCLUDE "^(events|results)/" USES base events results)
+jankd_module(analysis RECURSE USES base model)

@@ -1,7 +1,7 @@
 /* A capture file as plain bytes that can be read at any offset, and what a format needs to read one. */
 #pragma once
-#include "analysis/events/event.h"
 #include "base/error.h"
+#include "model/event.h"
 
 struct input {
     int fd; /* Seekable. A pipe or a compressed file has been spooled. */

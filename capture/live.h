@@ -2,8 +2,8 @@
 #pragma once
 #include <poll.h>
 
-#include "analysis/events/event.h"
 #include "capture/finder.h"
+#include "model/event.h"
 
 enum { LIVE_SETTINGS_MAX = 8192, LIVE_WAIT_FDS_MAX = 15, LIVE_NOTES_MAX = 8 };
 

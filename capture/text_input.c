@@ -19,7 +19,7 @@ void unreadable_lines_add(struct unreadable_lines *unreadable, uint64_t number, 
 
 void unreadable_lines_report(struct unreadable_lines *unreadable, struct event_sink sink)
 {
-    event_emit_loss(sink, "unreadable_lines", unreadable->count, unreadable->first);
+    event_emit_loss(sink, LOSS_UNREADABLE_LINES, unreadable->count, unreadable->first);
     unreadable->count = 0;
 }
 

@@ -1,6 +1,6 @@
 /* jankctl's command line, in which each command names its own options. */
 #pragma once
-#include "analysis/results/status.h"
+#include "model/status.h"
 #include "transport/broker.h"
 
 enum option_flag {

@@ -105,6 +105,6 @@ struct phrase terminal_age(int64_t duration_ns)
 
 uint64_t terminal_dropped(const struct rack_status *status)
 {
-    return losses_get(&status->losses, "summaries_dropped") + losses_get(&status->losses, "alerts_dropped") +
-           losses_get(&status->losses, "unsent_set_aside");
+    return losses_get(&status->losses, LOSS_SUMMARIES_DROPPED) + losses_get(&status->losses, LOSS_ALERTS_DROPPED) +
+           losses_get(&status->losses, LOSS_UNSENT_SET_ASIDE);
 }

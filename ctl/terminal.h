@@ -1,6 +1,6 @@
 /* Text for people: colour where stdout is a terminal, and words for states. */
 #pragma once
-#include "analysis/results/status.h"
+#include "model/status.h"
 
 enum tone { TONE_PLAIN, TONE_QUIET, TONE_GOOD, TONE_WARNING, TONE_BAD };
 

@@ -1,7 +1,7 @@
 /* The fleet's MQTT topics, under jankd/v1/. */
 #pragma once
-#include "analysis/results/status.h"
 #include "base/error.h"
+#include "model/status.h"
 
 enum { TOPIC_MAX = 96 + 3 * DEVICE_ID_MAX };
 

@@ -69,7 +69,7 @@ void uplink_set_quota(struct uplink *uplink, int64_t quota_bytes);
 void uplink_set_labels(struct uplink *uplink, const struct label_set *labels);
 
 void uplink_count_worker_restart(struct uplink *uplink);
-void uplink_count_loss(struct uplink *uplink, const char *name, uint64_t count);
+void uplink_count_loss(struct uplink *uplink, enum loss loss, uint64_t count);
 
 /* The status as it would be published now; returns whether the broker is connected. */
 bool uplink_status(struct uplink *uplink, struct rack_status *status);

@@ -10,9 +10,9 @@
 #include "agent/analyze/gate.h"
 #include "agent/analyze/output.h"
 #include "agent/analyze/request.h"
-#include "analysis/results/page/page.h"
-#include "analysis/results/run/forms.h"
 #include "base/log.h"
+#include "output/forms.h"
+#include "output/page/page.h"
 
 static void (*const form_writers[FORM_COUNT])(const struct run_result *result, FILE *out) = {
     [FORM_OUT] = run_result_write_json,

@@ -1,7 +1,7 @@
 /* `jankd analyze` as a gate: the capture as a run's result, its budgets, and the files that they go to. */
 #pragma once
-#include "analysis/results/run/budget.h"
 #include "analysis/run/meter.h"
+#include "model/budget.h"
 
 /* Zeroed is closed. */
 struct gate {

@@ -1,7 +1,7 @@
 /* The command line of `jankd analyze`. */
 #pragma once
-#include "analysis/results/run/budget.h"
 #include "capture/files/capture_file.h"
+#include "model/budget.h"
 
 /* The files that a run's result goes to. */
 enum { FORM_OUT, FORM_JUNIT, FORM_MARKDOWN, FORM_HTML, FORM_COUNT };

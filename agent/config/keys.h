@@ -2,8 +2,8 @@
 #pragma once
 #include <limits.h>
 
-#include "analysis/results/status.h"
 #include "capture/finder.h"
+#include "model/status.h"
 #include "transport/broker.h"
 
 enum { PHONE_LIST_MAX = 4096, LABELS_TEXT_MAX = 1024 };

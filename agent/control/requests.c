@@ -123,7 +123,7 @@ static struct bytes pack(struct requests *requests, const struct asker *asker, c
 static void post(struct requests *requests, const struct asker *asker, struct bytes reply)
 {
     if (!requests->hooks.send(requests->hooks.context, asker->id, reply, false))
-        requests->hooks.count(requests->hooks.context, "replies_dropped");
+        requests->hooks.count(requests->hooks.context, LOSS_REPLIES_DROPPED);
 }
 
 void requests_reply(struct requests *requests, const struct asker *asker, const Jankd__V1__Reply *reply)
@@ -132,7 +132,7 @@ void requests_reply(struct requests *requests, const struct asker *asker, const 
     const struct bytes packed = pack(requests, asker, reply);
 
     if (entry && !entry->is_answered && !ledger_answer(requests->ledger, entry, packed))
-        requests->hooks.count(requests->hooks.context, "replies_forgotten");
+        requests->hooks.count(requests->hooks.context, LOSS_REPLIES_FORGOTTEN);
     post(requests, asker, packed);
 }
 
@@ -165,7 +165,7 @@ static bool refuse(struct intake *intake, Jankd__V1__Refusal refusal)
     reply.error = words;
     reply.clock = &clock;
     PUT(&reply, refusal, refusal);
-    requests->hooks.count(requests->hooks.context, asker->is_command ? "commands_refused" : "queries_malformed");
+    requests->hooks.count(requests->hooks.context, asker->is_command ? LOSS_COMMANDS_REFUSED : LOSS_QUERIES_MALFORMED);
     post(requests, asker, pack(requests, asker, &reply));
     return false;
 }

@@ -38,7 +38,7 @@ struct request_row {
 struct request_hooks {
     bool (*knows_phone)(void *context, const char *device);
     bool (*send)(void *context, const char *id, struct bytes reply, bool is_bulk); /* False if there is no room. */
-    void (*count)(void *context, const char *loss);
+    void (*count)(void *context, enum loss loss);
     void *context;
 };
 

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <math.h>
 
-#include "analysis/events/context.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/readings.h"
 
 #define START_NS (60 * NS_PER_S)
 
@@ -44,7 +44,7 @@ static void take_record(struct bench *bench, const struct record *record)
 
     if (is_profile)
         bench->is_deep = strcmp(record->fact.value, TRIAL_NAMES[TRIAL_DEEP]) == 0;
-    if (is_profile || (record->type == RECORD_GAP && strcmp(record->gap.reason, "capture_failures") == 0)) {
+    if (is_profile || (record->type == RECORD_GAP && record->gap.reason == LOSS_CAPTURE_FAILURES)) {
         bench->steady_ticks = 0;
         bench->breaks++;
     } else if (record->type == RECORD_FRAME) {

@@ -1,7 +1,7 @@
 /* What the doctor tries for itself when no agent is running. Neither writes to the state folder. */
 #pragma once
 #include "agent/config/config.h"
-#include "analysis/results/checkup.h"
+#include "model/checkup.h"
 
 /* Connects as the rack, and publishes one empty reply to see whether it may. */
 void probe_broker(const struct config *config, struct checkup *checkup);

@@ -53,7 +53,7 @@ static void account(struct archive *archive, int64_t size_before, int64_t size)
     archive->file_count += (size > 0) - (size_before > 0);
 }
 
-void archive_count(struct archive *archive, const char *loss, uint64_t count)
+void archive_count(struct archive *archive, enum loss loss, uint64_t count)
 {
     archive->counter.count(archive->counter.context, loss, count);
 }
@@ -96,7 +96,7 @@ static void adopt(struct archive *archive, const char *name, int64_t id)
         if (result == 0)
             index_put_segment(archive->index, device, &segment, !is_known(indexed), false);
         if (result == -EBADMSG && unlinkat(archive->folder_fd, name, 0) == 0)
-            archive_count(archive, "segments_unreadable", 1);
+            archive_count(archive, LOSS_SEGMENTS_UNREADABLE, 1);
         else
             account(archive, 0, status.st_size);
     }
@@ -137,11 +137,11 @@ void archive_check(struct archive *archive)
     }
     const unsigned set_aside = archive->index ? index_take_set_aside(archive->index) : 0;
     if (set_aside > 0)
-        archive_count(archive, "recording_indexes_set_aside", set_aside);
+        archive_count(archive, LOSS_RECORDING_INDEXES_SET_ASIDE, set_aside);
     if (result == 0)
         return;
     /* Opening it again brings back the rows that were not written. */
-    archive_count(archive, "recording_index_failures", 1);
+    archive_count(archive, LOSS_RECORDING_INDEX_FAILURES, 1);
     note_problem(archive, &err);
     index_close(archive->index);
     archive->index = NULL;
@@ -231,7 +231,7 @@ static bool evict(struct archive *archive)
         account(archive, status.st_size, 0);
     index_remove_segment(archive->index, id);
     if (is_pinned)
-        archive_count(archive, "pinned_segments_evicted", 1);
+        archive_count(archive, LOSS_PINNED_SEGMENTS_EVICTED, 1);
     return true;
 }
 

@@ -8,7 +8,7 @@
 enum { ARCHIVE_FILE_UNIT = 4096, ARCHIVE_FILES_MAX = 50000 };
 
 struct archive_counter {
-    void (*count)(void *context, const char *loss, uint64_t count);
+    void (*count)(void *context, enum loss loss, uint64_t count);
     void *context;
 };
 
@@ -28,7 +28,7 @@ void archive_check(struct archive *archive);
 
 /* Why the last write was not made; empty if it was. */
 const char *archive_problem(const struct archive *archive);
-void archive_count(struct archive *archive, const char *loss, uint64_t count);
+void archive_count(struct archive *archive, enum loss loss, uint64_t count);
 
 /* For a segment or a stream. */
 int64_t archive_new_id(struct archive *archive);

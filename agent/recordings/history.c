@@ -75,7 +75,7 @@ static void raise_want(struct history *history, struct held_segment *segment, en
     if (want <= segment->want)
         return;
     if (want == WANT_FOR_ALERT && !archive_allows_alerts(history->archive, clock_mono_ns())) {
-        archive_count(history->archive, "segments_over_daily_writes", !segment->is_over_allowance);
+        archive_count(history->archive, LOSS_SEGMENTS_OVER_DAILY_WRITES, !segment->is_over_allowance);
         segment->is_over_allowance = true;
         return;
     }
@@ -92,7 +92,7 @@ static void append(struct history *history, const struct block *block, struct by
 
     if (!held) {
         segment->is_cut = true;
-        archive_count(history->archive, "recording_blocks_dropped", 1);
+        archive_count(history->archive, LOSS_RECORDING_BLOCKS_DROPPED, 1);
         return;
     }
     held->next = NULL;
@@ -109,7 +109,7 @@ static void append(struct history *history, const struct block *block, struct by
 void history_add(struct history *history, const struct block *block, struct bytes content, enum want want)
 {
     if (!history->is_growing) {
-        archive_count(history->archive, "recording_blocks_dropped", 1);
+        archive_count(history->archive, LOSS_RECORDING_BLOCKS_DROPPED, 1);
         return;
     }
     append(history, block, content);
@@ -127,7 +127,7 @@ void history_end_segment(struct history *history)
     history->is_growing = segment->is_indexed = false;
     update_index(history, segment);
     if (segment->want != WANT_NOT && segment->last_written != segment->last)
-        archive_count(history->archive, "segments_not_written", 1);
+        archive_count(history->archive, LOSS_SEGMENTS_NOT_WRITTEN, 1);
 }
 
 void history_begin_segment(struct history *history, int64_t stream, int64_t number)

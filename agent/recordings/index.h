@@ -2,8 +2,8 @@
  * can be made again from their files, so commits are not synced. A call that fails reads as "nothing there", and shows
  * in index_check(). */
 #pragma once
-#include "analysis/results/status.h"
 #include "base/error.h"
+#include "model/status.h"
 #include "transport/segment.h"
 
 enum { PIN_ID_MAX = 64, PINS_MAX = 10000 }; /* Past that the oldest pin loses its name; its segments stay pinned. */

@@ -1,6 +1,6 @@
 /* A segment's file: its name, its label, and what is left of it after a crash. */
 #pragma once
-#include "analysis/results/status.h"
+#include "model/status.h"
 #include "transport/segment.h"
 
 enum { LABEL_MAX = 32 + DEVICE_ID_MAX };

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "analysis/results/alert.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/alert.h"
 
 /* How long after it was shown a frame may still be on its way from the phone. */
 #define ARRIVAL_NS (3 * NS_PER_S)
@@ -104,7 +104,7 @@ static struct open_pin *find_pin(struct tape *tape, enum pin_kind kind, const ch
 static struct open_pin *add_pin(struct tape *tape, enum pin_kind kind, const char *id)
 {
     if (tape->pin_count == TAPE_OPEN_PINS_MAX) {
-        archive_count(tape->history.archive, "pins_over_limit", 1);
+        archive_count(tape->history.archive, LOSS_PINS_OVER_LIMIT, 1);
         return NULL;
     }
     struct open_pin *pin = &tape->pins[tape->pin_count++];
@@ -229,7 +229,7 @@ void tape_take_piece(struct tape *tape, const struct recorder_piece *piece)
     if (piece->block.kind == 0)
         return;
     if (tape->block.overflowed)
-        archive_count(tape->history.archive, "recording_blocks_dropped", 1);
+        archive_count(tape->history.archive, LOSS_RECORDING_BLOCKS_DROPPED, 1);
     else if (tape_is_on(tape) && (tape->history.is_growing || piece->block.kind == BLOCK_HEAD))
         take_block(tape, &piece->block);
     buffer_clear(&tape->block);

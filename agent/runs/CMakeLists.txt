@@ -1,1 +1,1 @@
-jankd_module(runs USES control analysis transport)
+jankd_module(runs USES control analysis output transport)

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 
 #include "agent/runs/book.h"
-#include "analysis/events/context.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "model/readings.h"
 
 #define RESTART_DOUBT "agent_restart", "jankd was stopped or restarted during the run"
 
@@ -104,9 +104,9 @@ static bool make_room(struct runs *runs)
 
 static void tell_state(struct run_meter *meter, const struct device_state *state)
 {
-    run_meter_take_fact(meter, "platform", state->platform);
-    run_meter_take_fact(meter, "model", state->model);
-    run_meter_take_fact(meter, "os_version", state->os_version);
+    run_meter_take_fact(meter, FACT_PLATFORM, state->platform);
+    run_meter_take_fact(meter, FACT_MODEL, state->model);
+    run_meter_take_fact(meter, FACT_OS_VERSION, state->os_version);
     run_meter_take_fact(meter, FACT_PROFILE, state->profile);
     for (size_t i = 0; i < state->fact_count; i++)
         run_meter_take_fact(meter, state->facts[i].name, state->facts[i].value);
@@ -220,7 +220,7 @@ void runs_take(struct runs *runs, const char *device, const struct record *recor
         begin_if_ready(runs, run, now);
 }
 
-void runs_break(struct runs *runs, const char *device, const char *reason)
+void runs_break(struct runs *runs, const char *device, enum loss reason)
 {
     const size_t index = open_on(runs, device);
 

@@ -34,7 +34,7 @@ void runs_free(struct runs *runs);
 void runs_take(struct runs *runs, const char *device, const struct record *records, size_t count, struct host_time now);
 
 /* The phone's stream has ended. `reason` is a string constant. */
-void runs_break(struct runs *runs, const char *device, const char *reason);
+void runs_break(struct runs *runs, const char *device, enum loss reason);
 
 /* What the phone must trace for its run; unknown if it has none. */
 enum trace_profile runs_profile(const struct runs *runs, const char *device);

@@ -1,8 +1,8 @@
 /* What the finder and the worker say of a phone, and what that means for its published state and for the rules. */
 #pragma once
 #include "analysis/monitor/monitor.h"
-#include "analysis/results/status.h"
 #include "capture/live.h"
+#include "model/status.h"
 
 struct condition {
     bool is_listed;

@@ -38,11 +38,11 @@ static void restore_gap(const struct feed *feed)
         if (!bytes_take_until(&rest, ' ', &word) || !bytes_to_integer(word, &numbers[i]))
             return;
     }
-    const struct capture_gap gap = {.epoch = (uint64_t)numbers[0],
-                                    .start_ns = numbers[1] >= 0 ? numbers[1] : UNKNOWN,
-                                    .end_ns = UNKNOWN,
-                                    .frames_counted = (uint64_t)numbers[2],
-                                    .reason = GAP_AGENT_RESTART};
+    struct capture_gap gap = {.epoch = (uint64_t)numbers[0],
+                              .start_ns = numbers[1] >= 0 ? numbers[1] : UNKNOWN,
+                              .end_ns = UNKNOWN,
+                              .frames_counted = (uint64_t)numbers[2]};
+    text_copy(gap.reason, sizeof gap.reason, loss_name(LOSS_AGENT_RESTART));
     if (gap.epoch > 0)
         monitor_restore_gap(feed->monitor, &gap);
 }
@@ -110,7 +110,7 @@ bool feed_init(struct feed *feed, struct rack *rack, struct config_subject subje
     *feed = (struct feed){.rack = rack, .subject = subject, .profile.clock_ns = UNKNOWN};
     feed->epoch = max_i64(0, uplink_get_integer(rack->uplink, subject.device_id, KEPT_EPOCH));
     feed->first_epoch = feed->epoch;
-    feed->gap_reason = feed->epoch > 0 ? GAP_AGENT_RESTART : NULL;
+    feed->gap_reason = feed->epoch > 0 ? LOSS_AGENT_RESTART : LOSS_NONE;
     feed->best_rank = (int32_t)max_i64(0, min_i64(best_rank, INT32_MAX));
     config_resolve(rack->config, &profile_keys, subject, &feed->profile.settings);
     if (!(feed->tape = tape_new(rack->archive, subject.device_id)))
@@ -135,14 +135,14 @@ void feed_done(struct feed *feed)
     feed->tape = NULL;
 }
 
-static void count_gap(struct feed *feed, const char *reason, struct host_time now)
+static void count_gap(struct feed *feed, enum loss reason, struct host_time now)
 {
     struct record gap = {.type = RECORD_GAP, .time_ns = UNKNOWN, .gap.start_ns = UNKNOWN};
 
-    text_copy(gap.gap.reason, sizeof gap.gap.reason, reason);
+    gap.gap.reason = reason;
     monitor_name_break(feed->monitor, reason);
     monitor_take(feed->monitor, &gap, now);
-    feed->gap_reason = NULL;
+    feed->gap_reason = LOSS_NONE;
 }
 
 static void begin_epoch(struct feed *feed, struct host_time now)
@@ -171,7 +171,7 @@ bool feed_take(struct feed *feed, const struct record *records, size_t count)
     return begins;
 }
 
-void feed_break(struct feed *feed, const char *reason, bool lost_records)
+void feed_break(struct feed *feed, enum loss reason, bool lost_records)
 {
     const struct host_time now = rack_now(feed->rack);
 

@@ -5,8 +5,6 @@
 #include "agent/supervisor/profile.h"
 #include "agent/supervisor/rack.h"
 
-#define GAP_AGENT_RESTART "agent_restart"
-
 struct feed {
     struct rack *rack;
     struct config_subject subject; /* Borrowed for the feed's life. */
@@ -18,7 +16,7 @@ struct feed {
     int64_t first_epoch; /* The last of an earlier run of jankd. */
     bool in_epoch;
     enum frame_source source; /* In force. */
-    const char *gap_reason;   /* Counted when the next epoch begins; NULL if it already is. */
+    enum loss gap_reason;     /* Counted when the next epoch begins; NULL if it already is. */
 
     int32_t rank;
     int32_t best_rank;
@@ -34,7 +32,7 @@ bool feed_take(struct feed *feed, const struct record *records, size_t count);
 
 /* The stream has ended, and what follows it is a gap under the name `reason`, a string constant. If records were lost
  * with it, the gap is counted at once, in the epoch's last summary. */
-void feed_break(struct feed *feed, const char *reason, bool lost_records);
+void feed_break(struct feed *feed, enum loss reason, bool lost_records);
 
 /* Takes up the config that is now in force, with no break in the stream. */
 void feed_reconfigure(struct feed *feed);

@@ -24,7 +24,7 @@ static bool send_reply(void *context, const char *id, struct bytes reply, bool i
     return uplink_send_reply(desk->rack->uplink, id, reply, is_bulk);
 }
 
-static void count_loss(void *context, const char *loss)
+static void count_loss(void *context, enum loss loss)
 {
     const struct front_desk *desk = context;
 

@@ -162,10 +162,10 @@ static void check_layer(const char *whose, const struct remote_layer *layer, str
 
 static void check_store(const struct rack_status *status, struct checkup *checkup)
 {
-    const uint64_t dropped = losses_get(&status->losses, "summaries_dropped") +
-                             losses_get(&status->losses, "alerts_dropped") +
-                             losses_get(&status->losses, "unsent_set_aside");
-    const uint64_t set_aside = losses_get(&status->losses, "stores_set_aside");
+    const uint64_t dropped = losses_get(&status->losses, LOSS_SUMMARIES_DROPPED) +
+                             losses_get(&status->losses, LOSS_ALERTS_DROPPED) +
+                             losses_get(&status->losses, LOSS_UNSENT_SET_ASIDE);
+    const uint64_t set_aside = losses_get(&status->losses, LOSS_STORES_SET_ASIDE);
 
     checkup_note(checkup, "store", status->outbox_oldest_ns > BACKLOG_WARNING_NS ? CHECK_WARNING : CHECK_OK,
                  "see to the broker; messages are dropped once the quota is reached",

@@ -2,7 +2,7 @@
 #pragma once
 #include "agent/config/layers.h"
 #include "agent/supervisor/roster.h"
-#include "analysis/results/checkup.h"
+#include "model/checkup.h"
 
 struct host_use health_measure(const struct roster *roster);
 

@@ -1,7 +1,7 @@
 /* A phone's names: its id on the fleet, and its folder on the rack. */
 #pragma once
-#include "analysis/results/status.h"
 #include "capture/finder.h"
+#include "model/status.h"
 
 enum { IDENTITY_FOLDER_MAX = DEVICE_ID_MAX + 24 };
 

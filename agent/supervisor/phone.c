@@ -5,19 +5,15 @@
 
 #include "agent/supervisor/identity.h"
 #include "agent/supervisor/state_dir.h"
-#include "analysis/events/context.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/readings.h"
 
 /* The wait before a restart doubles with each failure in a row. A worker that lasted breaks the row. */
 #define BACK_OFF_FIRST_NS (250 * NS_PER_MS)
 #define BACK_OFF_MOST_NS (30 * NS_PER_S)
 #define LASTED_NS (60 * NS_PER_S)
-
-#define GAP_RECONNECT "reconnect"
-#define GAP_RECONFIGURED "reconfigured"
-#define GAP_HUNG "worker_hung"
 
 static void read_own_keys(struct phone *phone)
 {
@@ -90,7 +86,7 @@ static void clear_worker_state(struct phone *phone)
 static void end_capture(struct phone *phone)
 {
     process_free(phone->process);
-    feed_break(&phone->feed, GAP_HUNG, true);
+    feed_break(&phone->feed, LOSS_WORKER_HUNG, true);
     clear_worker_state(phone);
 }
 
@@ -155,7 +151,7 @@ static void take_records(struct phone *phone, const struct record *records, size
     phone->is_changed |= feed_take(&phone->feed, records, count);
     for (const struct record *record = records; record < records + count; record++) {
         if (record->type == RECORD_LOSS && record->loss.detail[0] && phone->details_logged++ < DETAILS_LOGGED_MAX)
-            log_device(LOG_LEVEL_WARNING, phone->id, "%s: %s", record->loss.name, record->loss.detail);
+            log_device(LOG_LEVEL_WARNING, phone->id, "%s: %s", loss_name(record->loss.kind), record->loss.detail);
         if (record->type != RECORD_FACT)
             continue;
         if (strcmp(record->fact.name, FACT_PROFILE) != 0) {
@@ -177,13 +173,13 @@ static void on_report(void *context, const struct link_report *report)
     } else if (report->type == LINK_RECORDING) {
         tape_take_piece(phone->feed.tape, &report->piece);
     } else if (report->type == LINK_EPOCH_END) {
-        feed_break(&phone->feed, GAP_RECONNECT, false);
+        feed_break(&phone->feed, LOSS_RECONNECT, false);
     } else {
         phone->condition.status = report->status;
         if (report->status.state != LIVE_STARTING)
             phone->condition.failure = (struct phone_problem){0};
         if (report->status.os_build[0])
-            device_state_set_fact(&phone->state, "os_build", report->status.os_build);
+            device_state_set_fact(&phone->state, FACT_OS_BUILD, report->status.os_build);
         phone->is_changed = true;
     }
 }
@@ -202,9 +198,10 @@ static void back_off(struct phone *phone, const char *reason, int64_t now_mono_n
 
 static void on_ended(void *context, enum process_end end, const char *reason)
 {
-    static const char *const gap_reasons[] = {
-        [PROCESS_STOPPED] = GAP_RECONNECT, [PROCESS_FAILED] = "capture_failed",  [PROCESS_CRASHED] = "worker_crashed",
-        [PROCESS_HUNG] = GAP_HUNG,         [PROCESS_GARBLED] = "worker_garbled",
+    static const enum loss gap_reasons[] = {
+        [PROCESS_STOPPED] = LOSS_RECONNECT,      [PROCESS_FAILED] = LOSS_CAPTURE_FAILED,
+        [PROCESS_CRASHED] = LOSS_WORKER_CRASHED, [PROCESS_HUNG] = LOSS_WORKER_HUNG,
+        [PROCESS_GARBLED] = LOSS_WORKER_GARBLED,
     };
     struct phone *phone = context;
 
@@ -270,7 +267,7 @@ static void start_worker(struct phone *phone, int64_t now_mono_ns)
     phone->process_profile = order.profile;
     phone->process_records = order.records;
     phone->process_digest = phone->worker_digest;
-    phone->dismissal = NULL;
+    phone->dismissal = LOSS_NONE;
     phone->details_logged = 0;
     if (process_start(rack->loop, &plan, &phone->process, &err) < 0)
         back_off(phone, err.message, now_mono_ns);
@@ -284,14 +281,16 @@ static const char *reason_to_leave_alone(const struct phone *phone)
     return phone->is_paused ? DEVICE_PAUSED : NULL;
 }
 
-/* NULL if its worker may go on. */
-static const char *reason_to_dismiss(const struct phone *phone, bool is_wanted)
+/* LOSS_NONE if its worker may go on. */
+static enum loss reason_to_dismiss(const struct phone *phone, bool is_wanted)
 {
-    if (phone->dismissal || reason_to_leave_alone(phone))
-        return phone->dismissal ? phone->dismissal : reason_to_leave_alone(phone);
+    if (phone->dismissal)
+        return phone->dismissal;
+    if (reason_to_leave_alone(phone))
+        return phone->holds.count > 0 ? LOSS_HELD : LOSS_PAUSED;
     if (!is_wanted || phone->process_handle != phone->condition.found.handle)
-        return phone->rack->stopping ? GAP_AGENT_RESTART : GAP_RECONNECT;
-    return phone->process_digest != phone->worker_digest ? GAP_RECONFIGURED : NULL;
+        return phone->rack->stopping ? LOSS_AGENT_RESTART : LOSS_RECONNECT;
+    return phone->process_digest != phone->worker_digest ? LOSS_RECONFIGURED : LOSS_NONE;
 }
 
 static int64_t tend_worker(struct phone *phone, int64_t now_mono_ns)

@@ -29,7 +29,7 @@ struct phone {
     enum live_profile process_profile;
     bool process_records;
     uint64_t process_digest;
-    const char *dismissal; /* Why its worker was told to stop, which names the gap; else NULL. */
+    enum loss dismissal; /* Why its worker was told to stop, which names the gap; else LOSS_NONE. */
     int64_t started_ns;
     int64_t start_due_ns;
     unsigned failures; /* In a row. */

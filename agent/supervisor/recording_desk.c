@@ -1,6 +1,6 @@
 #include "agent/supervisor/recording_desk.h"
 
-static void count_loss(void *uplink, const char *loss, uint64_t count)
+static void count_loss(void *uplink, enum loss loss, uint64_t count)
 {
     if (count > 0)
         uplink_count_loss(uplink, loss, count);

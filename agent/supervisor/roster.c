@@ -43,7 +43,7 @@ static void make_room(struct roster *roster)
     if (!longest_away)
         return;
     retire(roster, longest_away, "the rack needed room for another phone");
-    uplink_count_loss(roster->rack->uplink, "phones_forgotten", 1);
+    uplink_count_loss(roster->rack->uplink, LOSS_PHONES_FORGOTTEN, 1);
 }
 
 static struct roster_entry *add(struct roster *roster, size_t platform, const char *id, const char *serial,
@@ -54,7 +54,7 @@ static struct roster_entry *add(struct roster *roster, size_t platform, const ch
     struct phone *phone = roster->count < ROSTER_MAX ? phone_new(roster->rack, platform, id, serial, last_state) : NULL;
 
     if (!phone) {
-        uplink_count_loss(roster->rack->uplink, "phones_left_out", 1);
+        uplink_count_loss(roster->rack->uplink, LOSS_PHONES_LEFT_OUT, 1);
         return NULL;
     }
     roster->entries[roster->count] = (struct roster_entry){.phone = phone};
@@ -113,7 +113,7 @@ static void note_finder_trouble(struct roster_platform *platform, const char *na
     }
     if (list->left_out > platform->left_out) {
         log_warning("%s: %zu phones beyond the first %d are left out", name, list->left_out, FOUND_PHONES_MAX);
-        uplink_count_loss(platform->roster->rack->uplink, "phones_left_out", list->left_out - platform->left_out);
+        uplink_count_loss(platform->roster->rack->uplink, LOSS_PHONES_LEFT_OUT, list->left_out - platform->left_out);
     }
     platform->problem = *problem;
     platform->left_out = list->left_out;

@@ -112,9 +112,9 @@ static const char *record_fault(const struct record *record)
     case RECORD_TICK:
         return has_time && is_span(record->tick.complete_ns) ? NULL : "tick";
     case RECORD_GAP:
-        return is_span(record->gap.start_ns) && IS_CLEAN(record->gap.reason) ? NULL : "gap";
+        return is_span(record->gap.start_ns) && is_loss(record->gap.reason) ? NULL : "gap";
     case RECORD_LOSS:
-        return IS_CLEAN(record->loss.name) && IS_CLEAN(record->loss.detail) ? NULL : "loss";
+        return is_loss(record->loss.kind) && IS_CLEAN(record->loss.detail) ? NULL : "loss";
     case RECORD_GAUGE:
         return IS_CLEAN(record->gauge.name) ? NULL : "gauge";
     case RECORD_FACT:

@@ -4,9 +4,9 @@
 #include <limits.h>
 
 #include "agent/worker/recorder.h"
-#include "analysis/results/record.h"
-#include "analysis/results/status.h"
 #include "capture/live.h"
+#include "model/record.h"
+#include "model/status.h"
 
 enum { LINK_FD = 3, LINK_BATCH_MAX = 64 };
 

@@ -1,6 +1,6 @@
 /* Compresses one epoch's trace into the blocks of segments, and hands them over in pieces. It writes no file. */
 #pragma once
-#include "analysis/events/event.h"
+#include "model/event.h"
 #include "transport/segment.h"
 
 enum { RECORDER_PIECE_MAX = 16 * 1024 };

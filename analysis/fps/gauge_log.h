@@ -1,7 +1,7 @@
 /* Every reading of every gauge of a capture. */
 #pragma once
 #include "analysis/fps/series.h"
-#include "analysis/results/record.h"
+#include "model/record.h"
 
 enum { GAUGE_LOG_NAMES_MAX = 256 };
 

@@ -1,6 +1,6 @@
 #include "analysis/fps/mark.h"
 
-#include "analysis/events/context.h"
+#include "model/readings.h"
 
 enum { READING_MAX = 1000 };
 

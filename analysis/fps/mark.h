@@ -1,6 +1,6 @@
 /* What the FPS engine needs of a record, small enough to queue and to spool. */
 #pragma once
-#include "analysis/results/record.h"
+#include "model/record.h"
 
 enum mark_kind {
     MARK_PICTURE, /* A drawn frame that was shown. */

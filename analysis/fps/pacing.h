@@ -1,7 +1,7 @@
 /* Judges the time between two pictures: a still screen, an ordinary frame, or a stall. */
 #pragma once
 #include "analysis/fps/mark.h"
-#include "analysis/results/fps.h"
+#include "model/fps.h"
 
 /* PerfDog's limits, which the idle-aware count shares. */
 #define JANK_OVER_NS (84 * NS_PER_MS)

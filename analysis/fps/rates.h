@@ -1,6 +1,6 @@
 /* Statistics over the FPS of each second. Zeroed is empty. */
 #pragma once
-#include "analysis/results/fps.h"
+#include "model/fps.h"
 
 enum { RATE_MAX = 4095 }; /* A higher FPS counts as this. */
 

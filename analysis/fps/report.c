@@ -156,8 +156,8 @@ int fps_report_finish(struct fps_report *report, struct losses *losses, struct e
 {
     while (report->queue.count > 0)
         spool_mark(report, mark_queue_take(&report->queue, INT64_MAX));
-    losses_add(losses, "fps_apps_over_limit", report->frames_without_app);
-    losses_add(losses, "gauges_over_limit", report->gauges.over_limit);
+    losses_add(losses, LOSS_FPS_APPS_OVER_LIMIT, report->frames_without_app);
+    losses_add(losses, LOSS_GAUGES_OVER_LIMIT, report->gauges.over_limit);
     if (report->failure < 0)
         *err = report->failure_cause;
     return report->failure;

@@ -1,8 +1,8 @@
 /* FPS statistics and gauges of a whole capture, in fixed memory: what does not fit goes to a temporary file. */
 #pragma once
-#include "analysis/results/fps.h"
-#include "analysis/results/record.h"
 #include "base/error.h"
+#include "model/fps.h"
+#include "model/record.h"
 
 /* An app is known by its pid, or by its name where the pid is 0. */
 struct fps_app {

@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 
-#include "analysis/events/context.h"
 #include "analysis/frames/inspect.h"
 #include "analysis/frames/joiner.h"
 #include "analysis/frames/layers.h"
 #include "analysis/frames/notices.h"
 #include "analysis/frames/stream_time.h"
 #include "base/text.h"
+#include "model/readings.h"
 
 /* Tables age in steps of this, so that a live stream's ticks cannot make them age differently from a file's. */
 #define TIME_STEP_NS (INT64_C(1) << 26)
@@ -173,16 +173,16 @@ static void report_losses(struct assembler *assembler)
 
     losses.count = 0;
     tracker_take_losses(assembler->tracker, &losses);
-    losses_move(&losses, "names_cut", &assembler->names_cut);
-    losses_move(&losses, "names_cut", &assembler->layers.names_cut);
-    losses_move(&losses, "layers_evicted", &assembler->layers.evicted);
-    losses_move(&losses, "expected_frames_evicted", &assembler->expectations.evicted);
-    losses_move(&losses, "thread_frames_evicted", &assembler->work.evicted);
-    losses_move(&losses, "frames_joined_early", &assembler->joiner.sent_early);
+    losses_move(&losses, LOSS_NAMES_CUT, &assembler->names_cut);
+    losses_move(&losses, LOSS_NAMES_CUT, &assembler->layers.names_cut);
+    losses_move(&losses, LOSS_LAYERS_EVICTED, &assembler->layers.evicted);
+    losses_move(&losses, LOSS_EXPECTED_FRAMES_EVICTED, &assembler->expectations.evicted);
+    losses_move(&losses, LOSS_THREAD_FRAMES_EVICTED, &assembler->work.evicted);
+    losses_move(&losses, LOSS_FRAMES_JOINED_EARLY, &assembler->joiner.sent_early);
     for (size_t i = 0; i < losses.count; i++)
         notice_send(&(struct event){.type = EVENT_LOSS,
                                     .time_ns = UNKNOWN,
-                                    .loss = {losses.kinds[i].name, losses.kinds[i].count, NULL}},
+                                    .loss = {loss_named(losses.kinds[i].name), losses.kinds[i].count, NULL}},
                     assembler->now_ns, assembler->records);
 }
 
@@ -219,7 +219,7 @@ static void take_tick(struct assembler *assembler, const struct event *event)
 
 static void take_kernel_gap(struct assembler *assembler, const struct event *event)
 {
-    const struct event gap = {.type = EVENT_GAP, .time_ns = event->time_ns, .gap = {"slice_gaps", UNKNOWN}};
+    const struct event gap = {.type = EVENT_GAP, .time_ns = event->time_ns, .gap = {LOSS_SLICE_GAPS, UNKNOWN}};
 
     if (assembler->source == SOURCE_SLICES)
         notice_send(&gap, assembler->now_ns, assembler->records);
@@ -255,6 +255,7 @@ OUT_OF_LINE void take_stream_event(struct assembler *assembler, const struct eve
     case EVENT_LOSS:
     case EVENT_GAUGE:
     case EVENT_FACT:
+    case EVENT_MARK:
         if (event->type == EVENT_FACT && strcmp(event->fact.name, FACT_FOREGROUND_APP) == 0)
             layers_note_foreground(&assembler->layers, event->fact.value);
         assembler->names_cut += !notice_send(event, assembler->now_ns, assembler->records);

@@ -1,7 +1,7 @@
 /* Turns one stream's events into records: joins frames with their deadlines, names and threads, and explains the late
  * ones. The same for a live phone and a file. */
 #pragma once
-#include "analysis/results/record.h"
+#include "model/record.h"
 
 struct assembler;
 

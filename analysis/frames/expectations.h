@@ -1,7 +1,7 @@
 /* The recent FrameTimeline rows that other rows are joined to: expected frames, and the display's frames. */
 #pragma once
-#include "analysis/events/event.h"
 #include "base/table.h"
+#include "model/event.h"
 
 enum { EXPECTATIONS_MAX = 8192 };
 

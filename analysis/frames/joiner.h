@@ -3,7 +3,7 @@
 #pragma once
 #include "analysis/frames/refresh.h"
 #include "analysis/frames/thread_work.h"
-#include "analysis/results/record.h"
+#include "model/record.h"
 
 enum { WAITING_FRAMES_MAX = 2048 };
 

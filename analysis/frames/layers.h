@@ -1,7 +1,7 @@
 /* The layers that draw: their cleaned names, whose they are, and how new. */
 #pragma once
-#include "analysis/results/frame.h"
 #include "base/table.h"
+#include "model/frame.h"
 
 enum { LAYERS_MAX = 512 }; /* A cache: one that comes back after making room counts as a new window. */
 

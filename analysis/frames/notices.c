@@ -22,18 +22,23 @@ bool notice_send(const struct event *event, int64_t now_ns, struct record_sink r
     case EVENT_GAP:
         record.type = RECORD_GAP;
         record.gap.start_ns = event->gap.start_ns;
-        text_copy(record.gap.reason, sizeof record.gap.reason, event->gap.reason);
+        record.gap.reason = event->gap.reason;
         break;
     case EVENT_LOSS:
         record.type = RECORD_LOSS;
         record.loss.count = event->loss.count;
-        text_copy(record.loss.name, sizeof record.loss.name, event->loss.name);
+        record.loss.kind = event->loss.kind;
         text_copy(record.loss.detail, sizeof record.loss.detail, event->loss.detail);
         break;
     case EVENT_GAUGE:
         record.type = RECORD_GAUGE;
         record.gauge.value = event->gauge.value;
         whole = text_copy(record.gauge.name, sizeof record.gauge.name, event->gauge.name);
+        break;
+    case EVENT_MARK:
+        record.type = RECORD_MARK;
+        record.mark.role = event->mark.role;
+        whole = text_clean(record.mark.name, sizeof record.mark.name, event->mark.name);
         break;
     default:
         record.type = RECORD_FACT;

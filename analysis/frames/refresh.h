@@ -1,6 +1,6 @@
 /* Measures the display's refresh period, for sources that do not state one. */
 #pragma once
-#include "analysis/events/event.h"
+#include "model/event.h"
 
 enum { REFRESH_SAMPLES = 15 };
 

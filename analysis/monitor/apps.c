@@ -70,7 +70,7 @@ static bool make_room(struct watched_apps *apps, int64_t time_ns)
     const int64_t idle_ns = leaving ? known_difference(time_ns, leaving->seen_ns) : UNKNOWN;
 
     if (!leaving || (is_known(idle_ns) && idle_ns < leaving->rules.missed_frames_window_ns))
-        losses_add(&apps->phone->summary->losses, "apps_over_limit", 1);
+        losses_add(&apps->phone->summary->losses, LOSS_APPS_OVER_LIMIT, 1);
     if (!leaving)
         return false;
     free_app(apps->list[oldest]);
@@ -89,7 +89,7 @@ static struct watched_app *find_or_add(struct watched_apps *apps, const char *na
 
     struct watched_app *app = calloc(1, sizeof *app);
     if (!app) {
-        losses_add(&apps->phone->summary->losses, "apps_out_of_memory", 1);
+        losses_add(&apps->phone->summary->losses, LOSS_APPS_OUT_OF_MEMORY, 1);
         return NULL;
     }
     app->phone = apps->phone;

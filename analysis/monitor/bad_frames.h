@@ -1,6 +1,6 @@
 /* An app's recent bad frames, kept until an alert needs them. Zeroed is empty. */
 #pragma once
-#include "analysis/results/alert.h"
+#include "model/alert.h"
 
 enum { BAD_FRAMES_MAX = 8 };
 

@@ -2,14 +2,12 @@
 
 #include "base/text.h"
 
-#define DROPPED "summaries_dropped"
-
 static bool is_broken(const struct coverage *coverage)
 {
     return coverage->rest.reason[0] != '\0';
 }
 
-void coverage_begin(struct coverage *coverage, uint64_t epoch, const char *reason)
+void coverage_begin(struct coverage *coverage, uint64_t epoch, enum loss reason)
 {
     *coverage = (struct coverage){.rest = {.epoch = epoch, .start_ns = UNKNOWN, .end_ns = UNKNOWN},
                                   .latest_frame_ns = UNKNOWN,
@@ -17,10 +15,10 @@ void coverage_begin(struct coverage *coverage, uint64_t epoch, const char *reaso
     coverage_break(coverage, reason, UNKNOWN);
 }
 
-void coverage_break(struct coverage *coverage, const char *reason, int64_t until_ns)
+void coverage_break(struct coverage *coverage, enum loss reason, int64_t until_ns)
 {
     if (!is_broken(coverage))
-        text_copy(coverage->rest.reason, sizeof coverage->rest.reason, reason[0] ? reason : "other");
+        text_copy(coverage->rest.reason, sizeof coverage->rest.reason, loss_name(reason));
     coverage->broken_until_ns = max_i64(coverage->broken_until_ns, until_ns);
     coverage->next_start_ns = UNKNOWN;
 }
@@ -79,14 +77,16 @@ void coverage_rewind(struct coverage *coverage, struct capture_gap left, struct 
     const uint64_t epoch = coverage->rest.epoch;
 
     if (!left.reason[0])
-        text_copy(left.reason, sizeof left.reason, DROPPED);
+        text_copy(left.reason, sizeof left.reason, loss_name(LOSS_SUMMARIES_DROPPED));
     if (left.epoch != epoch && left.epoch != 0)
         summary_add_gap(summary, &left);
-    coverage->rest = left.epoch == epoch ? left : (struct capture_gap){epoch, UNKNOWN, UNKNOWN, 0, DROPPED};
+    coverage->rest = left.epoch == epoch ? left : (struct capture_gap){epoch, UNKNOWN, UNKNOWN, 0, ""};
+    if (left.epoch != epoch)
+        coverage_break(coverage, LOSS_SUMMARIES_DROPPED, UNKNOWN);
     coverage->next_start_ns = UNKNOWN;
 }
 
-void coverage_end(struct coverage *coverage, const char *reason, struct summary *summary)
+void coverage_end(struct coverage *coverage, enum loss reason, struct summary *summary)
 {
     coverage_break(coverage, reason, UNKNOWN);
     summary_add_gap(summary, &coverage->rest);

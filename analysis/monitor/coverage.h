@@ -1,6 +1,6 @@
 /* Knows up to where an epoch's frames are all counted, and turns each break in that into a gap with exact bounds. */
 #pragma once
-#include "analysis/results/summary.h"
+#include "model/summary.h"
 
 struct coverage {
     /* The gap that would be left if the stream ended now. It has a reason once the stream is known to have broken. */
@@ -15,11 +15,11 @@ struct coverage {
 };
 
 /* An epoch begins in a gap. */
-void coverage_begin(struct coverage *coverage, uint64_t epoch, const char *reason);
+void coverage_begin(struct coverage *coverage, uint64_t epoch, enum loss reason);
 
 /* Frames may be missing up to `until_ns`; if that is UNKNOWN, up to the next tick. Breaks that come close together make
  * one gap, with the first one's reason. */
-void coverage_break(struct coverage *coverage, const char *reason, int64_t until_ns);
+void coverage_break(struct coverage *coverage, enum loss reason, int64_t until_ns);
 
 void coverage_take_frame(struct coverage *coverage, int64_t time_ns);
 
@@ -30,4 +30,4 @@ void coverage_take_tick(struct coverage *coverage, int64_t tick_ns, int64_t wate
 void coverage_rewind(struct coverage *coverage, struct capture_gap left, struct summary *summary);
 
 /* Adds the epoch's last gap, which has no end. */
-void coverage_end(struct coverage *coverage, const char *reason, struct summary *summary);
+void coverage_end(struct coverage *coverage, enum loss reason, struct summary *summary);

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "analysis/events/context.h"
 #include "base/text.h"
+#include "model/readings.h"
 
 /* GPU and FPS counters stream at about 1 Hz; the rest are polled, and slow to change. */
 #define COUNTER_FRESH_NS (10 * NS_PER_S)

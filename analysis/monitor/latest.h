@@ -1,6 +1,6 @@
 /* The latest of each fact and gauge of one phone. Zeroed is empty. */
 #pragma once
-#include "analysis/results/alert.h"
+#include "model/alert.h"
 
 struct latest {
     struct alert_context values;

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "analysis/events/context.h"
+#include "model/readings.h"
 
 enum { STEADY_SECONDS = 5 };       /* A rate must hold this long to be an app's steady one, or to count as recovered. */
 enum { LOW_SECONDS_PERCENT = 80 }; /* Of the window. */

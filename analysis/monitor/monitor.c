@@ -3,15 +3,15 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/events/context.h"
 #include "analysis/monitor/link_rules.h"
 #include "analysis/monitor/stream.h"
 #include "analysis/monitor/thermal.h"
 #include "base/text.h"
+#include "model/readings.h"
 
 struct monitor {
     bool in_epoch;
-    const char *break_reason;
+    enum loss break_reason;
     struct link_rules link;
     struct thermal thermal;
     struct watched_apps apps;
@@ -35,7 +35,7 @@ struct monitor *monitor_new(const char *serial, uint64_t id_seed, struct monitor
 
     if (!monitor)
         return NULL;
-    monitor->break_reason = "first_capture";
+    monitor->break_reason = LOSS_FIRST_CAPTURE;
     monitor->phone.sink = sink;
     monitor->phone.now = now;
     monitor->phone.next_id = id_seed ^ bytes_hash(bytes_of_text(serial));
@@ -123,7 +123,7 @@ void monitor_begin_epoch(struct monitor *monitor, uint64_t epoch, struct host_ti
     stream_begin(&monitor->stream, phone, &monitor->apps, monitor->break_reason);
 }
 
-void monitor_name_break(struct monitor *monitor, const char *reason)
+void monitor_name_break(struct monitor *monitor, enum loss reason)
 {
     monitor->break_reason = reason;
 }
@@ -158,13 +158,13 @@ static void take_fact(struct monitor *monitor, const char *name, const char *val
         phone->screen_is_dark = strcmp(value, "off") == 0 || strcmp(value, "locked") == 0;
     }
     if (!latest_set_fact(&phone->latest, name, value))
-        monitor_add_loss(monitor, "alert_context_over_limit", 1);
+        monitor_add_loss(monitor, LOSS_ALERT_CONTEXT_OVER_LIMIT, 1);
 }
 
 static void take_gauge(struct monitor *monitor, const char *name, double value)
 {
     if (isfinite(value) && !latest_set_gauge(&monitor->phone.latest, name, value, monitor->phone.now.mono_ns))
-        monitor_add_loss(monitor, "alert_context_over_limit", 1);
+        monitor_add_loss(monitor, LOSS_ALERT_CONTEXT_OVER_LIMIT, 1);
 }
 
 /* Context still arrives from a phone whose capture is stuck, and so do ticks from one whose clock is. */
@@ -181,11 +181,11 @@ void monitor_take(struct monitor *monitor, const struct record *record, struct h
 
     phone->now = now;
     if (record->type == RECORD_LOSS)
-        monitor_add_loss(monitor, record->loss.name, record->loss.count);
+        monitor_add_loss(monitor, record->loss.kind, record->loss.count);
     if (record->type == RECORD_GAP)
         monitor_add_loss(monitor, record->gap.reason, 1);
     if (!monitor->in_epoch) {
-        monitor_add_loss(monitor, "frames_between_epochs", record->type == RECORD_FRAME);
+        monitor_add_loss(monitor, LOSS_FRAMES_BETWEEN_EPOCHS, record->type == RECORD_FRAME);
         return;
     }
     if (shows_life(monitor, record))
@@ -205,9 +205,9 @@ void monitor_take(struct monitor *monitor, const struct record *record, struct h
         thermal_review(&monitor->thermal, phone, monitor->stream.clock_ns);
 }
 
-void monitor_add_loss(struct monitor *monitor, const char *name, uint64_t count)
+void monitor_add_loss(struct monitor *monitor, enum loss loss, uint64_t count)
 {
-    losses_add(&monitor->summary.losses, name, count);
+    losses_add(&monitor->summary.losses, loss, count);
 }
 
 void monitor_set_link(struct monitor *monitor, const struct phone_link *link, struct host_time now)

@@ -2,7 +2,7 @@
  * reads no clock. Callbacks run inside the calls below, must not call back in, and may keep no pointer. */
 #pragma once
 #include "analysis/monitor/rule_settings.h"
-#include "analysis/results/alert.h"
+#include "model/alert.h"
 
 #define SUMMARY_PERIOD_MIN_NS NS_PER_S
 #define SUMMARY_PERIOD_MAX_NS (300 * NS_PER_S)
@@ -68,7 +68,7 @@ void monitor_begin_epoch(struct monitor *monitor, uint64_t epoch, struct host_ti
 void monitor_end_epoch(struct monitor *monitor, struct host_time now);
 
 /* Why the stream breaks or is broken, as a string constant: the reason of the gaps that end and begin epochs. */
-void monitor_name_break(struct monitor *monitor, const char *reason);
+void monitor_name_break(struct monitor *monitor, enum loss reason);
 
 /* Publishes, in the first summary, the gap that was left when the agent last ran. Call it before any epoch. */
 void monitor_restore_gap(struct monitor *monitor, const struct capture_gap *gap);
@@ -77,7 +77,7 @@ void monitor_restore_gap(struct monitor *monitor, const struct capture_gap *gap)
 void monitor_take(struct monitor *monitor, const struct record *record, struct host_time now);
 
 /* For losses that the caller sees, such as a worker's crash. */
-void monitor_add_loss(struct monitor *monitor, const char *name, uint64_t count);
+void monitor_add_loss(struct monitor *monitor, enum loss loss, uint64_t count);
 
 /* Call the first when anything in `link` changes, and the second about once a second. */
 void monitor_set_link(struct monitor *monitor, const struct phone_link *link, struct host_time now);

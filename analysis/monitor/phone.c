@@ -34,7 +34,7 @@ struct alert *phone_draft_alert(struct watched_phone *phone, enum alert_rule rul
     struct alert *alert = malloc(sizeof *alert);
 
     if (!alert) {
-        losses_add(&phone->summary->losses, "alerts_out_of_memory", 1);
+        losses_add(&phone->summary->losses, LOSS_ALERTS_OUT_OF_MEMORY, 1);
         return NULL;
     }
     alert_init(alert, rule);

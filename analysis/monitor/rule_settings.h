@@ -1,7 +1,7 @@
 /* The settings of the alert rules, as they hold for one app on one phone. The key table says what each means. */
 #pragma once
-#include "analysis/results/frame.h"
 #include "base/setting.h"
+#include "model/frame.h"
 
 struct rule_settings {
     bool jank_alerts;

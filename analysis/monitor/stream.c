@@ -10,8 +10,6 @@ enum { JUMP_AHEAD_PERIODS = 120 };
 #define JUMP_BEHIND_TICK_NS (5 * NS_PER_S)
 #define JUMP_BEHIND_FRAMES_NS (120 * NS_PER_S)
 
-#define CLOCK_JUMPS "clock_jumps"
-
 /* After a longer gap, alerts resolve only on what is seen from its end on. */
 #define LONG_GAP_NS (2 * NS_PER_S)
 
@@ -102,7 +100,7 @@ static void take_settled(void *context, int64_t until_ns, struct fps_proof proof
     apps_settle(stream->apps, until_ns, proof);
 }
 
-static void reset_clock(struct epoch_stream *stream, const char *reason)
+static void reset_clock(struct epoch_stream *stream, enum loss reason)
 {
     struct watched_phone *phone = stream->phone;
     const struct fps_proof none = {.complete_ns = UNKNOWN};
@@ -120,8 +118,7 @@ static void reset_clock(struct epoch_stream *stream, const char *reason)
     fps_track_take(&stream->screen, &(struct fps_mark){.kind = MARK_FRONT, .package = phone->front}, none);
 }
 
-void stream_begin(struct epoch_stream *stream, struct watched_phone *phone, struct watched_apps *apps,
-                  const char *reason)
+void stream_begin(struct epoch_stream *stream, struct watched_phone *phone, struct watched_apps *apps, enum loss reason)
 {
     stream->phone = phone;
     stream->apps = apps;
@@ -129,7 +126,7 @@ void stream_begin(struct epoch_stream *stream, struct watched_phone *phone, stru
     reset_clock(stream, reason);
 }
 
-void stream_end(struct epoch_stream *stream, const char *reason)
+void stream_end(struct epoch_stream *stream, enum loss reason)
 {
     fps_live_flush(&stream->live);
     fps_track_finish(&stream->screen, fps_live_proof(&stream->live));
@@ -148,9 +145,9 @@ static void check_clock(struct epoch_stream *stream, int64_t time_ns, bool is_ti
                                        time_ns + JUMP_BEHIND_FRAMES_NS < stream->clock_ns);
 
     if (went_back || known_difference(time_ns, stream->clock_ns) > ahead_max_ns) {
-        stream_end(stream, CLOCK_JUMPS);
-        reset_clock(stream, CLOCK_JUMPS);
-        losses_add(&phone->summary->losses, CLOCK_JUMPS, 1);
+        stream_end(stream, LOSS_CLOCK_JUMPS);
+        reset_clock(stream, LOSS_CLOCK_JUMPS);
+        losses_add(&phone->summary->losses, LOSS_CLOCK_JUMPS, 1);
     }
     if (!is_known(stream->clock_ns)) {
         stream->clock_ns = stream->first_ns = phone->summary->start_ns = phone->watched_from_ns = time_ns;
@@ -202,7 +199,7 @@ static void take_frame(struct epoch_stream *stream, const struct frame *frame)
     if (frame->kind == FRAME_SURFACE)
         coverage_take_frame(&stream->coverage, is_on_clock ? frame_time_ns(frame) : stream->clock_ns);
     if (!is_on_clock) {
-        losses_add(&summary->losses, "frames_off_clock", 1);
+        losses_add(&summary->losses, LOSS_FRAMES_OFF_CLOCK, 1);
         mark = (struct fps_mark){.kind = MARK_GAP, .time_ns = stream->clock_ns, .gap_end_ns = stream->clock_ns};
         fps_live_add(&stream->live, &mark);
         return;
@@ -222,9 +219,9 @@ static void take_gauge(struct epoch_stream *stream, const struct record *record)
     if (summary->sample_count == SUMMARY_SAMPLES_MAX)
         close_summary(stream);
     if (!isfinite(record->gauge.value))
-        losses_add(&summary->losses, "gauges_not_a_number", 1);
+        losses_add(&summary->losses, LOSS_GAUGES_NOT_A_NUMBER, 1);
     else if (!summary_add_sample(summary, record->gauge.name, record->gauge.value))
-        losses_add(&summary->losses, "gauges_over_limit", 1);
+        losses_add(&summary->losses, LOSS_GAUGES_OVER_LIMIT, 1);
 }
 
 static void add_mark(struct epoch_stream *stream, const struct record *record)

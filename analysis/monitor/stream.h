@@ -22,8 +22,8 @@ struct epoch_stream {
 
 /* The open summary's losses and gaps stay. `reason` names the gap before the stream, or the one after it. */
 void stream_begin(struct epoch_stream *stream, struct watched_phone *phone, struct watched_apps *apps,
-                  const char *reason);
-void stream_end(struct epoch_stream *stream, const char *reason);
+                  enum loss reason);
+void stream_end(struct epoch_stream *stream, enum loss reason);
 
 /* Call before the phone's state takes the record in. */
 void stream_take(struct epoch_stream *stream, const struct record *record);

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "analysis/events/context.h"
 #include "base/text.h"
+#include "model/readings.h"
 
 #define COOLING_CELSIUS 2.0
 #define UNREAD_RESOLVES_NS (300 * NS_PER_S)

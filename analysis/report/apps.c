@@ -54,7 +54,7 @@ static struct app_report *app_of(struct apps_report *report, const struct frame 
     struct app_report *app = find_app(report, frame);
 
     if (!app && table_count(report->apps) >= REPORT_APPS_MAX) {
-        losses_add(losses, "frames_under_other_apps", 1);
+        losses_add(losses, LOSS_FRAMES_UNDER_OTHER_APPS, 1);
         if (!(app = table_find(report->apps, table_key(-1, -1))))
             text_copy((app = table_add(report->apps, table_key(-1, -1)))->name, APP_NAME_MAX, "(other apps)");
         return app;
@@ -85,7 +85,7 @@ static void add_to_layer(struct apps_report *report, const struct app_report *ap
     if (layer)
         add_to_group(&layer->frames, frame);
     else
-        losses_add(losses, "frames_under_no_layer", 1);
+        losses_add(losses, LOSS_FRAMES_UNDER_NO_LAYER, 1);
 }
 
 /* A frame whose prediction has expired has no deadline, but is among the worst: its length stands in. */

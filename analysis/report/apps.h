@@ -1,9 +1,9 @@
 /* A whole capture's frames, by app and by layer. */
 #pragma once
-#include "analysis/results/counts.h"
 #include "base/histogram.h"
-#include "base/losses.h"
 #include "base/table.h"
+#include "model/counts.h"
+#include "model/losses.h"
 
 /* Frames of further apps count under "(other apps)"; those of further layers count for their app alone. */
 enum { REPORT_APPS_MAX = 256, REPORT_LAYERS_MAX = 1024, WORST_FRAMES_KEPT = 10 };

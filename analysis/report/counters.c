@@ -6,7 +6,7 @@ static void name_counter(struct counter *counter, const struct event *event, str
 {
     if (event->type == EVENT_COUNTER) {
         counter->pid = event->marker.pid;
-        losses_add(losses, "names_cut", !text_clean(counter->name, sizeof counter->name, event->marker.name));
+        losses_add(losses, LOSS_NAMES_CUT, !text_clean(counter->name, sizeof counter->name, event->marker.name));
     } else {
         text_format(counter->name, sizeof counter->name, "%s%u_%s_khz",
                     event->type == EVENT_GPU_FREQUENCY ? "gpu" : "cpu", event->frequency.unit,
@@ -24,7 +24,7 @@ void counters_take(struct table *counters, const struct event *event, struct los
 
     if (!counter) {
         if (!(counter = table_add(counters, key))) {
-            losses_add(losses, "counter_samples_not_listed", 1);
+            losses_add(losses, LOSS_COUNTER_SAMPLES_NOT_LISTED, 1);
             return;
         }
         name_counter(counter, event, losses);

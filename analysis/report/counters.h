@@ -1,8 +1,8 @@
 /* The range of each counter in a trace, CPU and GPU frequencies among them. */
 #pragma once
-#include "analysis/events/event.h"
-#include "base/losses.h"
 #include "base/table.h"
+#include "model/event.h"
+#include "model/losses.h"
 
 enum { COUNTERS_MAX = 2048, COUNTER_NAME_MAX = 1024 }; /* As long as a marker can be. */
 

@@ -83,7 +83,7 @@ static void count_frames(const struct interactions *interactions, struct open_in
     if (!is_known(open->first_token) || !is_known(open->last_token) || interactions->frame_count == 0)
         return;
     if (interactions->frame_count - open->frames_before > FRAMES_KEPT) {
-        losses_add(interactions->losses, "interactions_too_long", 1);
+        losses_add(interactions->losses, LOSS_INTERACTIONS_TOO_LONG, 1);
         return;
     }
     result->frames = result->missed = 0;
@@ -126,7 +126,7 @@ static void close_past(struct interactions *interactions, int64_t now_ns, bool a
 static void begin(struct interactions *interactions, struct table_key key, struct bytes name, const struct event *event)
 {
     if (table_is_full(interactions->open)) {
-        losses_add(interactions->losses, "interactions_evicted", 1);
+        losses_add(interactions->losses, LOSS_INTERACTIONS_EVICTED, 1);
         close_interaction(interactions, table_oldest(interactions->open));
     }
     struct open_interaction *open = table_add(interactions->open, key);
@@ -136,7 +136,7 @@ static void begin(struct interactions *interactions, struct table_key key, struc
     open->result.start_ns = event->time_ns;
     open->result.end_ns = open->result.frames = open->result.missed = UNKNOWN;
     open->result.reported_frames = open->result.reported_missed = UNKNOWN;
-    losses_add(interactions->losses, "names_cut", !text_clean(open->result.name, sizeof open->result.name, name));
+    losses_add(interactions->losses, LOSS_NAMES_CUT, !text_clean(open->result.name, sizeof open->result.name, name));
 }
 
 static void take_mark(struct open_interaction *open, struct bytes mark)

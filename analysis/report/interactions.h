@@ -1,8 +1,8 @@
 /* Named interactions (CUJs): the J<NAME> and L<NAME> slices of Android's FrameTracker and LatencyTracker. */
 #pragma once
-#include "analysis/results/frame.h"
 #include "base/error.h"
-#include "base/losses.h"
+#include "model/frame.h"
+#include "model/losses.h"
 
 enum { INTERACTION_NAME_MAX = 96 };
 

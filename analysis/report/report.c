@@ -71,10 +71,10 @@ static bool take_frame(struct report *report, const struct frame *frame)
 
 static void take_loss(struct report *report, const struct record *record)
 {
-    if (record->loss.detail[0] && losses_get(&report->losses, record->loss.name) == 0 &&
+    if (record->loss.detail[0] && losses_get(&report->losses, record->loss.kind) == 0 &&
         report->note_count < REPORT_NOTES_MAX)
         memcpy(report->notes[report->note_count++], record->loss.detail, LOSS_DETAIL_MAX);
-    losses_add(&report->losses, record->loss.name, record->loss.count);
+    losses_add(&report->losses, record->loss.kind, record->loss.count);
 }
 
 static void take_fact(struct report *report, const struct record *record)
@@ -84,7 +84,7 @@ static void take_fact(struct report *report, const struct record *record)
     while (index < report->fact_count && strcmp(report->facts[index].name, record->fact.name) != 0)
         index++;
     if (index == REPORT_FACTS_MAX) {
-        losses_add(&report->losses, "facts_not_listed", 1);
+        losses_add(&report->losses, LOSS_FACTS_NOT_LISTED, 1);
         return;
     }
     report->fact_count += index == report->fact_count;

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "analysis/events/context.h"
 #include "base/text.h"
+#include "model/readings.h"
 
 /* By then the phone has been asked about an app that came to the front. */
 #define APP_FACTS_SETTLE_NS (2 * NS_PER_S)
@@ -39,13 +39,10 @@ static void note_overload(struct conditions *conditions)
 
 void conditions_take_fact(struct conditions *conditions, const char *name, const char *value)
 {
-    static const char phone_facts[] =
-        "platform model os_version os_build " FACT_PROFILE " animation_scale power_saving screen_mirroring";
-
     note_overload(conditions);
     if (strcmp(name, FACT_OVERLOADED) == 0)
         conditions->is_overloaded = strcmp(value, "yes") == 0;
-    if (text_in_list(phone_facts, name))
+    if (fact_is(name, IS_CONDITION) && !fact_is(name, IS_OF_APP))
         set(conditions, name, value, conditions->is_running);
     for (size_t i = 0; i < APP_FACT_COUNT; i++) {
         if (strcmp(name, app_fact_names[i]) != 0)

@@ -1,6 +1,6 @@
 /* The circumstances of a run that bear on its figures: those which two runs must share to be compared. */
 #pragma once
-#include "analysis/results/run/result.h"
+#include "model/result.h"
 
 enum { APP_FACT_COUNT = 2, REFRESH_HZ_MAX = 255 };
 

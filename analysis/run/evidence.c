@@ -75,7 +75,7 @@ static struct run_death *add_death(struct run_result *result, const char *app, i
     if (death)
         return death;
     if (result->death_count == RUN_DEATHS_MAX) {
-        losses_add(&result->losses, "deaths_not_listed", 1);
+        losses_add(&result->losses, LOSS_DEATHS_NOT_LISTED, 1);
         return NULL;
     }
     death = &result->deaths[result->death_count++];
@@ -102,7 +102,7 @@ static struct drawing_process *process_of(struct evidence *evidence, const struc
     if (evidence->process_count < EVIDENCE_PROCESSES_MAX)
         oldest = &evidence->processes[evidence->process_count++];
     else
-        losses_add(&evidence->result->losses, "processes_not_followed", 1);
+        losses_add(&evidence->result->losses, LOSS_PROCESSES_NOT_FOLLOWED, 1);
     *oldest = (struct drawing_process){.pid = frame->pid, .last_ns = UNKNOWN};
     memcpy(oldest->name, frame->app, sizeof oldest->name);
     return oldest;

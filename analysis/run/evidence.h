@@ -1,7 +1,7 @@
 /* A run's worst frames, ranked causes and deaths. Until evidence_finish(), offsets hold times on the phone's clock. */
 #pragma once
 #include "analysis/fps/pacing.h"
-#include "analysis/results/run/result.h"
+#include "model/result.h"
 
 enum { EVIDENCE_PROCESSES_MAX = 64 }; /* Past it, the one that drew longest ago is no longer followed. */
 

@@ -15,7 +15,6 @@
 #define STALLED_NS (8 * NS_PER_S)
 
 enum { TICKS_AFTER_END = 2 };
-enum mark_role { MARK_BEGINS, MARK_STEPS, MARK_ENDS };
 
 struct clock_pair {
     int64_t phone_ns;
@@ -32,7 +31,7 @@ struct live_run {
     int64_t watermark_moved_ns;
     bool is_flowing;
     unsigned ticks_after_end;
-    const char *broken_by; /* From a break until the next tick. */
+    enum loss broken_by; /* From a break until the next tick. */
 
     int64_t floor_ns; /* No mark may go before this: the meter has had frames or marks up to it. */
     struct buffer held;
@@ -152,14 +151,14 @@ static void place_before(struct live_run *run, struct clock_pair next)
     }
 }
 
-static void add_gap(struct live_run *run, const char *reason, int64_t until_ns)
+static void add_gap(struct live_run *run, enum loss reason, int64_t until_ns)
 {
     const bool has_frames = frame_source_abilities(run->source) & KNOWS_FRAMES;
     const int64_t seen_ns = has_frames || is_known(run->watermark_ns) ? run->watermark_ns : run->tick.phone_ns;
     struct record gap = {.type = RECORD_GAP, .time_ns = until_ns};
 
     gap.gap.start_ns = min_i64(max_i64(seen_ns, run->result->whole.start_ns), until_ns);
-    text_copy(gap.gap.reason, sizeof gap.gap.reason, reason);
+    gap.gap.reason = reason;
     run_meter_take(run->meter, &gap);
 }
 
@@ -171,7 +170,7 @@ static bool has_all_frames(const struct live_run *run)
            (run->source == SOURCE_GRAPHICS_GAUGE ? run->tick.phone_ns : run->watermark_ns) >= end_ns;
 }
 
-void live_run_break(struct live_run *run, const char *reason)
+void live_run_break(struct live_run *run, enum loss reason)
 {
     run->is_flowing = false;
     if (run->broken_by)
@@ -181,11 +180,11 @@ void live_run_break(struct live_run *run, const char *reason)
     run->broken_by = reason;
     if (run->mark_count == 0 || has_all_frames(run))
         return;
-    if (bytes_starts_with(bytes_of_text(reason), "worker_"))
+    if (reason == LOSS_WORKER_CRASHED || reason == LOSS_WORKER_HUNG || reason == LOSS_WORKER_GARBLED)
         run_result_doubt(run->result, "worker_restart", "jankd's worker for the phone ended during the run (%s)",
-                         reason);
+                         loss_name(reason));
     else
-        run_result_doubt(run->result, "phone_lost", "the phone was lost during the run (%s)", reason);
+        run_result_doubt(run->result, "phone_lost", "the phone was lost during the run (%s)", loss_name(reason));
 }
 
 static void resume(struct live_run *run, struct clock_pair *tick)
@@ -197,7 +196,7 @@ static void resume(struct live_run *run, struct clock_pair *tick)
         tick->phone_ns = resumed_ns;
     }
     add_gap(run, run->broken_by, tick->phone_ns);
-    run->broken_by = NULL;
+    run->broken_by = LOSS_NONE;
     run->watermark_moved_ns = tick->phone_ns;
 }
 
@@ -209,7 +208,7 @@ static bool take_watermark(struct live_run *run, int64_t complete_ns, int64_t ti
     if (complete_ns <= run->watermark_ns)
         return false;
     if (run->source != SOURCE_SIGNPOSTS && known_difference(run->tick.phone_ns, run->watermark_moved_ns) >= STALLED_NS)
-        add_gap(run, "capture_stalled", complete_ns);
+        add_gap(run, LOSS_CAPTURE_STALLED, complete_ns);
 
     const bool has_moved = is_known(run->watermark_ns);
     run->watermark_ns = complete_ns;
@@ -225,7 +224,7 @@ static void take_tick(struct live_run *run, const struct record *record, struct 
 
     shift(run, &tick.phone_ns);
     if (known_difference(run->tick.phone_ns, tick.phone_ns) > JUMP_BACK_NS)
-        live_run_break(run, "clock_jumps");
+        live_run_break(run, LOSS_CLOCK_JUMPS);
     const bool follows_tick = is_known(run->tick.phone_ns) && !run->broken_by;
     if (run->broken_by)
         resume(run, &tick);
@@ -251,7 +250,7 @@ void live_run_take(struct live_run *run, const struct record *record, struct hos
     if (!run->broken_by && run->marks_placed == run->mark_count) {
         pass_on(run, *record);
     } else if (!buffer_append(&run->held, record, sizeof *record)) {
-        losses_add(&run->result->losses, "records_without_ticks", 1);
+        losses_add(&run->result->losses, LOSS_RECORDS_WITHOUT_TICKS, 1);
     }
 }
 
@@ -304,7 +303,7 @@ void live_run_finish(struct live_run *run)
     if (run->mark_count > 0 && !has_all_frames(run)) {
         if (result->doubt_count == 0)
             run_result_doubt(result, "incomplete", "the phone never confirmed that it had sent the run's last frames");
-        add_gap(run, run->broken_by ? run->broken_by : "unconfirmed_end", result->whole.end_ns);
+        add_gap(run, run->broken_by ? run->broken_by : LOSS_UNCONFIRMED_END, result->whole.end_ns);
     }
     run_meter_finish(run->meter);
 }

@@ -19,7 +19,7 @@ struct run_meter *live_run_meter(struct live_run *run);
 void live_run_take(struct live_run *run, const struct record *record, struct host_time now);
 
 /* The stream has ended; what comes next may be on another clock. `reason` is a string constant that names the gap. */
-void live_run_break(struct live_run *run, const char *reason);
+void live_run_break(struct live_run *run, enum loss reason);
 
 /* Whether the latest ticks show a source that is delivering. */
 bool live_run_is_flowing(const struct live_run *run);

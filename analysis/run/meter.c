@@ -3,19 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analysis/events/context.h"
 #include "analysis/run/conditions.h"
 #include "analysis/run/timeline.h"
 #include "base/text.h"
-
-/* Losses that cost causes, names, context or listings, but no frame. Any other one, also a future one, is a doubt. A
- * loss that can cost frames only at times comes with a gap then. */
-static const char harmless_losses[] =
-    "kernel_* malformed_kernel_events markers_beside_a_gap events_beyond_cpu_limit events_released_early packet_gaps "
-    "trace_chunks_overwritten frame_ends_without_start frames_joined_early "
-    "binder_calls_evicted block_requests_evicted interactions_* layers_evicted processes_* threads_evicted "
-    "thread_frames_evicted names_cut *_not_listed frames_under_* frames_of_* fps_apps_over_limit "
-    "gauge* gpu_* dtx_unknown_message context_polls unmeasured_threads status_notes overloads";
+#include "model/readings.h"
 
 struct run_meter {
     struct run_result *result;
@@ -120,7 +111,7 @@ static void note_other_app(struct run_meter *meter, const char *name)
 {
     const size_t used = strlen(meter->other_apps);
 
-    losses_add(&meter->result->losses, "frames_of_unnamed_apps", !name[0]);
+    losses_add(&meter->result->losses, LOSS_FRAMES_OF_UNNAMED_APPS, !name[0]);
     if (name[0] && !strstr(meter->other_apps, name) && used + strlen(name) + sizeof ", " <= sizeof meter->other_apps)
         text_format(meter->other_apps + used, sizeof meter->other_apps - used, "%s%s", used ? ", " : "", name);
 }
@@ -163,7 +154,7 @@ static void list_gap(struct run_result *result, int64_t from_ns, int64_t to_ns, 
         result->gaps[result->gap_count] = (struct run_gap){.offset_ns = from_ns, .duration_ns = to_ns - from_ns};
         text_copy(result->gaps[result->gap_count++].reason, LOSS_NAME_MAX, reason);
     } else {
-        losses_add(&result->losses, "gaps_not_listed", 1);
+        losses_add(&result->losses, LOSS_GAPS_NOT_LISTED, 1);
     }
 }
 
@@ -187,17 +178,18 @@ static void take_gap(struct run_meter *meter, const struct record *record)
         mark.time_ns = max_i64(mark.time_ns, whole->start_ns);
     }
     losses_add(&result->losses, record->gap.reason, 1);
-    run_result_doubt(result, "gap", "frames may be missing: the capture has a gap (%s)", record->gap.reason);
+    run_result_doubt(result, "gap", "frames may be missing: the capture has a gap (%s)", loss_name(record->gap.reason));
     if (!is_placed)
         return;
-    list_gap(result, is_known(mark.time_ns) ? mark.time_ns : mark.gap_end_ns, mark.gap_end_ns, record->gap.reason);
+    list_gap(result, is_known(mark.time_ns) ? mark.time_ns : mark.gap_end_ns, mark.gap_end_ns,
+             loss_name(record->gap.reason));
     run_timeline_add(&meter->timeline, &mark);
 }
 
-static void take_loss(struct run_meter *meter, const char *name, uint64_t count)
+static void take_loss(struct run_meter *meter, enum loss loss, uint64_t count)
 {
     if (meter->is_file || is_known(meter->result->whole.start_ns))
-        losses_add(&meter->result->losses, name, count);
+        losses_add(&meter->result->losses, loss, count);
 }
 
 static void take_death(struct run_meter *meter, const char *value, int64_t time_ns)
@@ -262,7 +254,7 @@ void run_meter_take(struct run_meter *meter, const struct record *record)
     else if (record->type == RECORD_GAP)
         take_gap(meter, record);
     else if (record->type == RECORD_LOSS)
-        take_loss(meter, record->loss.name, record->loss.count);
+        take_loss(meter, record->loss.kind, record->loss.count);
     else if (record->type != RECORD_TICK)
         take_context(meter, record);
     if (record->type == RECORD_FRAME || record->type == RECORD_TICK)
@@ -299,8 +291,9 @@ static void raise_doubts(struct run_meter *meter)
 {
     struct run_result *result = meter->result;
 
-    for (const struct loss *loss = result->losses.kinds; loss < result->losses.kinds + result->losses.count; loss++) {
-        if (result->gap_count == 0 && !text_in_list(harmless_losses, loss->name))
+    for (const struct loss_count *loss = result->losses.kinds; loss < result->losses.kinds + result->losses.count;
+         loss++) {
+        if (result->gap_count == 0 && loss_kinds[loss_named(loss->name)].effect == LOSES_FRAMES)
             run_result_doubt(result, "lost_data", "frames may be missing: the capture counts %" PRIu64 " %s",
                              loss->count, loss->name);
     }

@@ -1,7 +1,7 @@
 /* Makes a run's result from records, in fixed memory. A frame belongs where frame_time_ns() puts it, whenever it
  * comes. Each mark must be placed before any record from after it is taken, and no earlier than the mark before. */
 #pragma once
-#include "analysis/results/run/result.h"
+#include "model/result.h"
 
 #define RUN_FIRST_STEP "(start)" /* What comes before the first mark. */
 

@@ -1,7 +1,7 @@
 /* What is gathered for one span of a run, and the metrics that follow from it. Zeroed is empty. */
 #pragma once
 #include "analysis/fps/statistics.h"
-#include "analysis/results/run/result.h"
+#include "model/result.h"
 
 /* Of frames, in whatever order they come. */
 struct frame_tally {

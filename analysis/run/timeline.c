@@ -190,5 +190,5 @@ void run_timeline_finish(struct run_timeline *timeline)
         end_step(timeline);
     }
     picture_tally_settle(&timeline->whole, &result->whole);
-    losses_add(&result->losses, "late_pictures", timeline->track.late_pictures);
+    losses_add(&result->losses, LOSS_LATE_PICTURES, timeline->track.late_pictures);
 }

@@ -1,8 +1,8 @@
 /* Pairs block requests with their completions, by device and sector. */
 #pragma once
-#include "analysis/events/event.h"
 #include "analysis/threads/latency.h"
 #include "base/table.h"
+#include "model/event.h"
 
 enum { BLOCK_OPEN_MAX = 2048, RWBS_MAX = 12, RWBS_KINDS_MAX = 32, BLOCK_SIZE_CLASSES = 5, SECTOR_BYTES = 512 };
 

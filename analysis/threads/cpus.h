@@ -1,6 +1,6 @@
 /* Who has lately run on each CPU, and whether its frequency is held down. */
 #pragma once
-#include "analysis/events/event.h"
+#include "model/event.h"
 
 enum { CPU_RUNS_KEPT = 16 };
 

@@ -1,6 +1,6 @@
 /* Where a thread's time went, by cause, and who or what took most of each. */
 #pragma once
-#include "analysis/results/cause.h"
+#include "model/cause.h"
 
 enum { TALLY_SUSPECTS = 16, EVIDENCE_CULPRITS = 3 };
 

@@ -1,7 +1,7 @@
 #include "analysis/threads/processes.h"
 
-#include "analysis/events/listings.h"
 #include "base/text.h"
+#include "model/listings.h"
 
 bool processes_init(struct processes *processes)
 {

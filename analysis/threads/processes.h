@@ -1,7 +1,7 @@
 /* The name of each process, from whatever tells it first and best. */
 #pragma once
-#include "analysis/results/frame.h"
 #include "base/table.h"
+#include "model/frame.h"
 
 enum { PROCESSES_MAX = 4096 }; /* A cache: the least recently used makes room. */
 

@@ -1,7 +1,7 @@
 /* What the names of Android's own slices say about a thread. */
 #pragma once
-#include "analysis/results/cause.h"
 #include "base/bytes.h"
+#include "model/cause.h"
 
 enum slice_role {
     ROLE_NONE,

@@ -294,12 +294,12 @@ void tracker_take(struct tracker *tracker, const struct event *event)
 
 void tracker_take_losses(struct tracker *tracker, struct losses *losses)
 {
-    losses_move(losses, "threads_evicted", &tracker->threads_evicted);
-    losses_move(losses, "open_slices_evicted", &tracker->slices_evicted);
-    losses_move(losses, "binder_calls_evicted", &tracker->binder.evicted);
-    losses_move(losses, "block_requests_evicted", &tracker->requests.evicted);
-    losses_move(losses, "processes_evicted", &tracker->processes->evicted);
-    losses_move(losses, "names_cut", &tracker->processes->names_cut);
+    losses_move(losses, LOSS_THREADS_EVICTED, &tracker->threads_evicted);
+    losses_move(losses, LOSS_OPEN_SLICES_EVICTED, &tracker->slices_evicted);
+    losses_move(losses, LOSS_BINDER_CALLS_EVICTED, &tracker->binder.evicted);
+    losses_move(losses, LOSS_BLOCK_REQUESTS_EVICTED, &tracker->requests.evicted);
+    losses_move(losses, LOSS_PROCESSES_EVICTED, &tracker->processes->evicted);
+    losses_move(losses, LOSS_NAMES_CUT, &tracker->processes->names_cut);
 }
 
 const struct tracker_totals *tracker_totals(const struct tracker *tracker)

@@ -4,7 +4,7 @@
 #include "analysis/threads/block.h"
 #include "analysis/threads/evidence.h"
 #include "analysis/threads/slice_names.h"
-#include "base/losses.h"
+#include "model/losses.h"
 
 enum { THREAD_NAME_MAX = 32, THREAD_STATES = THREAD_BLOCKED + 1 };
 

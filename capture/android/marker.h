@@ -1,6 +1,6 @@
 /* The text that Android writes to the kernel's trace marker, such as "B|4100|Choreographer#doFrame 9001". */
 #pragma once
-#include "analysis/events/event.h"
+#include "model/event.h"
 
 enum marker_result { MARKER_DECODED, MARKER_OTHER_TEXT, MARKER_MALFORMED };
 

@@ -35,7 +35,7 @@ void unwrapping_note_cut(struct unwrapping *job, const char *wrapping)
 {
     if (job->damage.loss)
         return;
-    job->damage.loss = "wrapping_cut";
+    job->damage.loss = LOSS_WRAPPING_CUT;
     text_format(job->damage.detail, sizeof job->damage.detail,
                 "the %s data is cut short at byte %" PRIu64 "; it held %" PRIu64 " bytes up to there", wrapping,
                 job->offset, job->content.size);
@@ -45,7 +45,7 @@ void unwrapping_note_damage(struct unwrapping *job, const char *wrapping, const 
 {
     if (job->damage.loss)
         return;
-    job->damage.loss = "wrapping_damaged";
+    job->damage.loss = LOSS_WRAPPING_DAMAGED;
     text_format(job->damage.detail, sizeof job->damage.detail,
                 "the %s data is damaged (%s); it gave %" PRIu64 " bytes, which may be wrong or incomplete", wrapping,
                 reason, job->content.size);

@@ -11,7 +11,7 @@ enum { WRAPPERS_MAX = 4, EXPANSION_MAX = 250, WRAPPER_CHUNK = 64 * 1024, DAMAGE_
 
 /* What was wrong with a wrapper that still gave content. */
 struct damage {
-    const char *loss; /* NULL if nothing was. */
+    enum loss loss; /* NULL if nothing was. */
     char detail[DAMAGE_DETAIL_MAX];
 };
 

@@ -142,7 +142,7 @@ static int peek_for_capture(struct unwrapping *job, const struct entry *entry, b
         result = spool_read(&job->content, 0, job->out, size, err);
     *is_capture = result == 0 && (wrapper_of(bytes_of(job->out, size)) || format_of(bytes_of(job->out, size)));
     spool_done(&job->content);
-    job->damage.loss = NULL;
+    job->damage.loss = LOSS_NONE;
     job->head_only = false;
     return result;
 }

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "analysis/events/listings.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "base/wire.h"
 #include "capture/android/perfetto/note.h"
+#include "model/listings.h"
 
 enum { TRACE_PACKET = 1, PACKET_SEQUENCE = 10 };
 enum { TREE_PROCESS = 1, TREE_THREAD = 2, TASK_ID = 1, PROCESS_PARENT = 2, PROCESS_CMDLINE = 3, PROCESS_UID = 5 };
@@ -254,7 +254,7 @@ void standing_repeat(struct standing *standing, void (*take)(void *context, stru
         event_emit_source(notes, standing->source);
     TABLE_FOR_EACH (struct fact, fact, standing->facts)
         event_emit_fact(notes, UNKNOWN, fact->name, bytes_of_text(fact->value));
-    event_emit_loss(notes, "names_not_repeated", standing->forgotten, NULL);
+    event_emit_loss(notes, LOSS_NAMES_NOT_REPEATED, standing->forgotten, NULL);
     standing->forgotten = 0;
     pass_on(&repeater);
     repeat_tasks(&repeater, standing->processes, put_process);

@@ -1,8 +1,8 @@
 /* What a stream has said once and a later segment must say again: clocks, names, facts and the source. */
 #pragma once
-#include "analysis/events/event.h"
 #include "base/buffer.h"
 #include "capture/android/perfetto/packet.h"
+#include "model/event.h"
 
 /* Past these, the one that was described longest ago is not repeated, and the head counts it. */
 enum { STANDING_PROCESSES_MAX = 2048, STANDING_THREADS_MAX = 8192, STANDING_FACTS_MAX = 32 };

@@ -58,8 +58,9 @@ static void pass_on(struct trace_writer *writer, bool stand)
 
     if (scratch->overflowed) {
         buffer_clear(scratch);
-        note_put_event(scratch, &(struct event){
-                                    .type = EVENT_LOSS, .time_ns = UNKNOWN, .loss = {"packets_not_recorded", 1, NULL}});
+        note_put_event(
+            scratch,
+            &(struct event){.type = EVENT_LOSS, .time_ns = UNKNOWN, .loss = {LOSS_PACKETS_NOT_RECORDED, 1, NULL}});
     }
     if (scratch->size > 0 && !scratch->overflowed)
         writer->output.take(writer->output.context, buffer_bytes(scratch), stand);
@@ -123,7 +124,7 @@ static bool follows_from_packets(const struct trace_writer *writer, const struct
     case EVENT_FRAME:
         return event->frame.source == SOURCE_BUFFER_EVENTS;
     case EVENT_GAP:
-        return strcmp(event->gap.reason, GAP_PACKETS_DROPPED) == 0;
+        return event->gap.reason == LOSS_FRAME_PACKETS_DROPPED;
     case EVENT_LOSS:
         return writer->is_traced;
     case EVENT_SOURCE:

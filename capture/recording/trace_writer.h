@@ -1,7 +1,7 @@
 /* Writes one epoch's events as a Perfetto trace: an Android phone's own packets, each once, and notes and track events
  * for everything else. */
 #pragma once
-#include "analysis/events/event.h"
+#include "model/event.h"
 
 struct trace_output {
     /* Whole framed packets. Those that `stand` are needed by what follows, even if the rest is cut away. */

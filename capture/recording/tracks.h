@@ -1,8 +1,8 @@
 /* Draws what has no Perfetto packets of its own as track events, for the Perfetto UI: a track of slices for each
  * layer's frames, and a counter for each gauge. jankd reads the notes beside them instead. */
 #pragma once
-#include "analysis/events/event.h"
 #include "base/buffer.h"
+#include "model/event.h"
 
 /* Past this, the track unused for longest is forgotten, and described again when it is next used. */
 enum { TRACKS_MAX = 96 };

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/events/context.h"
 #include "base/text.h"
 #include "ctl/reader.h"
+#include "model/readings.h"
 
 #define READING_LASTS_NS (45 * NS_PER_S) /* Beyond the period; phones are polled every 10 s. */
 #define PERIOD_MAX_NS (3600 * NS_PER_S)
@@ -14,7 +14,7 @@
 /* Each is an edge of the fleet's own buckets, so the counts are exact. They lie just above the usual frame times. */
 const int frame_time_bounds_ms[FRAME_TIME_BUCKETS] = {9, 12, 18, 26, 36, 52, 104, 256, 704};
 
-const struct reading_kind reading_kinds[READING_COUNT] = {
+const struct exported_gauge exported_gauges[READING_COUNT] = {
     {"refresh_hz", "jankd_display_refresh_hertz", NULL, NULL, 1, "The display's refresh rate."},
     {"thermal_status", "jankd_thermal_status", NULL, NULL, 1, "Android's thermal status: 0 (none) to 6 (shutdown)."},
     {"cpu_celsius", "jankd_temperature_celsius", "sensor", "cpu", 1, "The hottest sensor of each kind."},
@@ -256,10 +256,10 @@ static void take_readings(struct bridged_phone *phone, const struct summary *sum
             phone->fps_algorithm = summary->points[i].algorithm;
     }
     for (size_t i = 0; i < READING_COUNT; i++) {
-        const double mean = mean_of_gauge(summary, reading_kinds[i].gauge);
+        const double mean = mean_of_gauge(summary, exported_gauges[i].gauge);
 
         if (isfinite(mean))
-            phone->readings[i] = (struct reading){mean * reading_kinds[i].scale, until_ns};
+            phone->readings[i] = (struct reading){mean * exported_gauges[i].scale, until_ns};
     }
 }
 

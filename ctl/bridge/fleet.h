@@ -17,14 +17,14 @@ enum {
 extern const int frame_time_bounds_ms[FRAME_TIME_BUCKETS];
 
 /* The gauges that become metrics. Rows of one metric follow each other. */
-extern const struct reading_kind {
+extern const struct exported_gauge {
     const char *gauge;
     const char *metric;
     const char *label; /* NULL, or a label that tells the metric's rows apart. */
     const char *label_value;
     double scale;
     const char *help;
-} reading_kinds[READING_COUNT];
+} exported_gauges[READING_COUNT];
 
 struct moment {
     int64_t mono_ns;

@@ -7,7 +7,7 @@ struct scrape {
     struct moment now;
     struct exposition *out;
     struct labels labels; /* Of the rack, phone or app that is being written. */
-    size_t row;           /* Of reading_kinds. */
+    size_t row;           /* Of exported_gauges. */
     const char *bounds[FRAME_TIME_BUCKETS];
 };
 
@@ -89,14 +89,14 @@ WRITER_OF_STATUS(rack_disk, exposition_integer, use.disk_bytes)
 
 static void rack_losses(struct scrape *scrape, const struct bridged_rack *rack)
 {
-    static const char *const watched[] = {"summaries_dropped", "alerts_dropped"};
+    static const enum loss watched[] = {LOSS_SUMMARIES_DROPPED, LOSS_ALERTS_DROPPED};
 
     if (!rack_is_up(rack, scrape->now.mono_ns))
         return;
     write_losses(scrape, &rack->status.losses);
     for (size_t i = 0; i < ARRAY_LENGTH(watched); i++) { /* Prometheus sees a first rise only if it has seen the 0. */
         if (losses_get(&rack->status.losses, watched[i]) == 0)
-            write_labelled(scrape, "loss", watched[i], 0);
+            write_labelled(scrape, "loss", loss_name(watched[i]), 0);
     }
 }
 
@@ -156,7 +156,7 @@ static void phone_fps(struct scrape *scrape, const struct bridged_phone *phone)
 
 static void phone_reading(struct scrape *scrape, const struct bridged_phone *phone)
 {
-    const struct reading_kind *kind = &reading_kinds[scrape->row];
+    const struct exported_gauge *kind = &exported_gauges[scrape->row];
 
     if (kind->label)
         labels_add(&scrape->labels, kind->label, kind->label_value);
@@ -282,7 +282,7 @@ void metrics_write_fleet(const struct fleet *fleet, bool is_connected, struct mo
     for (size_t i = 0; is_connected && i < ARRAY_LENGTH(present); i++)
         write_family(&scrape, &present[i]);
     for (; is_connected && scrape.row < READING_COUNT; scrape.row++) {
-        const struct reading_kind *kind = &reading_kinds[scrape.row];
+        const struct exported_gauge *kind = &exported_gauges[scrape.row];
 
         write_family(&scrape, &(struct family){kind->metric, "gauge", kind->help, .of_phone = phone_reading});
     }

@@ -1,7 +1,7 @@
 /* Where alerts go: Alertmanagers, webhooks and Slack, from the command line and from a file. */
 #pragma once
-#include "analysis/results/alert.h"
 #include "base/error.h"
+#include "model/alert.h"
 
 enum { RECEIVERS_MAX = 16, RECEIVER_NAME_MAX = 64, RECEIVER_TEXT_MAX = 1024 };
 

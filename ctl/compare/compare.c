@@ -2,12 +2,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "analysis/results/run/budget.h"
 #include "base/log.h"
 #include "base/spelling.h"
 #include "ctl/commands.h"
 #include "ctl/compare/output.h"
 #include "ctl/report/result_file.h"
+#include "model/budget.h"
 
 static const char usage[] =
     "usage: jankctl compare --baseline RESULT... --candidate RESULT... [OPTION...]\n\n"

@@ -4,8 +4,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "analysis/results/run/budget.h"
 #include "base/text.h"
+#include "model/budget.h"
 
 /* Equal builds are called different with at most `whole_risk`, over all deciding figures together (Bonferroni). An even
  * split would leave five runs a side blind, so the leading figure gets most of it. */

@@ -1,8 +1,8 @@
 /* Repeated runs of two builds, and whether they differ. Results are folded in one at a time. */
 #pragma once
-#include "analysis/results/run/result.h"
 #include "ctl/compare/conditions.h"
 #include "ctl/compare/student.h"
+#include "model/result.h"
 
 enum side { BASELINE, CANDIDATE, SIDE_COUNT };
 enum { SIDE_RUNS_MIN = 3, SIDE_RUNS_MAX = 256, NOTE_MAX = 768, REASONS_MAX = CONDITIONS_MAX + METRIC_COUNT + 2 };

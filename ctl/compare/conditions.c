@@ -1,6 +1,7 @@
 #include "ctl/compare/conditions.h"
 
 #include "base/text.h"
+#include "model/readings.h"
 
 /* Whose frames were counted is a condition too. */
 #define CONDITION_APP "app"
@@ -12,7 +13,7 @@ static bool is_ignored(const struct conditions *conditions, const char *name)
         if (text_in_list(conditions->ignored[i], name))
             return true;
     }
-    return strcmp(name, "app_version") == 0; /* That is what is being compared. */
+    return strcmp(name, FACT_APP_VERSION) == 0; /* That is what is being compared. */
 }
 
 static void describe(const struct run_result *result, const char *name, char value[CONDITION_VALUE_MAX])

@@ -1,6 +1,6 @@
 /* Whether runs were made under the same conditions. */
 #pragma once
-#include "analysis/results/run/result.h"
+#include "model/result.h"
 
 enum { CONDITIONS_MAX = 2 * RUN_CONDITIONS_MAX, CONDITION_VALUE_MAX = RUN_TEXT_MAX };
 

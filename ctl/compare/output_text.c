@@ -1,10 +1,10 @@
 /* A comparison for people: the same tables for a terminal and in Markdown. */
 #include <math.h>
 
-#include "analysis/results/run/forms.h"
 #include "base/text.h"
 #include "ctl/compare/output.h"
 #include "ctl/terminal.h"
+#include "output/forms.h"
 
 enum column { NAME, BEFORE, AFTER, CHANGE, INTERVAL, CONFIDENCE, FINDING, COLUMN_COUNT };
 enum { CELL_MAX = 64 };

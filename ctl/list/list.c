@@ -1,7 +1,6 @@
 /* jankctl racks and jankctl devices */
 #include <inttypes.h>
 
-#include "analysis/events/context.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -9,6 +8,7 @@
 #include "ctl/list/snapshot.h"
 #include "ctl/reader.h"
 #include "ctl/terminal.h"
+#include "model/readings.h"
 
 enum { COLUMNS_MAX = 10, COLUMN_GAP = 2 };
 

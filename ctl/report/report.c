@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analysis/results/page/page.h"
 #include "base/log.h"
 #include "ctl/commands.h"
 #include "ctl/report/result_file.h"
+#include "output/page/page.h"
 
 static const char usage[] =
     "usage: jankctl report RESULT [-o PAGE.html]\n\n"

@@ -1,6 +1,6 @@
 /* Results as `jankctl run --out` saves them. */
 #pragma once
-#include "analysis/results/run/result.h"
+#include "model/result.h"
 
 /* `path` is a file, a folder of `--artifacts`, or "-" for stdin. Free `*result`, which is NULL after a failure. */
 MUST_CHECK int result_file_read(const char *path, struct run_result **result, struct error *err);

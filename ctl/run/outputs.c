@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/results/page/page.h"
-#include "analysis/results/run/forms.h"
 #include "base/log.h"
 #include "ctl/sessions/pull.h"
+#include "output/forms.h"
+#include "output/page/page.h"
 
 #define SESSION_NAME "session.pftrace"
 

@@ -1,8 +1,8 @@
 /* What the command line of `jankctl run` asks for. */
 #pragma once
-#include "analysis/results/run/budget.h"
-#include "analysis/results/summary.h"
 #include "ctl/options.h"
+#include "model/budget.h"
+#include "model/summary.h"
 
 /* What a command is given, so that `jankctl run mark NAME` works inside it. */
 #define RUN_VARIABLE "JANKD_RUN"

@@ -10,11 +10,11 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "analysis/results/alert.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/alert.h"
 #include "transport/random.h"
 #include "transport/uplink.h"
 

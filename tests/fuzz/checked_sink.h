@@ -2,8 +2,8 @@
 #pragma once
 #include <stdlib.h>
 
-#include "analysis/events/event.h"
 #include "checked_bytes.h"
+#include "model/event.h"
 
 static inline void check_time(int64_t time_ns)
 {

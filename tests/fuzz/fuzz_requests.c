@@ -23,7 +23,7 @@ static bool count_reply(void *context, const char *id, struct bytes reply, bool 
     return true;
 }
 
-static void ignore_loss(void *tally, const char *loss)
+static void ignore_loss(void *tally, enum loss loss)
 {
     (void)tally, (void)loss;
 }

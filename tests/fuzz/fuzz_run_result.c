@@ -2,9 +2,9 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "analysis/results/run/budget.h"
-#include "analysis/results/run/forms.h"
 #include "base/text.h"
+#include "model/budget.h"
+#include "output/forms.h"
 
 static void write_and_read_back(const struct run_result *result)
 {

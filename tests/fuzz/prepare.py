@@ -20,7 +20,7 @@ _PARSERS = {
     "fuzz_dumpsys": ["capture/android/dumpsys/*.c"],
     "fuzz_ios_tunnel": ["capture/ios/link/daemon.c", "capture/ios/wire/handshake.c"],
     "fuzz_perfetto": ["analysis/threads/slice_names.c"],
-    "fuzz_run_result": ["analysis/results/run/read.c", "analysis/results/run/metric.c"],
+    "fuzz_run_result": ["output/read.c", "model/run/metric.c"],
     "fuzz_systrace": ["capture/android/systrace/*.c"],
 }
 

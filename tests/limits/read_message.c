@@ -75,7 +75,7 @@ static bool note_refusal(void *err, const char *id, struct bytes reply, bool is_
     return reply_decode(reply, &(struct reply){0}, err) == -EREMOTE;
 }
 
-static void ignore_loss(void *err, const char *loss)
+static void ignore_loss(void *err, enum loss loss)
 {
     (void)err, (void)loss;
 }

@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 #include "agent/worker/worker.h"
-#include "analysis/events/context.h"
 #include "base/clock.h"
 #include "capture/android/live/phone.h"
 #include "capture/android/live/settings.h"
 #include "compositor.h"
+#include "model/readings.h"
 
 enum { SESSION_SECONDS = 300 };
 

@@ -1,6 +1,6 @@
 /* A doctor's findings to and from the Checkup of schemas/jankd.proto. */
 #pragma once
-#include "analysis/results/checkup.h"
+#include "model/checkup.h"
 #include "transport/codec/fields.h"
 
 /* Borrows the text. */

@@ -1,8 +1,8 @@
 /* Results to and from the messages of schemas/jankd.proto. Encoders append to `out`, and report a full buffer through
  * `out->overflowed`. Decoders trust nothing: they clean text, check every bound, and return 0 or -EBADMSG. */
 #pragma once
-#include "analysis/results/alert.h"
 #include "base/buffer.h"
+#include "model/alert.h"
 #include "transport/topic.h"
 
 enum { MESSAGE_MAX = 128 * 1024, REPLY_BYTES = 32 * 1024 }; /* A reply passes REPLY_BYTES only with a single message. */

@@ -88,7 +88,7 @@ void losses_take(struct losses *losses, Jankd__V1__Loss *const *list, size_t cou
 
     for (size_t i = 0; i < count; i++) {
         GET_TEXT(name, list[i], name);
-        losses_add(losses, name, list[i]->count);
+        losses_add_named(losses, name, list[i]->count);
     }
 }
 

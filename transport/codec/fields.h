@@ -2,8 +2,8 @@
 #pragma once
 #include <math.h>
 
-#include "base/losses.h"
 #include "base/text.h"
+#include "model/losses.h"
 #include "schemas/jankd.pb-c.h"
 #include "transport/codec/codec.h"
 

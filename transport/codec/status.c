@@ -159,7 +159,7 @@ static int take_status(struct rack_status *status, const Jankd__V1__RackStatus *
     status->use.workers_memory_bytes = GET_KNOWN(message, workers_memory_bytes);
     status->use.disk_free_bytes = GET_KNOWN(message, disk_free_bytes);
     status->use.disk_bytes = GET_KNOWN(message, disk_bytes);
-    losses_add(&status->losses, "labels_left_out", labels_take(&status->labels, message->labels, message->n_labels));
+    losses_add(&status->losses, LOSS_LABELS_LEFT_OUT, labels_take(&status->labels, message->labels, message->n_labels));
     return 0;
 }
 

@@ -47,7 +47,7 @@ void answers_take_query(struct answers *answers, struct bytes payload)
     struct error err;
 
     if (query_decode(payload, &taken.query, &err) < 0) {
-        outbox_count_loss(answers->outbox, "queries_malformed", 1);
+        outbox_count_loss(answers->outbox, LOSS_QUERIES_MALFORMED, 1);
         text_format(taken.complaint, sizeof taken.complaint, "bad query: %s", err.message);
     }
     if (!taken.query.id[0] || table_find(answers->waiting, key))
@@ -56,7 +56,7 @@ void answers_take_query(struct answers *answers, struct bytes payload)
     if (waiting)
         *waiting = taken;
     else
-        outbox_count_loss(answers->outbox, "queries_dropped", 1);
+        outbox_count_loss(answers->outbox, LOSS_QUERIES_DROPPED, 1);
 }
 
 /* History takes in the backlog too, or a reader would pass over messages that are about to reach it. */

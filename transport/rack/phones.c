@@ -72,7 +72,7 @@ static struct phone *admit(struct phones *phones, const char *device)
     if (phones->count == UPLINK_DEVICES_MAX) {
         const struct phone *idle = oldest_idle(phones, false);
 
-        outbox_count_loss(phones->outbox, "devices_over_limit", 1);
+        outbox_count_loss(phones->outbox, LOSS_DEVICES_OVER_LIMIT, 1);
         if (!idle)
             return NULL;
         phones_forget(phones, idle->device);

@@ -146,7 +146,7 @@ static void note_refusal(struct uplink *uplink, const struct letter *letter, con
 {
     text_format(uplink->refusal, sizeof uplink->refusal, "the broker refused %s: %s",
                 topic_name(letter->kind, uplink->rack, letter->leaf).text, reason);
-    outbox_count_loss(uplink->outbox, "publishes_refused", 1);
+    outbox_count_loss(uplink->outbox, LOSS_PUBLISHES_REFUSED, 1);
     if (uplink->refusal_logged_ns == 0 || now_ns - uplink->refusal_logged_ns >= REFUSAL_LOG_SPACING_NS) {
         log_warning("%s; it will be tried again", uplink->refusal);
         uplink->refusal_logged_ns = now_ns;
@@ -193,7 +193,7 @@ static void take_status(struct uplink *uplink, struct bytes payload, int64_t now
     if (payload.size == 0)
         uplink->status_due_ns = 0;
     else if (rival_watch_take(&uplink->rival, uplink->rack, payload, now_ns))
-        outbox_count_loss(uplink->outbox, "name_conflicts", 1);
+        outbox_count_loss(uplink->outbox, LOSS_NAME_CONFLICTS, 1);
 }
 
 static void take_message(struct uplink *uplink, const struct mqtt_event *event, int64_t now_ns)
@@ -228,7 +228,7 @@ static void take_event(struct uplink *uplink, const struct mqtt_event *event, in
         take_message(uplink, event, now_ns);
         break;
     case MQTT_OVERRUN:
-        outbox_count_loss(uplink->outbox, "queries_dropped", event->count);
+        outbox_count_loss(uplink->outbox, LOSS_QUERIES_DROPPED, event->count);
         break;
     default:
         take_outcome(uplink, event, now_ns);

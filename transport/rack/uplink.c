@@ -186,7 +186,7 @@ static bool is_usable_id(struct uplink *uplink, const char *device)
 {
     if (topic_leaf_is_valid(device))
         return true;
-    uplink_count_loss(uplink, "device_ids_refused", 1);
+    uplink_count_loss(uplink, LOSS_DEVICE_IDS_REFUSED, 1);
     return false;
 }
 
@@ -255,9 +255,9 @@ void uplink_count_worker_restart(struct uplink *uplink)
     uplink->has_news = true;
 }
 
-void uplink_count_loss(struct uplink *uplink, const char *name, uint64_t count)
+void uplink_count_loss(struct uplink *uplink, enum loss loss, uint64_t count)
 {
-    outbox_count_loss(uplink->outbox, name, count);
+    outbox_count_loss(uplink->outbox, loss, count);
     uplink_commit_within(uplink, COMMIT_MARK_NS);
     uplink->has_news = true;
 }
@@ -282,7 +282,7 @@ static void visit_kept(void *context, const char *device, struct bytes value)
     else if (visit->take_alert && alert_decode(value, &alert, &ignored) == 0)
         visit->take_alert(visit->context, device, &alert);
     else
-        uplink_count_loss(visit->uplink, "messages_damaged", 1);
+        uplink_count_loss(visit->uplink, LOSS_MESSAGES_DAMAGED, 1);
 }
 
 void uplink_each_device(struct uplink *uplink, void (*take)(void *, const char *device, const struct device_state *),

@@ -34,7 +34,7 @@ static int load(struct outbox *outbox, struct bytes old_batch, int64_t old_unsen
     sqlite3_stmt *row = database_run(database, "SELECT name, count FROM losses", "");
     for (; row; row = database_next_row(database)) {
         text_clean(name, sizeof name, database_column(row, 0));
-        losses_add(&outbox->losses_stored, name, (uint64_t)sqlite3_column_int64(row, 1));
+        losses_add_named(&outbox->losses_stored, name, (uint64_t)sqlite3_column_int64(row, 1));
     }
     const int result = database_take_failure(database, err);
     if (result < 0)
@@ -45,8 +45,8 @@ static int load(struct outbox *outbox, struct bytes old_batch, int64_t old_unsen
     const unsigned set_aside = database_take_set_aside(database);
     const int64_t salvaged = set_aside > 0 ? (int64_t)outbox_salvage(outbox, old_batch) : 0;
 
-    outbox_count_loss(outbox, "stores_set_aside", set_aside);
-    outbox_count_loss(outbox, "unsent_set_aside", (uint64_t)max_i64(old_unsent - salvaged, 0));
+    outbox_count_loss(outbox, LOSS_STORES_SET_ASIDE, set_aside);
+    outbox_count_loss(outbox, LOSS_UNSENT_SET_ASIDE, (uint64_t)max_i64(old_unsent - salvaged, 0));
     return 0;
 }
 
@@ -60,7 +60,7 @@ static int start_afresh(struct outbox *outbox, struct error *err)
     while (batch_take(&rest, &change)) {
         if (change.type != CHANGE_MARK_SENT && change.type != CHANGE_DELETE_DAMAGED &&
             !batch_append(&batch, BATCH_MAX, change))
-            outbox_count_loss(outbox, "changes_dropped", 1);
+            outbox_count_loss(outbox, LOSS_CHANGES_DROPPED, 1);
     }
     struct buffer old_batch = outbox->batch;
     const int64_t old_unsent = max_i64(outbox->tally.unsent - outbox->marks_waiting, 0);
@@ -71,7 +71,7 @@ static int start_afresh(struct outbox *outbox, struct error *err)
     if (result == 0)
         result = load(outbox, buffer_bytes(&old_batch), old_unsent, err);
     if (result < 0)
-        outbox_count_loss(outbox, "unsent_set_aside", (uint64_t)old_unsent);
+        outbox_count_loss(outbox, LOSS_UNSENT_SET_ASIDE, (uint64_t)old_unsent);
     buffer_done(&old_batch);
     outbox->is_corrupt = result < 0;
     return result;
@@ -125,14 +125,14 @@ void outbox_close(struct outbox *outbox)
     free(outbox);
 }
 
-void outbox_count_loss(struct outbox *outbox, const char *name, uint64_t count)
+void outbox_count_loss(struct outbox *outbox, enum loss loss, uint64_t count)
 {
-    losses_add(&outbox->tally.losses, name, count);
+    losses_add(&outbox->tally.losses, loss, count);
 }
 
-static const char *dropped_name(int64_t kind)
+static enum loss dropped_name(int64_t kind)
 {
-    return kind == TOPIC_ALERT ? "alerts_dropped" : "summaries_dropped";
+    return kind == TOPIC_ALERT ? LOSS_ALERTS_DROPPED : LOSS_SUMMARIES_DROPPED;
 }
 
 void outbox_change(struct outbox *outbox, struct change change)
@@ -140,7 +140,7 @@ void outbox_change(struct outbox *outbox, struct change change)
     const bool is_summary = change.type == CHANGE_ADD && change.group == TOPIC_SUMMARY;
 
     if (!batch_append(&outbox->batch, is_summary ? BATCH_SUMMARIES_MAX : BATCH_MAX, change))
-        outbox_count_loss(outbox, change.type == CHANGE_ADD ? dropped_name(change.group) : "changes_dropped", 1);
+        outbox_count_loss(outbox, change.type == CHANGE_ADD ? dropped_name(change.group) : LOSS_CHANGES_DROPPED, 1);
     else if (change.type == CHANGE_MARK_SENT)
         outbox->marks_waiting++;
 }
@@ -228,7 +228,7 @@ static void delete_damaged(struct outbox *outbox, const struct change *change)
     if (!row)
         return;
     outbox->tally.unsent -= database_integer(outbox->database, row, 0) > 0;
-    outbox_count_loss(outbox, "messages_damaged", 1);
+    outbox_count_loss(outbox, LOSS_MESSAGES_DAMAGED, 1);
 }
 
 void outbox_apply(struct outbox *outbox, const struct change *change)
@@ -265,8 +265,8 @@ static void store_losses(struct outbox *outbox)
 {
     const struct losses *losses = &outbox->tally.losses;
 
-    for (const struct loss *loss = losses->kinds; loss < losses->kinds + losses->count; loss++) {
-        if (loss->count != losses_get(&outbox->losses_stored, loss->name))
+    for (const struct loss_count *loss = losses->kinds; loss < losses->kinds + losses->count; loss++) {
+        if (loss->count != losses_get_named(&outbox->losses_stored, loss->name))
             database_run(outbox->database, "REPLACE INTO losses VALUES (?, ?)", "ti", loss->name, (int64_t)loss->count);
     }
 }

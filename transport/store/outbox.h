@@ -35,7 +35,7 @@ void outbox_mark_sent(struct outbox *outbox, const char *device, enum topic_kind
 void outbox_keep(struct outbox *outbox, enum shelf shelf, const char *device, const char *name, struct bytes value);
 void outbox_discard(struct outbox *outbox, enum shelf shelf, const char *device, const char *name);
 void outbox_forget(struct outbox *outbox, const char *device); /* Discards it from every shelf. */
-void outbox_count_loss(struct outbox *outbox, const char *name, uint64_t count);
+void outbox_count_loss(struct outbox *outbox, enum loss loss, uint64_t count);
 
 size_t outbox_waiting_bytes(const struct outbox *outbox);
 

@@ -11,7 +11,7 @@ static int end_read(struct outbox *outbox)
 
     outbox->is_corrupt |= result == -EBADMSG;
     if (result < 0)
-        outbox_count_loss(outbox, "reads_failed", 1);
+        outbox_count_loss(outbox, LOSS_READS_FAILED, 1);
     return result;
 }
 

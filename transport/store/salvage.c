@@ -55,8 +55,9 @@ static void salvage_losses(const struct salvage *salvage)
     while (sqlite3_step(row) == SQLITE_ROW) {
         const uint64_t stored = (uint64_t)max_i64(sqlite3_column_int64(row, 1), 0);
 
-        if (take_name(row, 0, name) && stored > losses_get(&salvage->outbox->tally.losses, name))
-            outbox_count_loss(salvage->outbox, name, stored - losses_get(&salvage->outbox->tally.losses, name));
+        if (take_name(row, 0, name) && stored > losses_get_named(&salvage->outbox->tally.losses, name))
+            losses_add_named(&salvage->outbox->tally.losses, name,
+                             stored - losses_get_named(&salvage->outbox->tally.losses, name));
     }
     sqlite3_finalize(row);
 }
@@ -147,6 +148,6 @@ uint64_t outbox_salvage(struct outbox *outbox, struct bytes old_batch)
         return 0;
     }
     log_info("%" PRIu64 " unsent messages were copied from the corrupt store", salvage.messages);
-    outbox_count_loss(outbox, "unsent_salvaged", salvage.messages);
+    outbox_count_loss(outbox, LOSS_UNSENT_SALVAGED, salvage.messages);
     return salvage.messages;
 }

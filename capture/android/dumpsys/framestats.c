@@ -86,7 +86,7 @@ static void take_block(struct framestats *framestats)
         table_make_newest(framestats->windows, window);
     else
         window = table_add_evicting(framestats->windows, key, &forgotten);
-    event_emit_loss(framestats->sink, "windows_forgotten", forgotten, NULL);
+    event_emit_loss(framestats->sink, LOSS_WINDOWS_FORGOTTEN, forgotten, NULL);
     framestats_window_take(window, block, framestats->clock, framestats->sink, &framestats->report);
     note_outcome(framestats, POLL_ROWS);
     block->count = 0;
@@ -238,7 +238,7 @@ void framestats_finish(struct framestats *framestats)
         pending += window->pending;
         window->pending = 0;
     }
-    event_emit_loss(framestats->sink, "frames_without_end", pending, NULL);
+    event_emit_loss(framestats->sink, LOSS_FRAMES_WITHOUT_END, pending, NULL);
 }
 
 bool framestats_recognises(struct bytes head)

@@ -107,7 +107,7 @@ static void tell_animation(struct taking *taking)
     if (window->animated_until_ns - window->animated_from_ns < LONG_ANIMATION_NS ||
         window->animated_until_ns <= window->animation_told_ns)
         return;
-    event_emit_gap(taking->sink, "untimed_animations",
+    event_emit_gap(taking->sink, LOSS_UNTIMED_ANIMATIONS,
                    poll_clock_time(taking->clock, max_i64(window->animated_from_ns, window->animation_told_ns)),
                    poll_clock_time(taking->clock, window->animated_until_ns));
     window->animation_told_ns = window->animated_until_ns;
@@ -147,7 +147,7 @@ static void check_overlap(struct taking *taking)
         overlaps = overlaps || was_seen(window, &block->rows[i]);
         too_old += block->rows[i].intended_ns < window->first_ns && block->rows[i].intended_ns <= window->forgotten_ns;
     }
-    event_emit_loss(taking->sink, "rows_out_of_order", too_old,
+    event_emit_loss(taking->sink, LOSS_ROWS_OUT_OF_ORDER, too_old,
                     "a poll is older than those before it: keep a file's polls oldest first");
     if (!overlaps)
         window->is_broken |= poll_check_gap(taking->sink, taking->clock, window->newest_ns, oldest->intended_ns,
@@ -198,6 +198,6 @@ void framestats_window_take(struct framestats_window *window, const struct frame
         window->pending_since_ns = block->rows[ready].intended_ns;
         report->pending_ns = is_known(report->pending_ns) ? min_i64(report->pending_ns, pending_ns) : pending_ns;
     }
-    event_emit_loss(sink, "frames_without_end", taking.without_end, NULL);
-    event_emit_loss(sink, "rows_with_unknown_flags", taking.unknown_flags, NULL);
+    event_emit_loss(sink, LOSS_FRAMES_WITHOUT_END, taking.without_end, NULL);
+    event_emit_loss(sink, LOSS_ROWS_WITH_UNKNOWN_FLAGS, taking.unknown_flags, NULL);
 }

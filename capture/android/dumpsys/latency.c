@@ -102,7 +102,7 @@ static void take_rows(struct latency *latency, const struct row *rows, size_t co
         }
         if (pending > 0 && rows[i].present_ns > latency->chain.newest_ns &&
             !poll_is_history(latency->clock, rows[i].present_ns)) {
-            event_emit_loss(latency->sink, "presents_without_time", pending, NULL);
+            event_emit_loss(latency->sink, LOSS_PRESENTS_WITHOUT_TIME, pending, NULL);
             latency->chain.is_broken = true;
         }
         pending = 0;
@@ -174,7 +174,7 @@ static void take_poll(struct latency *latency)
         return;
     for (size_t i = 0; i < poll->count; i++)
         too_old += is_known(poll->rows[i].present_ns) && poll->rows[i].present_ns < chain->first_ns;
-    event_emit_loss(latency->sink, "rows_out_of_order", too_old,
+    event_emit_loss(latency->sink, LOSS_ROWS_OUT_OF_ORDER, too_old,
                     "a poll is older than those before it: keep one layer's polls in a file, oldest first");
     join_to_chain(latency);
     const size_t ready = count_ready_rows(chain, poll);

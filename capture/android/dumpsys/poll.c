@@ -48,7 +48,7 @@ bool poll_check_gap(struct event_sink sink, struct poll_clock clock, int64_t bef
         return true; /* Polls out of order: no chain, but no span that is known to be missing either. */
     if (is_known(refresh_ns) && after_ns - before_ns < refresh_ns + refresh_ns / 2)
         return false;
-    event_emit_gap(sink, "poll_gaps", max_i64(poll_clock_time(clock, before_ns), clock.not_before_ns),
+    event_emit_gap(sink, LOSS_POLL_GAPS, max_i64(poll_clock_time(clock, before_ns), clock.not_before_ns),
                    poll_clock_time(clock, after_ns));
     return true;
 }

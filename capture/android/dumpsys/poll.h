@@ -1,7 +1,7 @@
 /* What the decoders of polled dumps share. A poll is one run of dumpsys: feed its output in any pieces, then end it.
  * They send EVENT_FRAME, EVENT_GAP and EVENT_LOSS; EVENT_SOURCE and ticks are the caller's. */
 #pragma once
-#include "analysis/events/event.h"
+#include "model/event.h"
 
 /* Zeroed keeps every frame, on the dump's own clock. */
 struct poll_clock {

@@ -27,7 +27,7 @@ struct ladder {
     int64_t started_mono_ns;
     int64_t started_ns;
     int64_t step_mono_ns;
-    const char *gap_reason; /* Why the last rung ended; NULL before any has. */
+    enum loss gap_reason; /* Why the last rung ended; LOSS_NONE before any has. */
 
     struct attempts {
         int error; /* The last one, or 0. */
@@ -63,7 +63,7 @@ static int judge_failure(struct ladder *ladder, enum rung_id id, int code, const
     return 0;
 }
 
-static void close_rung(struct ladder *ladder, const char *gap_reason)
+static void close_rung(struct ladder *ladder, enum loss gap_reason)
 {
     if (ladder->current == RUNG_COUNT)
         return;
@@ -78,8 +78,8 @@ static void drain_rung(struct ladder *ladder)
     struct error why;
 
     if (ladder->current != RUNG_COUNT && RUNGS[ladder->current]->drain(ladder->state, &why) < 0)
-        event_emit_loss(ladder->phone.events, "undrained_captures", 1, why.message);
-    close_rung(ladder, "rung_changes");
+        event_emit_loss(ladder->phone.events, LOSS_UNDRAINED_CAPTURES, 1, why.message);
+    close_rung(ladder, LOSS_RUNG_CHANGES);
 }
 
 /* Two sources see one frame at different times and under different names, so they cannot overlap. The hand-over is a
@@ -147,7 +147,7 @@ static int step(struct ladder *ladder, struct error *err)
                             now_mono_ns - ladder->started_mono_ns >= STEADY_RETRIES * ladder->phone.settings->retry_ns;
     if (code == -EBUSY)
         drain_rung(ladder);
-    close_rung(ladder, "capture_failures");
+    close_rung(ladder, LOSS_CAPTURE_FAILURES);
     code = judge_failure(ladder, id, code, &why, err);
     if (was_steady) {
         ladder->attempts[id].failures = 0;
@@ -242,6 +242,6 @@ int android_capture(struct live *live, struct error *err)
     context_free(ladder.context);
     if (code == 0)
         drain_rung(&ladder);
-    close_rung(&ladder, NULL);
+    close_rung(&ladder, LOSS_NONE);
     return live->stopping ? 0 : code;
 }

@@ -106,7 +106,7 @@ static void follow_choices(struct layers *layers)
             left_out++;
     }
     if (left_out > layers->left_out)
-        event_emit_loss(layers->phone->events, "unfollowed_layers", left_out - layers->left_out, NULL);
+        event_emit_loss(layers->phone->events, LOSS_UNFOLLOWED_LAYERS, left_out - layers->left_out, NULL);
     layers->left_out = left_out;
 }
 
@@ -179,9 +179,9 @@ struct layers_report layers_take(struct layers *layers, const struct script_outp
 
         /* A layer takes its rows with it, those since the last poll too. */
         if (is_gone && layer->was_drawing)
-            event_emit_gap(phone->events, "vanished_layers", layer->polled_ns, phone->now_ns);
+            event_emit_gap(phone->events, LOSS_VANISHED_LAYERS, layer->polled_ns, phone->now_ns);
         if (!is_known(layer->polled_ns) && report.new_frames >= FULL_DUMP_FRAMES)
-            event_emit_gap(phone->events, "late_first_polls", max_i64(layer->not_before_ns, clock.not_before_ns),
+            event_emit_gap(phone->events, LOSS_LATE_FIRST_POLLS, max_i64(layer->not_before_ns, clock.not_before_ns),
                            phone->now_ns);
         if (is_gone)
             layers->listed_ns = UNKNOWN;

@@ -2,11 +2,11 @@
 
 #include <errno.h>
 
-#include "analysis/events/context.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/android/live/context/parse.h"
+#include "model/readings.h"
 
 /* Some builds never set sys.boot_completed. */
 #define BOOT_MAX_NS (180 * NS_PER_S)
@@ -142,7 +142,7 @@ void phone_say_overloaded(struct android_phone *phone, bool is_overloaded)
 
     if (is_overloaded != phone->says_overloaded) {
         event_emit_fact(phone->events, phone->tick_ns, FACT_OVERLOADED, bytes_of_text(is_overloaded ? "yes" : "no"));
-        event_emit_loss(phone->events, "overloads", is_overloaded, "dropping from deep to light");
+        event_emit_loss(phone->events, LOSS_OVERLOADS, is_overloaded, "dropping from deep to light");
     }
     phone->says_overloaded = is_overloaded;
     if (!is_overloaded)
@@ -158,5 +158,5 @@ void phone_say_overloaded(struct android_phone *phone, bool is_overloaded)
 void phone_note(struct android_phone *phone, const char *subject, const char *text)
 {
     if (!live_status_note(&phone->status, subject, text))
-        event_emit_loss(phone->events, "status_notes", 1, text);
+        event_emit_loss(phone->events, LOSS_STATUS_NOTES, 1, text);
 }

@@ -152,7 +152,7 @@ static void account_for_blindness(struct polled *polled, struct polled_view *vie
     struct android_phone *phone = polled->phone;
 
     if (view->sees && was_long_blind(polled))
-        event_emit_gap(phone->events, "blind_polls", polled->seen_ns, polled->polled_ns);
+        event_emit_gap(phone->events, LOSS_BLIND_POLLS, polled->seen_ns, polled->polled_ns);
     if (polled->kind != POLL_LATENCY)
         phone_note(phone, "games",
                    !view->sees && was_long_blind(polled) ? "dumpsys does not show what the foreground app draws"

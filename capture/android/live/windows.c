@@ -126,9 +126,9 @@ static int64_t take_dump(struct windows *windows, struct asked_app *app, struct 
 
     /* A window takes its rows with it, those since the last poll too. */
     if (has_lost_window(app, dump))
-        event_emit_gap(phone->events, "vanished_layers", app->polled_ns, phone->now_ns);
+        event_emit_gap(phone->events, LOSS_VANISHED_LAYERS, app->polled_ns, phone->now_ns);
     if (!is_known(app->polled_ns) && report.new_frames >= FULL_DUMP_FRAMES)
-        event_emit_gap(phone->events, "late_first_polls", clock.not_before_ns, phone->now_ns);
+        event_emit_gap(phone->events, LOSS_LATE_FIRST_POLLS, clock.not_before_ns, phone->now_ns);
     app->polled_ns = phone->now_ns;
     app->root_count = 0;
     if (report.new_frames > 0)

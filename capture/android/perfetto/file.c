@@ -143,11 +143,11 @@ static int skip_damage(struct reader *reader, bool runs_past_end, struct error *
         text_format(detail, sizeof detail,
                     "the trace is cut short at byte %" PRIu64 ", inside a packet that starts at byte %" PRIu64,
                     reader->offset, start);
-        event_emit_loss(reader->sink, "truncated_bytes", skipped, detail);
+        event_emit_loss(reader->sink, LOSS_TRUNCATED_BYTES, skipped, detail);
     } else {
         text_format(detail, sizeof detail, "the %" PRIu64 " bytes from byte %" PRIu64 " on are not packets", skipped,
                     start);
-        event_emit_loss(reader->sink, "damaged_bytes", skipped, detail);
+        event_emit_loss(reader->sink, LOSS_DAMAGED_BYTES, skipped, detail);
     }
     perfetto_stream_note_loss(reader->stream);
     return 0;
@@ -169,7 +169,7 @@ static int skip_oversized(struct reader *reader, uint64_t size, struct error *er
         return skip_damage(reader, false, err);
     text_format(detail, sizeof detail, "the packet at byte %" PRIu64 " is over %zu MiB and was skipped", reader->offset,
                 PACKET_SIZE_MAX / MIB);
-    event_emit_loss(reader->sink, "oversized_packets", 1, detail);
+    event_emit_loss(reader->sink, LOSS_OVERSIZED_PACKETS, 1, detail);
     move_on(reader, size);
     return 0;
 }

@@ -1,7 +1,7 @@
 /* Decodes one tracepoint of an FtraceEvent. */
 #pragma once
-#include "analysis/events/event.h"
 #include "base/wire.h"
+#include "model/event.h"
 
 /* Whether field `number` of FtraceEvent is a tracepoint that we use. */
 bool ftrace_event_is_used(uint32_t number);

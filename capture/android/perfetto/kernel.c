@@ -108,7 +108,7 @@ static void start_bundle(struct kernel_merge *merge, struct cpu *cpu, const stru
         cpu->repeats_until_ns = overlaps ? cpu->last_ns : UNKNOWN;
     }
     if (bundle->follows_loss)
-        event_emit_loss(merge->sink, "kernel_buffer_overruns", 1, NULL);
+        event_emit_loss(merge->sink, LOSS_KERNEL_BUFFER_OVERRUNS, 1, NULL);
     if (bundle->follows_loss || entry->follows_loss)
         open_gap(merge, cpu);
 }
@@ -228,8 +228,8 @@ void kernel_merge_release(struct kernel_merge *merge, int64_t until_ns)
             refill(merge, first);
         requeue(merge, 0);
     }
-    event_emit_loss(merge->sink, "malformed_kernel_events", merge->malformed, NULL);
-    event_emit_loss(merge->sink, "markers_beside_a_gap", merge->beside_gap, NULL);
+    event_emit_loss(merge->sink, LOSS_MALFORMED_KERNEL_EVENTS, merge->malformed, NULL);
+    event_emit_loss(merge->sink, LOSS_MARKERS_BESIDE_A_GAP, merge->beside_gap, NULL);
     merge->malformed = merge->beside_gap = 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/wire.h"
+#include "model/readings.h"
 
 enum { TREE_PROCESS = 1, TREE_THREAD = 2, TASK_ID = 1, THREAD_NAME = 2, PROCESS_CMDLINE = 3, THREAD_TGID = 3 };
 enum { SYSTEM_FINGERPRINT = 2, STATS_BUFFER = 1 };
@@ -33,13 +34,13 @@ void metadata_emit_system(struct bytes system_info, struct event_sink sink)
     const struct bytes fingerprint = wire_field_of(system_info, SYSTEM_FINGERPRINT).bytes;
 
     if (fingerprint.size > 0)
-        event_emit_fact(sink, UNKNOWN, "os_build", fingerprint);
+        event_emit_fact(sink, UNKNOWN, FACT_OS_BUILD, fingerprint);
 }
 
-static void report_increase(struct event_sink sink, const char *name, uint64_t *last, uint64_t total)
+static void report_increase(struct event_sink sink, enum loss loss, uint64_t *last, uint64_t total)
 {
     if (total > *last) {
-        event_emit_loss(sink, name, total - *last, NULL);
+        event_emit_loss(sink, loss, total - *last, NULL);
         *last = total;
     }
 }
@@ -48,16 +49,16 @@ void metadata_take_service_stats(struct bytes trace_stats, struct loss_totals *t
 {
     static const struct {
         uint32_t number;
-        const char *name;
+        enum loss loss;
     } counters[METADATA_COUNTERS] = {
-        {3, "trace_chunks_overwritten"}, {18, "trace_chunks_discarded"}, {19, "trace_writer_losses"}};
+        {3, LOSS_TRACE_CHUNKS_OVERWRITTEN}, {18, LOSS_TRACE_CHUNKS_DISCARDED}, {19, LOSS_TRACE_WRITER_LOSSES}};
     struct wire_field field;
 
     for (size_t buffer = 0; buffer < METADATA_BUFFERS_MAX && wire_next(&trace_stats, &field);) {
         if (field.number != STATS_BUFFER)
             continue;
         for (size_t i = 0; i < METADATA_COUNTERS; i++)
-            report_increase(sink, counters[i].name, &totals->buffers[buffer][i],
+            report_increase(sink, counters[i].loss, &totals->buffers[buffer][i],
                             wire_field_of(field.bytes, counters[i].number).value);
         buffer++;
     }
@@ -76,7 +77,7 @@ void metadata_take_ftrace_stats(struct bytes ftrace_stats, struct loss_totals *t
         if (!(totals->cpus_seen >> cpu & 1))
             totals->overruns[cpu] = overrun; /* The kernel's total includes what came before the session. */
         totals->cpus_seen |= UINT64_C(1) << cpu;
-        report_increase(sink, "kernel_events_lost", &totals->overruns[cpu], overrun);
+        report_increase(sink, LOSS_KERNEL_EVENTS_LOST, &totals->overruns[cpu], overrun);
     }
 }
 

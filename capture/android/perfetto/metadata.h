@@ -1,6 +1,6 @@
 /* Packets that are about the trace: process names, and the service's and the kernel's statistics. */
 #pragma once
-#include "analysis/events/event.h"
+#include "model/event.h"
 
 enum { METADATA_BUFFERS_MAX = 16, METADATA_COUNTERS = 3 };
 

@@ -51,11 +51,11 @@ static void put_members(struct buffer *out, enum note_kind kind, const struct ev
         put_known(out, NUMBER, event->tick.host_wall_ns);
         break;
     case NOTE_GAP:
-        wire_put_text(out, NAME, event->gap.reason);
+        wire_put_text(out, NAME, loss_name(event->gap.reason));
         put_known(out, START, event->gap.start_ns);
         break;
     case NOTE_LOSS:
-        wire_put_text(out, NAME, event->loss.name);
+        wire_put_text(out, NAME, loss_name(event->loss.kind));
         wire_put_text(out, TEXT, event->loss.detail ? event->loss.detail : "");
         wire_put_number(out, NUMBER, event->loss.count);
         break;
@@ -178,12 +178,12 @@ static bool read_members(const struct fields *fields, struct note *note)
         event->tick.host_wall_ns = is_valid_wall_time(fields->of[NUMBER]) ? fields->of[NUMBER] : UNKNOWN;
         return is_known(event->time_ns);
     case NOTE_GAP:
-        event->gap.reason = note->name;
+        event->gap.reason = loss_named(note->name);
         event->gap.start_ns = fields->of[START];
         return fields->name.size > 0 && fields->name.size < LOSS_NAME_MAX;
     case NOTE_LOSS:
         text_clean(note->detail, sizeof note->detail, fields->text);
-        event->loss.name = note->name;
+        event->loss.kind = loss_named(note->name);
         event->loss.count = fields->number;
         event->loss.detail = note->detail[0] ? note->detail : NULL;
         return fields->name.size > 0 && fields->name.size < LOSS_NAME_MAX;

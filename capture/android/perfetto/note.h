@@ -1,9 +1,9 @@
 /* What jankd itself writes into a trace: one TracePacket field that other readers skip. It carries the events that no
  * Perfetto packet holds, such as ticks, and the frames of iPhones and of dumpsys. docs/recordings.md has its fields. */
 #pragma once
-#include "analysis/events/event.h"
 #include "base/buffer.h"
-#include "base/losses.h"
+#include "model/event.h"
+#include "model/losses.h"
 
 enum { NOTE_VERSION = 1, NOTE_SEQUENCE = 0x6a6b0001, NOTE_NAME_MAX = 64, NOTE_DETAIL_MAX = 320 };
 

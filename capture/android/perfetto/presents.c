@@ -128,7 +128,7 @@ void present_decoder_take(struct present_decoder *decoder, const struct backlog_
         present_decoder_release(decoder, INT64_MAX);
         TABLE_FOR_EACH (struct layer, layer, decoder->layers)
             layer->follows_gap = true;
-        event_emit_gap(decoder->sink, GAP_PACKETS_DROPPED, UNKNOWN, entry->time_ns);
+        event_emit_gap(decoder->sink, LOSS_FRAME_PACKETS_DROPPED, UNKNOWN, entry->time_ns);
     }
     struct bytes rest = wire_find(entry->payload, BUFFER_EVENT, &field) ? field.bytes : name;
     while (wire_next(&rest, &field)) {
@@ -140,7 +140,7 @@ void present_decoder_take(struct present_decoder *decoder, const struct backlog_
             present.time_ns = entry->time_ns + (int64_t)field.value;
     }
     if (rest.size > 0 || name.size == 0 || !is_valid_time(present.time_ns)) {
-        event_emit_loss(decoder->sink, "malformed_frames", 1, NULL);
+        event_emit_loss(decoder->sink, LOSS_MALFORMED_FRAMES, 1, NULL);
         return;
     }
     struct layer *layer = layer_named(decoder, name);

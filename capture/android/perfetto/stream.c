@@ -126,7 +126,7 @@ static void follow_sequence(struct perfetto_stream *stream, struct packet *packe
     if (is_first)
         sequence = table_add_evicting(stream->sequences, key, &evicted);
     table_keep(stream->sequences, sequence);
-    event_emit_loss(stream->sink, "sequences_evicted", evicted, NULL);
+    event_emit_loss(stream->sink, LOSS_SEQUENCES_EVICTED, evicted, NULL);
     if (packet->kind == PACKET_FTRACE || packet->kind == PACKET_TIMELINE || packet->kind == PACKET_GRAPHICS_FRAME)
         sequence->kind = packet->kind;
     if (packet->default_clock)
@@ -134,7 +134,7 @@ static void follow_sequence(struct perfetto_stream *stream, struct packet *packe
     if (!packet->clock)
         packet->clock = sequence->default_clock;
     if (packet->follows_drop && !is_first) {
-        event_emit_loss(stream->sink, "packet_gaps", 1, NULL);
+        event_emit_loss(stream->sink, LOSS_PACKET_GAPS, 1, NULL);
         note_loss_of(stream, sequence->kind);
     }
 }
@@ -149,9 +149,9 @@ static bool enqueue(struct perfetto_stream *stream, unsigned lane, struct bytes 
 
     stream->session_has_data = true;
     stream->lane_lost[lane] = !kept;
-    event_emit_loss(stream->sink, "packets_without_room", !kept, NULL);
+    event_emit_loss(stream->sink, LOSS_PACKETS_WITHOUT_ROOM, !kept, NULL);
     if (!stream->backlog.file && stream->backlog.waiting_bytes > BACKLOG_MEMORY_MAX) {
-        event_emit_loss(stream->sink, "events_released_early", 1, NULL);
+        event_emit_loss(stream->sink, LOSS_EVENTS_RELEASED_EARLY, 1, NULL);
         perfetto_stream_release(stream, TIME_MAX_NS);
     }
     return true;
@@ -230,7 +230,7 @@ static void emit_note(struct perfetto_stream *stream, struct bytes payload)
     if (!note_read(payload, &note))
         return;
     if (note.kind == NOTE_HEAD)
-        event_emit_gap(stream->sink, "recording_gaps", UNKNOWN, note.event.time_ns);
+        event_emit_gap(stream->sink, LOSS_RECORDING_GAPS, UNKNOWN, note.event.time_ns);
     else
         event_emit(stream->sink, &note.event);
 }
@@ -309,7 +309,7 @@ static bool take(struct perfetto_stream *stream, struct bytes encoded, int64_t f
     }
     if (!sound) {
         note_loss_of(stream, packet.kind);
-        event_emit_loss(stream->sink, "malformed_packets", 1, NULL);
+        event_emit_loss(stream->sink, LOSS_MALFORMED_PACKETS, 1, NULL);
     } else if (!stream->backlog.file && !packet_is_compressed(&packet)) {
         pass_on(stream, encoded);
     }

@@ -145,7 +145,7 @@ static void take_start(struct timeline_decoder *decoder, enum member member, str
     struct open_start *start = NULL;
 
     if (!read_fields(member, encoded, &fields)) {
-        event_emit_loss(decoder->sink, "malformed_frames", 1, NULL);
+        event_emit_loss(decoder->sink, LOSS_MALFORMED_FRAMES, 1, NULL);
         return;
     }
     const int64_t cookie = (int64_t)fields.values[COOKIE];
@@ -155,7 +155,7 @@ static void take_start(struct timeline_decoder *decoder, enum member member, str
     while ((start = table_oldest(decoder->starts)) && start->event.timeline.start_ns + END_OVERDUE_NS < time_ns)
         close_start(decoder, start, UNKNOWN);
     if (table_is_full(decoder->starts)) {
-        event_emit_loss(decoder->sink, "open_frames_evicted", 1, NULL);
+        event_emit_loss(decoder->sink, LOSS_OPEN_FRAMES_EVICTED, 1, NULL);
         close_start(decoder, table_oldest(decoder->starts), UNKNOWN);
     }
     fill_start(table_add_unset(decoder->starts, table_key(0, cookie)), member, &fields, time_ns);
@@ -166,7 +166,7 @@ static void take_end(struct timeline_decoder *decoder, struct bytes end, int64_t
     struct wire_field cookie;
 
     if (!wire_take_number(&end, COOKIE, &cookie.value) && !wire_find(end, COOKIE, &cookie)) {
-        event_emit_loss(decoder->sink, "malformed_frames", 1, NULL);
+        event_emit_loss(decoder->sink, LOSS_MALFORMED_FRAMES, 1, NULL);
         return;
     }
     struct open_start *start = table_find(decoder->starts, table_key(0, (int64_t)cookie.value));
@@ -174,7 +174,7 @@ static void take_end(struct timeline_decoder *decoder, struct bytes end, int64_t
         decoder->reached.time_ns = max_i64(decoder->reached.time_ns, time_ns);
         close_start(decoder, start, time_ns);
     } else if (!is_repeat(decoder, (int64_t)cookie.value, time_ns)) {
-        event_emit_loss(decoder->sink, "frame_ends_without_start", 1, NULL);
+        event_emit_loss(decoder->sink, LOSS_FRAME_ENDS_WITHOUT_START, 1, NULL);
     }
 }
 
@@ -190,7 +190,7 @@ void timeline_decoder_take(struct timeline_decoder *decoder, const struct backlo
     }
     if (entry->follows_loss) {
         timeline_decoder_finish(decoder);
-        event_emit_gap(decoder->sink, GAP_PACKETS_DROPPED, UNKNOWN, entry->time_ns);
+        event_emit_gap(decoder->sink, LOSS_FRAME_PACKETS_DROPPED, UNKNOWN, entry->time_ns);
     }
     while (wire_next(&rest, &member)) {
         if (member.number == FRAME_END)
@@ -198,7 +198,7 @@ void timeline_decoder_take(struct timeline_decoder *decoder, const struct backlo
         else if (member.number < FRAME_END)
             take_start(decoder, (enum member)member.number, member.bytes, entry->time_ns);
     }
-    event_emit_loss(decoder->sink, "malformed_frames", rest.size > 0, NULL);
+    event_emit_loss(decoder->sink, LOSS_MALFORMED_FRAMES, rest.size > 0, NULL);
 }
 
 void timeline_decoder_finish(struct timeline_decoder *decoder)

@@ -1,7 +1,7 @@
 /* The bodies of the kernel events that analysis uses. */
 #pragma once
-#include "analysis/events/event.h"
 #include "capture/android/systrace/line.h"
+#include "model/event.h"
 
 enum body_result { BODY_DECODED, BODY_UNUSED, BODY_MALFORMED };
 

@@ -151,7 +151,7 @@ bool systrace_finish(struct systrace *systrace)
     if (systrace->text.parts & PART_EVENTS) {
         const bool is_cut = systrace->html != HTML_PAGE || (systrace->json.in_string && systrace->json.is_wanted);
 
-        event_emit_loss(systrace->text.sink, "file_cut", is_cut, "the file ends inside its trace data");
+        event_emit_loss(systrace->text.sink, LOSS_FILE_CUT, is_cut, "the file ends inside its trace data");
         trace_text_finish(&systrace->text);
     }
     return systrace->text.has_trace;

@@ -35,7 +35,7 @@ static void note_task(struct trace_text *text, const struct trace_line *line)
     emit_task(text, EVENT_THREAD, line->pid, line->tid, line->task);
 }
 
-static void emit_kernel_gap(struct trace_text *text, const char *loss, uint64_t count)
+static void emit_kernel_gap(struct trace_text *text, enum loss loss, uint64_t count)
 {
     event_emit(text->sink, &(struct event){.type = EVENT_KERNEL_GAP, .tid = TID_UNKNOWN, .time_ns = text->time_ns});
     event_emit_loss(text->sink, loss, count, NULL);
@@ -50,7 +50,7 @@ static void keep_time_order(struct trace_text *text, struct event *event)
         text->out_of_order++;
     } else {
         text->time_ns = event->time_ns;
-        emit_kernel_gap(text, "time_went_back", 1);
+        emit_kernel_gap(text, LOSS_TIME_WENT_BACK, 1);
     }
 }
 
@@ -82,10 +82,10 @@ static void take_comment(struct trace_text *text, struct bytes line)
         text->section = SECTION_EVENTS;
         text->has_trace = true;
     } else if (bytes_starts_with(line, "##### CPU ") && bytes_contains(line, "buffer started")) {
-        emit_kernel_gap(text, "kernel_buffer_overruns", 1);
+        emit_kernel_gap(text, LOSS_KERNEL_BUFFER_OVERRUNS, 1);
     } else if (bytes_skip_past(&line, "entries-written: ") && bytes_take_integer(&line, &kept) &&
                bytes_take_prefix(&line, "/") && bytes_take_integer(&line, &written) && kept >= 0 && written > kept) {
-        event_emit_loss(text->sink, "kernel_events_overwritten", (uint64_t)(written - kept),
+        event_emit_loss(text->sink, LOSS_KERNEL_EVENTS_OVERWRITTEN, (uint64_t)(written - kept),
                         "the kernel's buffer was full, so the start of the trace is missing: record with a larger -b");
     }
 }
@@ -98,9 +98,9 @@ static bool take_lost_events(struct trace_text *text, struct bytes line)
     if (!bytes_take_prefix(&line, "CPU:") || !bytes_skip_past(&line, " [") ||
         !(bytes_take_prefix(&line, "LOST ") || bytes_ends_with(line, "EVENTS DROPPED]")))
         return false;
-    emit_kernel_gap(text, "kernel_buffer_overruns", 1);
+    emit_kernel_gap(text, LOSS_KERNEL_BUFFER_OVERRUNS, 1);
     if (bytes_take_integer(&line, &count) && count > 0)
-        event_emit_loss(text->sink, "kernel_events_lost", (uint64_t)count, NULL);
+        event_emit_loss(text->sink, LOSS_KERNEL_EVENTS_LOST, (uint64_t)count, NULL);
     return true;
 }
 
@@ -194,6 +194,6 @@ void trace_text_start_block(struct trace_text *text)
 void trace_text_finish(struct trace_text *text)
 {
     unreadable_lines_report(&text->unreadable, text->sink);
-    event_emit_loss(text->sink, "events_out_of_order", text->out_of_order, NULL);
-    event_emit_loss(text->sink, "events_beyond_cpu_limit", text->beyond_cpus, NULL);
+    event_emit_loss(text->sink, LOSS_EVENTS_OUT_OF_ORDER, text->out_of_order, NULL);
+    event_emit_loss(text->sink, LOSS_EVENTS_BEYOND_CPU_LIMIT, text->beyond_cpus, NULL);
 }

@@ -159,8 +159,8 @@ static int read_table(const struct input *input, const struct read_options *opti
         take_line(reader, line);
     result = result < 0 ? result : reader->result;
     unreadable_lines_report(&reader->unreadable, sink);
-    event_emit_loss(sink, "rows_without_time", reader->without_time + reader->starts_at_zero, NULL);
-    event_emit_loss(sink, "rows_out_of_order", reader->out_of_order,
+    event_emit_loss(sink, LOSS_ROWS_WITHOUT_TIME, reader->without_time + reader->starts_at_zero, NULL);
+    event_emit_loss(sink, LOSS_ROWS_OUT_OF_ORDER, reader->out_of_order,
                     "present times must rise: rows that repeat a time or go back are left out");
     free(reader);
     return result;

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "analysis/events/context.h"
 #include "base/text.h"
 #include "capture/ios/decode/samples.h"
 #include "capture/ios/decode/tap.h"
 #include "capture/ios/wire/archive.h"
 #include "capture/ios/wire/bplist.h"
+#include "model/readings.h"
 
 #define SERVICE(name) "com.apple.instruments.server.services." name
 
@@ -76,7 +76,7 @@ static bool belongs(struct ios_decoder *decoder, const struct dtx_message *messa
     return is_on(decoder, &message->address, service);
 }
 
-static void take_damage(void *context, const char *loss, const struct dtx_address *address)
+static void take_damage(void *context, enum loss loss, const struct dtx_address *address)
 {
     struct ios_decoder *decoder = context;
 
@@ -90,7 +90,7 @@ static bool report_archive(struct ios_decoder *decoder, const struct dtx_message
 {
     if (status >= 0)
         return true;
-    event_emit_loss(decoder->sink, status == -E2BIG ? "archive_too_large" : "archive_damaged", 1, err->message);
+    event_emit_loss(decoder->sink, status == -E2BIG ? LOSS_ARCHIVE_TOO_LARGE : LOSS_ARCHIVE_DAMAGED, 1, err->message);
     if (is_on(decoder, &message->address, IOS_ACTIVITY_TAP))
         timeline_doubt(&decoder->timeline);
     return false;
@@ -210,7 +210,7 @@ static void release(struct ios_decoder *decoder)
 {
     const int64_t waited_ns = known_difference(decoder->mono_ns, decoder->unsettled_since_mono_ns);
 
-    event_emit_loss(decoder->sink, "app_switches_over_limit", decoder->foreground.changes_lost, NULL);
+    event_emit_loss(decoder->sink, LOSS_APP_SWITCHES_OVER_LIMIT, decoder->foreground.changes_lost, NULL);
     decoder->foreground.changes_lost = 0;
     gpu_counters_check_freshness(&decoder->counters, decoder->clocks.now_ns, decoder->mono_ns);
     if (!decoder->foreground.is_unsettled || !is_known(waited_ns) || waited_ns > LIST_PATIENCE_NS)
@@ -234,7 +234,7 @@ static void take_phone_message(void *context, const struct dtx_message *message)
         is_understood = take_object(decoder, message, &object);
     else if (message->type == DTX_DATA || message->type == DTX_COMPRESSED)
         is_understood = take_data(decoder, message);
-    event_emit_loss(decoder->sink, "dtx_unknown_message", !is_understood, NULL);
+    event_emit_loss(decoder->sink, LOSS_DTX_UNKNOWN_MESSAGE, !is_understood, NULL);
     release(decoder);
     if (decoder->observer.see)
         decoder->observer.see(decoder->observer.context, message, has_object ? &object : NULL);
@@ -325,7 +325,7 @@ void ios_decoder_take(struct ios_decoder *decoder, const struct chunk *chunk)
 
 void ios_decoder_finish(struct ios_decoder *decoder)
 {
-    event_emit_loss(decoder->sink, "dtx_cut_short", dtx_parser_is_mid_message(&decoder->from_phone),
+    event_emit_loss(decoder->sink, LOSS_DTX_CUT_SHORT, dtx_parser_is_mid_message(&decoder->from_phone),
                     "the stream ends in the middle of a message, which is left out");
     gpu_counters_tell_shapes(&decoder->counters, decoder->clocks.now_ns);
     timeline_finish(&decoder->timeline, decoder->wall_ns);

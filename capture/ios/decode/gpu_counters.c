@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "capture/ios/decode/clocks.h"
+#include "model/readings.h"
 
 enum { KIND_SCHEMA = 0, KIND_ROWS = 1, SCHEMA_LENGTH = 6, ROWS_LENGTH = 7, SCHEMA_RAW_FIELDS = 1, CELL_SIZE = 8 };
 enum { APS_SCHEMA_LENGTH = 5, APS_ROWS_LENGTH = 8, FIELD_NAME_MAX = 40 };
@@ -71,7 +72,7 @@ static bool take_schema(struct gpu_counters *counters, const struct value *schem
             return false;
         describe_field(&counters->fields[i], value_text(value_at(field, 0)), value_is_true(value_at(field, 1)));
     }
-    event_emit_loss(counters->sink, "gpu_fields_over_limit", count - min_size(count, GPU_FIELDS_MAX), NULL);
+    event_emit_loss(counters->sink, LOSS_GPU_FIELDS_OVER_LIMIT, count - min_size(count, GPU_FIELDS_MAX), NULL);
     counters->row_fields = count;
     return count > 0;
 }
@@ -170,7 +171,7 @@ void gpu_counters_take(struct gpu_counters *counters, const struct value *messag
             return;
     }
     if (!is_decodable) {
-        event_emit_loss(counters->sink, "gpu_messages_not_decodable", 1, NULL);
+        event_emit_loss(counters->sink, LOSS_GPU_MESSAGES_NOT_DECODABLE, 1, NULL);
         enter(counters, GPU_NOT_DECODABLE, clocks->now_ns);
     }
 }
@@ -190,6 +191,6 @@ void gpu_counters_tell_shapes(const struct gpu_counters *counters, int64_t now_n
     for (size_t i = 0; i < counters->shape_count; i++)
         buffer_printf(&text, "%s%s %" PRIu64, i > 0 ? ", " : "", counters->shapes[i].name, counters->shapes[i].count);
     if (text.size > 0)
-        event_emit_fact(counters->sink, now_ns, "gpu_other_messages", buffer_bytes(&text));
+        event_emit_fact(counters->sink, now_ns, FACT_GPU_OTHER_MESSAGES, buffer_bytes(&text));
     buffer_done(&text);
 }

@@ -1,11 +1,11 @@
 /* The GPU's hardware counters (experimental): raw fields from rows that fit the phone's schema. Named counters such as
  * "ALU Limiter" would need the phone's JavaScript to be run, and are left out. */
 #pragma once
-#include "analysis/events/event.h"
 #include "capture/ios/wire/value.h"
+#include "model/event.h"
+#include "model/readings.h"
 
 #define GPU_FRESH_NS (10 * NS_PER_S)
-#define FACT_GPU_COUNTERS "gpu_counters"
 
 enum { GPU_FIELDS_MAX = 64, GPU_GAUGE_NAME_MAX = 64, GPU_SHAPES_MAX = 6, GPU_SHAPE_NAME_MAX = 16 };
 

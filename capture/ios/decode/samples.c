@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/events/context.h"
+#include "model/readings.h"
 
 #define GAUGE_STAMP_KEY "XRVideoCardRunTimeStamp"
 
@@ -12,10 +12,10 @@ static const struct {
     const char *gauge;
 } GPU_GAUGES[] = {
     {"Device Utilization %", GAUGE_GPU_DEVICE},
-    {"Renderer Utilization %", "gpu_renderer"},
-    {"Tiler Utilization %", "gpu_tiler"},
-    {"In use system memory", "gpu_memory_used_bytes"},
-    {"Alloc system memory", "gpu_memory_allocated_bytes"},
+    {"Renderer Utilization %", GAUGE_GPU_RENDERER},
+    {"Tiler Utilization %", GAUGE_GPU_TILER},
+    {"In use system memory", GAUGE_GPU_MEMORY_USED_BYTES},
+    {"Alloc system memory", GAUGE_GPU_MEMORY_ALLOCATED_BYTES},
 };
 
 void samples_init(struct samples *samples, struct timeline *timeline)
@@ -39,7 +39,7 @@ static int64_t place(const struct samples *samples, enum phone_clock clock, int6
     bool stepped = false;
     const int64_t time_ns = clocks_place_sample(samples->timeline->clocks, clock, reading_ns, &stepped);
 
-    event_emit_loss(samples->timeline->sink, "phone_clock_steps", stepped, NULL);
+    event_emit_loss(samples->timeline->sink, LOSS_PHONE_CLOCK_STEPS, stepped, NULL);
     return time_ns;
 }
 
@@ -69,7 +69,7 @@ void samples_take_gauge(struct samples *samples, const struct value *sample)
     const int64_t period_ns = known_difference(stamp_ns, samples->gauge_stamp_ns);
 
     if (!is_known(stamp_ns) || period_ns == 0) {
-        event_emit_loss(samples->timeline->sink, "gauge_samples_unusable", 1, NULL);
+        event_emit_loss(samples->timeline->sink, LOSS_GAUGE_SAMPLES_UNUSABLE, 1, NULL);
         return;
     }
     samples->gauge_stamp_ns = stamp_ns;
@@ -85,7 +85,7 @@ void samples_take_gauge(struct samples *samples, const struct value *sample)
         timeline_take_gauge_fps(samples->timeline, time_ns, fps);
     for (size_t i = 0; i < ARRAY_LENGTH(GPU_GAUGES); i++)
         emit_reading(samples, time_ns, GPU_GAUGES[i].gauge, value_number(value_get(sample, GPU_GAUGES[i].key)));
-    emit_reading(samples, time_ns, "gpu_sample_hz", (double)NS_PER_S / (double)period_ns);
+    emit_reading(samples, time_ns, GAUGE_GPU_SAMPLE_HZ, (double)NS_PER_S / (double)period_ns);
 }
 
 void samples_configure_system(struct samples *samples, const struct value *config)

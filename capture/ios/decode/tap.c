@@ -10,7 +10,7 @@
 #define STATUS_LOGGING_FAILED_FIRST 0x80000384
 #define STATUS_LOGGING_FAILED_LAST 0x80000393
 
-static void lose(struct tap *tap, const char *loss, uint64_t count)
+static void lose(struct tap *tap, enum loss loss, uint64_t count)
 {
     event_emit_loss(tap->timeline->sink, loss, count, NULL);
     timeline_doubt(tap->timeline);
@@ -26,16 +26,17 @@ static void take_row(void *context, const struct activity_row *row)
         return;
     tap->has_unknown_layout = result == SIGNPOST_UNKNOWN_LAYOUT;
     if (tap->has_unknown_layout) {
-        lose(tap, "signposts_unknown_layout", 1);
+        lose(tap, LOSS_SIGNPOSTS_UNKNOWN_LAYOUT, 1);
     } else if (timeline_take_swap(tap->timeline, &swap)) {
         tap->is_broken = false;
     } else {
-        lose(tap, tap->timeline->clocks->denominator == 0 ? "signposts_without_timebase" : "signposts_off_clock", 1);
+        lose(tap, tap->timeline->clocks->denominator == 0 ? LOSS_SIGNPOSTS_WITHOUT_TIMEBASE : LOSS_SIGNPOSTS_OFF_CLOCK,
+             1);
         tap->is_broken = true; /* A new tap maps the clocks anew. */
     }
 }
 
-static void take_break(void *context, const char *loss)
+static void take_break(void *context, enum loss loss)
 {
     struct tap *tap = context;
 
@@ -76,7 +77,7 @@ void tap_take_data(struct tap *tap, struct bytes content)
 {
     activity_feed(tap->activity, content);
     if (!tap->activity->is_in_step && !tap->is_broken && content.size > 1)
-        take_break(tap, "trace_without_tables");
+        take_break(tap, LOSS_TRACE_WITHOUT_TABLES);
 }
 
 const struct value *tap_control(const struct value *object)
@@ -112,11 +113,11 @@ void tap_take_control(struct tap *tap, const struct value *control)
     if (status == STATUS_TIME_MAPPING) {
         map_clocks(tap->timeline->clocks, value_get(control, "info"));
     } else if (status == STATUS_RECORDS_LOST) {
-        lose(tap, "signposts_lost_on_phone", bytes_take_integer(&notice, &count) && count > 0 ? (uint64_t)count : 1);
+        lose(tap, LOSS_SIGNPOSTS_LOST_ON_PHONE, bytes_take_integer(&notice, &count) && count > 0 ? (uint64_t)count : 1);
     } else if (status == STATUS_BAD_PREDICATE ||
                (status >= STATUS_LOGGING_FAILED_FIRST && status <= STATUS_LOGGING_FAILED_LAST)) {
         text_clean(tap->refusal, sizeof(tap->refusal), notice.size > 0 ? notice : bytes_of_text("no reason given"));
-        lose(tap, "signposts_refused", 1);
+        lose(tap, LOSS_SIGNPOSTS_REFUSED, 1);
         timeline_tap_refused(tap->timeline);
         tap->is_broken = true;
     } else if (value_get(control, "heart") && !tap->is_broken) {

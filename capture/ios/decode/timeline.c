@@ -3,9 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/events/context.h"
+#include "model/readings.h"
 
-#define GAP_REASON "frame_chain_broken"
 #define OPENING_NS NS_PER_S /* Frames begun this soon after an app came to the front are its launch or its return. */
 #define HEARTBEAT_OVERDUE_NS (2 * NS_PER_S)
 
@@ -79,7 +78,7 @@ static void release_oldest(struct timeline *timeline)
 
     tell_front_changes(timeline, held->time_ns);
     if (held->follows_gap)
-        event_emit_gap(timeline->sink, GAP_REASON, held->gap_start_ns, held->time_ns);
+        event_emit_gap(timeline->sink, LOSS_FRAME_CHAIN_BROKEN, held->gap_start_ns, held->time_ns);
     if (held->is_frame)
         emit_frame(timeline, held);
     if (held->is_watermark)
@@ -152,7 +151,7 @@ bool timeline_take_swap(struct timeline *timeline, const struct swap *swap)
     struct display *display = find_display(timeline, swap->display);
     if (!display || swap->present <= display->last_present) {
         if (!display || swap->id != display->last_swap)
-            event_emit_loss(timeline->sink, display ? "frames_out_of_order" : "displays_over_limit", 1, NULL);
+            event_emit_loss(timeline->sink, display ? LOSS_FRAMES_OUT_OF_ORDER : LOSS_DISPLAYS_OVER_LIMIT, 1, NULL);
         return true;
     }
     const bool can_check_chain = is_known(swap->previous_present) && is_known(display->last_present);

@@ -1,10 +1,10 @@
 /* Decides the source of FPS, and emits frames, gaps, foreground changes and ticks in time order. They arrive on
  * separate channels, so frames and watermarks are held back until it is known whose they are. */
 #pragma once
-#include "analysis/events/event.h"
 #include "capture/ios/decode/clocks.h"
 #include "capture/ios/decode/foreground.h"
 #include "capture/ios/decode/signpost.h"
+#include "model/event.h"
 
 #define TIMELINE_HOLD_NS (600 * NS_PER_MS) /* A little over the tap's poll period. */
 

@@ -94,7 +94,7 @@ static int play_recording(struct replay *replay, struct error *err)
             ios_decoder_take(replay->decoder, &chunk);
         } else if (status == 0) {
             text_format(detail, sizeof(detail), "the recording is cut short or damaged at byte %" PRIu64, offset);
-            event_emit_loss(replay->sink, "recording_damaged", 1, detail);
+            event_emit_loss(replay->sink, LOSS_RECORDING_DAMAGED, 1, detail);
             break;
         }
     }

@@ -19,11 +19,6 @@ enum opcode {
     OP_CHECK_DEPTH = 0x6B,
 };
 
-/* Each step gives NULL, or one of these. */
-static const char UNKNOWN_OPCODE[] = "trace_unknown_opcode";
-static const char INCONSISTENT[] = "trace_inconsistent";
-static const char TOO_LARGE[] = "trace_too_large";
-
 struct activity *activity_new(struct activity_handler handler)
 {
     struct activity *activity = calloc(1, sizeof(*activity));
@@ -72,24 +67,25 @@ bool activity_number(const struct value *cell, uint64_t *number)
            (digits.size == 0 || bytes_take_le(&digits, digits.size, number));
 }
 
-static const char *push(struct activity *activity, struct value value, size_t memory_below)
+/* Each step gives LOSS_NONE, or why the stream cannot be followed. */
+static enum loss push(struct activity *activity, struct value value, size_t memory_below)
 {
     if (activity->depth == ACTIVITY_STACK_MAX)
-        return TOO_LARGE;
+        return LOSS_TRACE_TOO_LARGE;
     activity->memory_below[activity->depth] = (uint32_t)memory_below;
     activity->stack[activity->depth++] = value;
-    return NULL;
+    return LOSS_NONE;
 }
 
 /* A value only refers to memory that was taken before it was pushed, so memory is freed as the stack shrinks. */
-static const char *drop(struct activity *activity, size_t count)
+static enum loss drop(struct activity *activity, size_t count)
 {
     if (count > activity->depth)
-        return INCONSISTENT;
+        return LOSS_TRACE_INCONSISTENT;
     activity->depth -= count;
     if (count > 0)
         activity->memory.used = activity->memory_below[activity->depth];
-    return NULL;
+    return LOSS_NONE;
 }
 
 static bool pop_number(struct activity *activity, uint64_t *number)
@@ -104,7 +100,7 @@ static void clear_item(struct activity *activity)
     activity->item_bit_count = 0;
 }
 
-static const char *end_item(struct activity *activity)
+static enum loss end_item(struct activity *activity)
 {
     const size_t memory_below = activity->memory.used;
     size_t size = activity->item_size;
@@ -115,58 +111,58 @@ static const char *end_item(struct activity *activity)
     clear_item(activity);
     uint8_t *copy = value_arena_take(&activity->memory, size, 1);
     if (!copy)
-        return TOO_LARGE;
+        return LOSS_TRACE_TOO_LARGE;
     return push(activity, value_of_bytes(VALUE_TEXT, bytes_of(memcpy(copy, activity->item, size), size)), memory_below);
 }
 
-static const char *add_to_item(struct activity *activity, unsigned word)
+static enum loss add_to_item(struct activity *activity, unsigned word)
 {
     if (activity->item_size + 3 > ACTIVITY_ITEM_MAX)
-        return TOO_LARGE;
+        return LOSS_TRACE_TOO_LARGE;
     activity->item_bits = activity->item_bits << BITS_IN_WORD | (word & (WORD_ENDS_ITEM - 1));
     for (activity->item_bit_count += BITS_IN_WORD; activity->item_bit_count >= 8; activity->item_bit_count -= 8)
         activity->item[activity->item_size++] = (uint8_t)(activity->item_bits >> (activity->item_bit_count - 8));
-    return word & WORD_ENDS_ITEM ? end_item(activity) : NULL;
+    return word & WORD_ENDS_ITEM ? end_item(activity) : LOSS_NONE;
 }
 
-static const char *make_list(struct activity *activity, size_t count)
+static enum loss make_list(struct activity *activity, size_t count)
 {
     if (count == OPERAND_ON_STACK) /* Nobody knows whether the stack then holds a count or a depth. */
-        return UNKNOWN_OPCODE;
+        return LOSS_TRACE_UNKNOWN_OPCODE;
     if (count > activity->depth)
-        return INCONSISTENT;
+        return LOSS_TRACE_INCONSISTENT;
     const size_t first = activity->depth - count;
     const size_t memory_below = count > 0 ? activity->memory_below[first] : activity->memory.used;
     struct value *items = value_arena_take(&activity->memory, count, sizeof(*items));
     if (!items)
-        return TOO_LARGE;
+        return LOSS_TRACE_TOO_LARGE;
     memcpy(items, &activity->stack[first], count * sizeof(*items));
     activity->depth = first;
     return push(activity, value_of_items(VALUE_ARRAY, items, count), memory_below);
 }
 
-static const char *copy_value(struct activity *activity, size_t distance)
+static enum loss copy_value(struct activity *activity, size_t distance)
 {
     uint64_t position = activity->depth - min_size(distance, activity->depth); /* From 1 at the bottom. */
 
     if ((distance == OPERAND_ON_STACK && !pop_number(activity, &position)) || position == 0 ||
         position > activity->depth)
-        return INCONSISTENT;
+        return LOSS_TRACE_INCONSISTENT;
     return push(activity, activity->stack[position - 1], activity->memory.used);
 }
 
-static const char *define_table(struct activity *activity, size_t id)
+static enum loss define_table(struct activity *activity, size_t id)
 {
     const size_t operands = 4; /* nil, nil, name, columns */
 
     if (activity->depth < operands)
-        return INCONSISTENT;
+        return LOSS_TRACE_INCONSISTENT;
     const struct value *columns = &activity->stack[activity->depth - 1];
     const struct bytes name = value_text(&activity->stack[activity->depth - 2]);
     if (name.size == 0 || columns->type != VALUE_ARRAY)
-        return INCONSISTENT;
+        return LOSS_TRACE_INCONSISTENT;
     if (id >= ACTIVITY_TABLES_MAX || columns->count > ACTIVITY_COLUMNS_MAX)
-        return TOO_LARGE;
+        return LOSS_TRACE_TOO_LARGE;
     struct activity_table *table = &activity->tables[id];
     text_clean(table->name, sizeof(table->name), name);
     table->column_count = columns->count;
@@ -175,18 +171,18 @@ static const char *define_table(struct activity *activity, size_t id)
     return drop(activity, operands);
 }
 
-static const char *end_row(struct activity *activity, size_t id)
+static enum loss end_row(struct activity *activity, size_t id)
 {
     if (id >= ACTIVITY_TABLES_MAX || !activity->tables[id].name[0] ||
         activity->tables[id].column_count > activity->depth)
-        return INCONSISTENT;
+        return LOSS_TRACE_INCONSISTENT;
     const struct activity_table *table = &activity->tables[id];
     const struct activity_row row = {.table = table, .cells = &activity->stack[activity->depth - table->column_count]};
     activity->handler.row(activity->handler.context, &row);
     return drop(activity, table->column_count);
 }
 
-static const char *operate(struct activity *activity, unsigned opcode, size_t operand)
+static enum loss operate(struct activity *activity, unsigned opcode, size_t operand)
 {
     uint64_t depth = 0;
 
@@ -196,11 +192,11 @@ static const char *operate(struct activity *activity, unsigned opcode, size_t op
     case OP_END_ROW:
         return end_row(activity, operand);
     case OP_MARK_TIME:
-        return NULL;
+        return LOSS_NONE;
     case OP_COPY:
         return copy_value(activity, operand);
     case OP_SET_PADDING:
-        return operand == 0 ? NULL : UNKNOWN_OPCODE;
+        return operand == 0 ? LOSS_NONE : LOSS_TRACE_UNKNOWN_OPCODE;
     case OP_NIL:
         return push(activity, (struct value){.type = VALUE_NULL}, activity->memory.used);
     case OP_LIST:
@@ -208,15 +204,15 @@ static const char *operate(struct activity *activity, unsigned opcode, size_t op
     case OP_DROP:
         return drop(activity, operand);
     case OP_CHECK_DEPTH:
-        return pop_number(activity, &depth) && depth == activity->depth ? NULL : INCONSISTENT;
+        return pop_number(activity, &depth) && depth == activity->depth ? LOSS_NONE : LOSS_TRACE_INCONSISTENT;
     default:
-        return UNKNOWN_OPCODE;
+        return LOSS_TRACE_UNKNOWN_OPCODE;
     }
 }
 
 static void take_word(struct activity *activity, unsigned word)
 {
-    const char *loss = NULL;
+    enum loss loss = LOSS_NONE;
 
     if (word >> 8 == OP_RESET) { /* No word of an item looks like it, so it can be found from anywhere. */
         activity->is_in_step = true;
@@ -228,7 +224,7 @@ static void take_word(struct activity *activity, unsigned word)
     } else if (word & WORD_IS_PUSH) {
         loss = add_to_item(activity, word);
     } else {
-        loss = activity->item_size > 0 ? INCONSISTENT : operate(activity, word >> 8, word & 0xFF);
+        loss = activity->item_size > 0 ? LOSS_TRACE_INCONSISTENT : operate(activity, word >> 8, word & 0xFF);
     }
     if (loss) {
         activity->is_in_step = false;

@@ -1,6 +1,7 @@
 /* The stream of activitytracetap: 16-bit words for a stack machine that defines tables and fills in their rows. */
 #pragma once
 #include "capture/ios/wire/value.h"
+#include "model/losses.h"
 
 enum {
     ACTIVITY_STACK_MAX = 8192, /* A phone starts afresh past 5,000. */
@@ -27,7 +28,7 @@ struct activity_handler {
     void (*row)(void *context, const struct activity_row *row);
 
     /* The stack can no longer be trusted: nothing more is read until the phone's next reset. */
-    void (*broken)(void *context, const char *loss);
+    void (*broken)(void *context, enum loss loss);
     void *context;
 };
 

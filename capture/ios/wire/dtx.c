@@ -55,7 +55,7 @@ static bool read_header(struct bytes content, struct header *header)
     return header->size <= DTX_MESSAGE_MAX && (header->fragment == 0 || header->fragment < header->fragments);
 }
 
-static void report(const struct dtx_parser *parser, const char *loss, const struct dtx_address *address)
+static void report(const struct dtx_parser *parser, enum loss loss, const struct dtx_address *address)
 {
     parser->handler.damage(parser->handler.context, loss, address);
 }
@@ -69,7 +69,7 @@ static void release(struct dtx_unfinished *unfinished)
 static void give_up(const struct dtx_parser *parser, struct dtx_unfinished *unfinished)
 {
     release(unfinished);
-    report(parser, "dtx_unfinished_message", &unfinished->address);
+    report(parser, LOSS_DTX_UNFINISHED_MESSAGE, &unfinished->address);
 }
 
 /* What a channel pushes comes in order, so a newer message of its own proves that an unfinished one is lost. */
@@ -92,14 +92,14 @@ static void deliver(struct dtx_parser *parser, struct dtx_address address, struc
 
     overtake(parser, &address);
     if (!dtx_read_body(body, &message)) {
-        report(parser, "dtx_bad_length", &address);
+        report(parser, LOSS_DTX_BAD_LENGTH, &address);
     } else if (message.type != DTX_COMPRESSED) {
         parser->handler.message(parser->handler.context, &message);
     } else if (message.arguments.size == 0 && dtx_unpack(message.payload, &parser->unpacked)) {
         message.payload = buffer_bytes(&parser->unpacked);
         parser->handler.message(parser->handler.context, &message);
     } else {
-        report(parser, "dtx_bad_compression", &address);
+        report(parser, LOSS_DTX_BAD_COMPRESSION, &address);
     }
     if (parser->unpacked.capacity > KEPT_BUFFER_MAX)
         buffer_done(&parser->unpacked);
@@ -153,7 +153,7 @@ static void add_fragment(struct dtx_parser *parser, const struct header *header,
     struct dtx_unfinished *unfinished = find_unfinished(parser, &header->address);
 
     if (!unfinished) {
-        report(parser, "dtx_stray_fragment", &header->address);
+        report(parser, LOSS_DTX_STRAY_FRAGMENT, &header->address);
         return;
     }
     const bool is_last = header->fragment + 1 == header->fragments;
@@ -182,7 +182,7 @@ static bool take_frame(struct dtx_parser *parser, struct bytes *rest)
         return false;
     if (!read_header(*rest, &header)) {
         if (!parser->is_searching)
-            report(parser, "dtx_bad_header", NULL);
+            report(parser, LOSS_DTX_BAD_HEADER, NULL);
         parser->is_searching = true;
         return bytes_skip(rest, 1);
     }
@@ -206,7 +206,7 @@ void dtx_parser_feed(struct dtx_parser *parser, struct bytes content)
     while (content.size > 0 && bytes_take(&content, min_size(content.size, FEED_STEP), &step)) {
         if (!buffer_append(&parser->pending, step.data, step.size)) {
             buffer_done(&parser->pending);
-            report(parser, "out_of_memory", NULL);
+            report(parser, LOSS_OUT_OF_MEMORY, NULL);
             continue;
         }
         struct bytes rest = buffer_bytes(&parser->pending);

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "capture/ios/wire/value.h"
+#include "model/losses.h"
 
 enum {
     DTX_HEADER_SIZE = 32,
@@ -39,7 +40,7 @@ struct dtx_handler {
     void (*message)(void *context, const struct dtx_message *message);
 
     /* `loss` names what went wrong. `address` is NULL if any number of messages of any channel may be gone. */
-    void (*damage)(void *context, const char *loss, const struct dtx_address *address);
+    void (*damage)(void *context, enum loss loss, const struct dtx_address *address);
     void *context;
 };
 

@@ -3,8 +3,8 @@
 #include <errno.h>
 
 #include "agent/worker/link.h"
-#include "analysis/results/counts.h"
 #include "base/text.h"
+#include "model/counts.h"
 
 static struct link_report report;
 

@@ -31,7 +31,7 @@ static bool keep_reply(void *context, const char *id, struct bytes reply, bool i
     return buffer_append(&rig.reply, reply.data, reply.size);
 }
 
-static void ignore_loss(void *context, const char *loss)
+static void ignore_loss(void *context, enum loss loss)
 {
     (void)context, (void)loss;
 }

@@ -331,7 +331,7 @@ static void slices_that_never_end_reach_a_bound_that_is_counted(void **state)
         mark(bench, i, APP, "B|10|open");
     mark(bench, 9000, APP, "E");
     finish(bench);
-    assert_int_equal(losses_get(&bench->report->losses, "open_slices_evicted"), 8);
+    assert_int_equal(losses_get(&bench->report->losses, LOSS_OPEN_SLICES_EVICTED), 8);
     assert_int_equal(tracker_totals(assembler_tracker(bench->report->assembler))->slices.count, 1);
 }
 

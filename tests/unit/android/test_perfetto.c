@@ -113,7 +113,7 @@ static void compressed_packets_read_like_plain_ones(void **state)
     struct report *report = read_trace(&packed);
     assert_int_equal(report->frames.total, 1000);
     assert_int_equal(report->frames.missed, 100);
-    assert_int_equal(losses_get(&report->losses, "malformed_packets"), 1);
+    assert_int_equal(losses_get(&report->losses, LOSS_MALFORMED_PACKETS), 1);
     report_free(report);
 }
 
@@ -214,7 +214,7 @@ static void no_slice_is_paired_across_or_beside_lost_events(void **state)
     struct report *report = read_trace(&trace);
     assert_int_equal(slices_of(report)->count, 1);
     assert_int_equal(slices_of(report)->total_ns, 5 * NS_PER_MS);
-    assert_int_equal(losses_get(&report->losses, "kernel_buffer_overruns"), 1);
+    assert_int_equal(losses_get(&report->losses, LOSS_KERNEL_BUFFER_OVERRUNS), 1);
     report_free(report);
 }
 
@@ -227,8 +227,8 @@ static void a_drop_marker_counts_except_on_a_first_packet(void **state)
     trace.drops_a_packet = true;
     add_frames(&trace, 10, 15);
     struct report *report = read_trace(&trace);
-    assert_int_equal(losses_get(&report->losses, "packet_gaps"), 1);
-    assert_int_equal(losses_get(&report->losses, "frame_packets_dropped"), 1);
+    assert_int_equal(losses_get(&report->losses, LOSS_PACKET_GAPS), 1);
+    assert_int_equal(losses_get(&report->losses, LOSS_FRAME_PACKETS_DROPPED), 1);
     report_free(report);
 }
 
@@ -244,7 +244,7 @@ static void reading_goes_on_after_damage_and_says_where_it_was(void **state)
     struct report *report = read_trace(&trace);
     assert_int_equal(report->frames.total, 20);
     assert_int_equal(report->frames.unfinished, 1);
-    assert_int_equal(losses_get(&report->losses, "damaged_bytes"), 7);
+    assert_int_equal(losses_get(&report->losses, LOSS_DAMAGED_BYTES), 7);
     assert_contains(report->notes[1], "cut short at byte");
     report_free(report);
 }

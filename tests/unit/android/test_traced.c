@@ -2,10 +2,10 @@
 
 #include <errno.h>
 
-#include "analysis/events/event.h"
 #include "capture/android/live/pace.h"
 #include "capture/android/live/traced/config.h"
 #include "capture/android/live/traced/ipc.h"
+#include "model/event.h"
 
 static void put_read_reply(struct buffer *stream, struct bytes slice_data, bool is_last)
 {

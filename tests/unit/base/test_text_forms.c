@@ -5,9 +5,10 @@
 
 #include "base/csv.h"
 #include "base/error.h"
-#include "base/losses.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/losses.h"
 
 static void cleaning_disarms_escapes_and_cuts_between_characters(void **state)
 {
@@ -120,11 +121,11 @@ static void losses_without_room_count_as_other(void **state)
     (void)state;
     for (int i = 0; i < LOSS_KINDS_MAX + 4; i++) {
         text_format(name, sizeof name, "kind_%d", i);
-        losses_add(&losses, name, 2);
+        losses_add_named(&losses, name, 2);
     }
     assert_int_equal(losses.count, LOSS_KINDS_MAX);
-    assert_int_equal(losses_get(&losses, "kind_0"), 2);
-    assert_int_equal(losses_get(&losses, "other"), 10);
+    assert_int_equal(losses_get_named(&losses, "kind_0"), 2);
+    assert_int_equal(losses_get(&losses, LOSS_OTHER), 10);
 }
 
 int main(void)

@@ -144,5 +144,5 @@ void sample_status(struct rack_status *status)
         .outbox_quota_bytes = 6,
         .problem = "the disk is full",
     };
-    losses_add(&status->losses, "summaries_dropped", 7);
+    losses_add(&status->losses, LOSS_SUMMARIES_DROPPED, 7);
 }

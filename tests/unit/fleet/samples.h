@@ -1,7 +1,7 @@
 /* Results for the tests of encoding and delivery. */
 #pragma once
-#include "analysis/results/alert.h"
-#include "analysis/results/status.h"
+#include "model/alert.h"
+#include "model/status.h"
 
 /* Ten seconds of one app at 120 Hz, in which `missed_percent` of the frames are late by up to 60 ms. */
 void sample_summary(struct summary *summary, uint64_t seed, unsigned missed_percent);

@@ -83,5 +83,5 @@ uint64_t store_loss(struct store *store, const char *name)
 {
     const struct rack_status status = store_status(store);
 
-    return losses_get(&status.losses, name);
+    return losses_get_named(&status.losses, name);
 }

@@ -135,7 +135,7 @@ static void fullest_summary_fits_a_message(void **state)
     for (int i = 0; i < SUMMARY_SAMPLES_MAX; i++) {
         text_format(name, sizeof name, "%063d", i % SUMMARY_GAUGES_MAX);
         assert_true(summary_add_sample(summary, name, i * 0.125));
-        losses_add(&summary->losses, name + 40, 1);
+        losses_add_named(&summary->losses, name + 40, 1);
     }
     check_round_trip(TOPIC_SUMMARY);
 }

@@ -112,11 +112,11 @@ static void write_down(void *context, const struct event *event)
     if (event->type == EVENT_SOURCE) {
         buffer_printf(out, "source %s", frame_source_name(event->source));
     } else if (event->type == EVENT_GAP) {
-        buffer_printf(out, "gap %s", event->gap.reason);
+        buffer_printf(out, "gap %s", loss_name(event->gap.reason));
         put_time(out, "from=", event->gap.start_ns);
         put_time(out, "to=", event->time_ns);
     } else if (event->type == EVENT_LOSS) {
-        buffer_printf(out, "loss %s %" PRIu64 "%s%s", event->loss.name, event->loss.count,
+        buffer_printf(out, "loss %s %" PRIu64 "%s%s", loss_name(event->loss.kind), event->loss.count,
                       event->loss.detail ? ": " : "", event->loss.detail ? event->loss.detail : "");
     } else if (event->type == EVENT_PROCESS || event->type == EVENT_THREAD) {
         buffer_printf(out, "%s %d/%d", event->type == EVENT_PROCESS ? "process" : "thread", event->task.pid,

@@ -46,7 +46,7 @@ static void note_event(void *context, const struct event *event)
     } else if (event->type == EVENT_GAP) {
         buffer_printf(out, "gap %d-%d\n", ms_of(event->gap.start_ns), ms_of(event->time_ns));
     } else if (event->type == EVENT_LOSS) {
-        buffer_printf(out, "%s %d\n", event->loss.name, (int)event->loss.count);
+        buffer_printf(out, "%s %d\n", loss_name(event->loss.kind), (int)event->loss.count);
     } else if (event->type == EVENT_FACT) {
         buffer_printf(out, "%s=%.*s\n", event->fact.name, (int)event->fact.value.size, event->fact.value.data);
     } else if (strcmp(event->gauge.name, "gpu_sample_hz") != 0) {

@@ -181,10 +181,10 @@ static void refuse_row(void *context, const struct activity_row *row)
     fail_msg("a row of %s", row->table->name);
 }
 
-static void refuse_break(void *context, const char *loss)
+static void refuse_break(void *context, enum loss loss)
 {
     (void)context;
-    fail_msg("%s: %s", file_name, loss);
+    fail_msg("%s: %s", file_name, loss_name(loss));
 }
 
 static void check_activity(json_t *expected, struct bytes payload)
@@ -256,7 +256,7 @@ static void check_message(void *context, const struct dtx_message *message)
         check_activity(json_object_get(progress->file, "activity_trace"), message->payload);
 }
 
-static void refuse_damage(void *context, const char *loss, const struct dtx_address *address)
+static void refuse_damage(void *context, enum loss loss, const struct dtx_address *address)
 {
     (void)address;
     refuse_break(context, loss);

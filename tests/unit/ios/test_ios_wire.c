@@ -157,10 +157,10 @@ static void note_message(void *context, const struct dtx_message *message)
     buffer_printf(&seen, " ");
 }
 
-static void note_damage(void *context, const char *loss, const struct dtx_address *address)
+static void note_damage(void *context, enum loss loss, const struct dtx_address *address)
 {
     (void)context;
-    buffer_printf(&seen, "%s%s ", loss, address ? "" : "(any)");
+    buffer_printf(&seen, "%s%s ", loss_name(loss), address ? "" : "(any)");
 }
 
 static void put_data(uint32_t identifier, int32_t channel, const char *text)
@@ -290,10 +290,10 @@ static void note_row(void *context, const struct activity_row *row)
         buffer_printf(&seen, "%llu ", (unsigned long long)time);
 }
 
-static void note_break(void *context, const char *loss)
+static void note_break(void *context, enum loss loss)
 {
     (void)context;
-    buffer_printf(&seen, "%s ", loss);
+    buffer_printf(&seen, "%s ", loss_name(loss));
 }
 
 static void put_row(int64_t time)

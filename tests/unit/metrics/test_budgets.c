@@ -2,10 +2,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/results/run/budget.h"
-#include "analysis/results/run/forms.h"
 #include "base/json_reader.h"
 #include "base/text.h"
+#include "model/budget.h"
+#include "output/forms.h"
 #include "unit/support/unit.h"
 
 static void reads_budgets_as_people_write_them(void **state)
@@ -67,7 +67,7 @@ static struct run_result *sample(void)
     result->gaps[result->gap_count++] = (struct run_gap){1, 2, "poll_gaps"};
     *run_result_add_condition(result, "source") = (struct run_condition){"source", "slices", true};
     assert_int_equal(run_label_add_tag(&result->label, "build", "😀", &err), 0);
-    losses_add(&result->losses, "names_cut", 3);
+    losses_add(&result->losses, LOSS_NAMES_CUT, 3);
     histogram_add(&result->distribution, 17 * NS_PER_MS);
     run_series_add(&result->frame_times, 60 * NS_PER_S, run_slot_of(16.5));
     run_series_add(&result->gauges[RUN_SKIN_CELSIUS], 0, run_slot_of(31));

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/events/context.h"
 #include "analysis/fps/report.h"
+#include "model/readings.h"
 
 struct bench {
     struct fps_report *report;
@@ -269,7 +269,8 @@ static void seconds_under_a_break_are_left_out(void **state)
     resumed.follows_gap = true;
     take(*state, frame_record(resumed));
     take_second(*state, spell, 5, 20);
-    take(*state, (struct record){.type = RECORD_GAP, .time_ns = 107500 * NS_PER_MS, .gap = {106 * NS_PER_S, "lost"}});
+    take(*state,
+         (struct record){.type = RECORD_GAP, .time_ns = 107500 * NS_PER_MS, .gap = {106 * NS_PER_S, LOSS_POLL_GAPS}});
     take_second(*state, spell, 8, 10);
     const char *json = fps_json(*state);
     assert_contains(json, "\"per_second\":[60,null,null,null,null,20,null,null,10],");

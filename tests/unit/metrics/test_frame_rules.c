@@ -1,7 +1,7 @@
 #include "unit/metrics/rig.h"
 
-#include "analysis/events/context.h"
 #include "base/text.h"
+#include "model/readings.h"
 
 static const struct spell smooth = {.seconds = 20, .fps = 60};
 static const struct spell still = {.seconds = 20};
@@ -359,7 +359,7 @@ static void frames_lost_between_polls_are_no_stalls(void **state)
     for (int i = 0; i < 20; i++) {
         rig_play(rig, game(1, 60));
         rig->phone_ns += 200 * NS_PER_MS;
-        rig_send(rig, (struct record){.type = RECORD_GAP, .time_ns = rig->phone_ns, .gap = {UNKNOWN, "poll_gaps"}});
+        rig_send(rig, (struct record){.type = RECORD_GAP, .time_ns = rig->phone_ns, .gap = {UNKNOWN, LOSS_POLL_GAPS}});
     }
     assert_string_equal(rig_story(rig), "");
 }

@@ -32,7 +32,7 @@ static int begin(void **state)
 {
     (void)state;
     summary_clear(&summary);
-    coverage_begin(&coverage, 7, "reconnect");
+    coverage_begin(&coverage, 7, LOSS_RECONNECT);
     return 0;
 }
 
@@ -40,7 +40,7 @@ static void an_epoch_begins_and_ends_in_a_gap(void **state)
 {
     (void)state;
     play(1050, 1550);
-    coverage_end(&coverage, "worker_crashed", &summary);
+    coverage_end(&coverage, LOSS_WORKER_CRASHED, &summary);
     assert_int_equal(summary.gap_count, 2);
     assert_string_equal(told(&summary.gaps[0]), "reconnect 7: -1..1100 has 5");
     assert_string_equal(told(&summary.gaps[1]), "worker_crashed 7: 1400..-1 has 15");
@@ -60,7 +60,7 @@ static void an_epoch_without_a_watermark_is_one_gap(void **state)
     coverage_take_frame(&coverage, 10);
     coverage_take_tick(&coverage, 100, UNKNOWN, &summary);
     coverage_take_tick(&coverage, 200, UNKNOWN, &summary);
-    coverage_end(&coverage, "held", &summary);
+    coverage_end(&coverage, LOSS_HELD, &summary);
     assert_int_equal(summary.gap_count, 1);
     assert_string_equal(told(&summary.gaps[0]), "reconnect 7: -1..-1 has 1");
 }
@@ -69,10 +69,10 @@ static void a_gap_waits_for_frames_that_come_out_of_order(void **state)
 {
     (void)state;
     play(1000, 1500);
-    coverage_break(&coverage, "frame_packets_dropped", 1750);
+    coverage_break(&coverage, LOSS_FRAME_PACKETS_DROPPED, 1750);
     coverage_take_tick(&coverage, 1700, 1600, &summary);
     play(1750, 1800);
-    coverage_break(&coverage, "slice_gaps", UNKNOWN);
+    coverage_break(&coverage, LOSS_SLICE_GAPS, UNKNOWN);
     play(1800, 1900);
     coverage_take_frame(&coverage, 1855);
     assert_int_equal(summary.gap_count, 1);
@@ -86,7 +86,7 @@ static void a_still_screen_vouches_for_no_frame_that_is_yet_to_be_reported(void 
     play(1000, 1530);
     for (int64_t time_ns = 1600; time_ns < 9000; time_ns += 100)
         coverage_take_tick(&coverage, time_ns, time_ns - 100, &summary);
-    coverage_end(&coverage, "reconnect", &summary);
+    coverage_end(&coverage, LOSS_RECONNECT, &summary);
     assert_string_equal(told(&summary.gaps[1]), "reconnect 7: 1530..-1 has 0");
 }
 
@@ -106,9 +106,9 @@ static void gaps_without_room_are_joined(void **state)
     (void)state;
     for (int64_t time_ns = 0; time_ns < 20000; time_ns += 1000) {
         play(time_ns, time_ns + 500);
-        coverage_break(&coverage, "poll_gaps", time_ns + 1000);
+        coverage_break(&coverage, LOSS_POLL_GAPS, time_ns + 1000);
     }
-    coverage_end(&coverage, "reconnect", &summary);
+    coverage_end(&coverage, LOSS_RECONNECT, &summary);
     assert_int_equal(summary.gap_count, SUMMARY_GAPS_MAX);
     assert_string_equal(told(&summary.gaps[SUMMARY_GAPS_MAX - 1]), "poll_gaps 7: 6400..-1 has 660");
 }
@@ -127,10 +127,10 @@ static void the_next_run_publishes_what_a_killed_one_left(void **state)
 
     rig_restart_agent(rig);
     monitor_restore_gap(rig->monitor, &left);
-    monitor_name_break(rig->monitor, "agent_restart");
+    monitor_name_break(rig->monitor, LOSS_AGENT_RESTART);
     rig_begin_epoch(rig, 2, SOURCE_FRAMETIMELINE);
     rig_play(rig, (struct spell){3, .fps = 50});
-    monitor_name_break(rig->monitor, "paused");
+    monitor_name_break(rig->monitor, LOSS_PAUSED);
     monitor_end_epoch(rig->monitor, rig->host);
     assert_int_equal(rig->last.gap_count, 3);
     assert_int_equal(rig->last.gaps[0].start_ns, left.start_ns);

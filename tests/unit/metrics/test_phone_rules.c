@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "analysis/events/context.h"
 #include "base/text.h"
+#include "model/readings.h"
 
 static void play_heat(struct rig *rig, int seconds, const char *gauge, double value)
 {

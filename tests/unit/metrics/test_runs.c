@@ -2,10 +2,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/events/context.h"
-#include "analysis/results/run/budget.h"
 #include "analysis/run/live.h"
 #include "base/text.h"
+#include "model/budget.h"
+#include "model/readings.h"
 #include "unit/support/unit.h"
 
 #define MS NS_PER_MS
@@ -198,7 +198,7 @@ static void a_reboot_is_a_gap_and_time_goes_on(void **state)
 
     (void)state;
     play_until(&bench, 5000);
-    live_run_break(bench.run, "reconnect");
+    live_run_break(bench.run, LOSS_RECONNECT);
     bench.clock_ns = 0;
     tick(&bench, 20000, 19000);
     play_until(&bench, 23000);
@@ -218,7 +218,8 @@ static void what_may_hide_frames_never_passes(void **state)
 
     (void)state;
     play_until(&bench, 5000);
-    take(&bench, &(struct record){.type = RECORD_GAP, .time_ns = BOOT_NS + 4000 * MS, .gap = {UNKNOWN, "poll_gaps"}});
+    take(&bench,
+         &(struct record){.type = RECORD_GAP, .time_ns = BOOT_NS + 4000 * MS, .gap = {UNKNOWN, LOSS_POLL_GAPS}});
     show(&bench, APP, 4001, 30);
     end(&bench);
     assert_int_equal(verdict_on(&bench, "missed<1"), RUN_FAIL); /* No missing frame could mend that. */
@@ -226,7 +227,7 @@ static void what_may_hide_frames_never_passes(void **state)
 
     bench = begin_with(SOURCE_FRAMETIMELINE);
     play_until(&bench, 5000);
-    take(&bench, &(struct record){.type = RECORD_LOSS, .loss = {1, "a_future_loss", ""}});
+    take(&bench, &(struct record){.type = RECORD_LOSS, .loss = {1, loss_named("a_future_loss"), ""}});
     end(&bench);
     assert_doubt(&bench, "lost_data");
 
@@ -255,12 +256,13 @@ static void trouble_outside_the_run_is_no_doubt(void **state)
     struct bench bench = begin_with(SOURCE_FRAMETIMELINE);
 
     (void)state;
-    take(&bench, &(struct record){.type = RECORD_GAP, .time_ns = BOOT_NS + 2000 * MS, .gap = {BOOT_NS, "poll_gaps"}});
+    take(&bench,
+         &(struct record){.type = RECORD_GAP, .time_ns = BOOT_NS + 2000 * MS, .gap = {BOOT_NS, LOSS_POLL_GAPS}});
     play_until(&bench, 5000);
-    take(&bench, &(struct record){.type = RECORD_LOSS, .loss = {1, "kernel_buffer_overruns", ""}});
+    take(&bench, &(struct record){.type = RECORD_LOSS, .loss = {1, LOSS_KERNEL_BUFFER_OVERRUNS, ""}});
     live_run_end(bench.run, 5105 * MS);
     play_until(&bench, 6500);
-    live_run_break(bench.run, "reconnect");
+    live_run_break(bench.run, LOSS_RECONNECT);
     live_run_finish(bench.run);
     assert_int_equal(verdict_on(&bench, "missed_percent<1"), RUN_PASS);
     done(&bench);

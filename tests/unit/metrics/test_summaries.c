@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/events/context.h"
 #include "base/text.h"
+#include "model/readings.h"
 
 static void end_epoch(struct rig *rig)
 {
@@ -78,7 +78,7 @@ static void counts_add_up_whatever_the_times(void **state)
         if (dice == 6)
             rig_begin_epoch(rig, (uint64_t)i, SOURCE_FRAMETIMELINE);
         if (dice == 7)
-            rig_send(rig, (struct record){.type = RECORD_GAP, .time_ns = wild_ns, .gap = {near_ns, "lost"}});
+            rig_send(rig, (struct record){.type = RECORD_GAP, .time_ns = wild_ns, .gap = {near_ns, LOSS_POLL_GAPS}});
         if (dice == 8)
             rig_send(rig, fact_record(wild_ns, FACT_FOREGROUND_APP, app));
         if (dice % 10 == 5)
@@ -86,9 +86,9 @@ static void counts_add_up_whatever_the_times(void **state)
     }
     end_epoch(rig);
     assert_memory_equal(&rig->frames.total, &sent.total, sizeof sent - offsetof(struct frame_counts, total));
-    assert_true(losses_get(&rig->losses, "frames_of_other_apps") > 0);
-    assert_true(losses_get(&rig->losses, "apps_over_limit") > 0);
-    assert_true(losses_get(&rig->losses, "frames_off_clock") > 0);
+    assert_true(losses_get(&rig->losses, LOSS_FRAMES_OF_OTHER_APPS) > 0);
+    assert_true(losses_get(&rig->losses, LOSS_APPS_OVER_LIMIT) > 0);
+    assert_true(losses_get(&rig->losses, LOSS_FRAMES_OFF_CLOCK) > 0);
     assert_true(rig->summary_count < 200);
 }
 
@@ -118,7 +118,7 @@ static void a_jump_of_the_clock_is_one_loss(void **state)
     assert_int_equal(rig->summary_count, 3);
     assert_int_equal(rig->last.start_ns, 50 * NS_PER_S);
     assert_int_equal(rig->frames.total, 960);
-    assert_int_equal(losses_get(&rig->losses, "clock_jumps"), 2);
+    assert_int_equal(losses_get(&rig->losses, LOSS_CLOCK_JUMPS), 2);
 }
 
 static void a_summary_inside_a_gap_has_no_counts(void **state)
@@ -130,7 +130,7 @@ static void a_summary_inside_a_gap_has_no_counts(void **state)
     rig->phone_ns += 18 * NS_PER_S;
     rig_send(rig, (struct record){.type = RECORD_GAP,
                                   .time_ns = rig->phone_ns,
-                                  .gap = {.reason = "poll_gaps", .start_ns = start_ns}});
+                                  .gap = {.reason = LOSS_POLL_GAPS, .start_ns = start_ns}});
     rig_send_tick(rig);
     assert_int_equal(rig->summary_count, 2);
     assert_int_equal(rig->last.frames.abilities, 0);
@@ -237,14 +237,14 @@ static void a_gap_is_missing_and_then_warms_up(void **state)
 
     rig_play(rig, (struct spell){3, .fps = 60});
     rig->phone_ns += 2500 * NS_PER_MS;
-    rig_send(rig, (struct record){.type = RECORD_GAP, .time_ns = rig->phone_ns, .gap = {UNKNOWN, "buffer_lost"}});
+    rig_send(rig, (struct record){.type = RECORD_GAP, .time_ns = rig->phone_ns, .gap = {UNKNOWN, LOSS_SLICE_GAPS}});
     rig_play(rig, (struct spell){5, .fps = 60});
     assert_point(rig, 2, "valid", 60);
     assert_point(rig, 4, "missing", -1);
     assert_point(rig, 5, "warmup", 60);
     assert_point(rig, 6, "valid", 60);
     assert_int_equal(rig->last.pacing.jank, 0);
-    assert_int_equal(losses_get(&rig->last.losses, "buffer_lost"), 1);
+    assert_int_equal(losses_get(&rig->last.losses, LOSS_SLICE_GAPS), 1);
 }
 
 static void switch_apps(struct rig *rig, enum frame_source source)
@@ -355,11 +355,11 @@ static void losses_between_epochs_wait_for_the_next_summary(void **state)
     struct rig *rig = *state;
 
     end_epoch(rig);
-    monitor_add_loss(rig->monitor, "worker_crashes", 1);
+    monitor_add_loss(rig->monitor, LOSS_WORKER_CRASHED, 1);
     rig_begin_epoch(rig, 2, SOURCE_FRAMETIMELINE);
     rig_play(rig, (struct spell){10, .fps = 0});
     assert_int_equal(rig->summary_count, 1);
-    assert_json_contains(&rig->last, "\"losses\":{\"worker_crashes\":1}");
+    assert_json_contains(&rig->last, "\"losses\":{\"worker_crashed\":1}");
 }
 
 int main(void)

@@ -7,8 +7,8 @@
 
 #include "agent/recordings/segment_file.h"
 #include "agent/recordings/tape.h"
-#include "analysis/results/alert.h"
 #include "base/text.h"
+#include "model/alert.h"
 #include "unit/support/folder.h"
 #include "unit/support/unit.h"
 
@@ -30,9 +30,9 @@ struct bench {
     struct segment segments[SEGMENTS_MAX];
 };
 
-static void count_loss(void *losses, const char *name, uint64_t count)
+static void count_loss(void *losses, enum loss loss, uint64_t count)
 {
-    losses_add(losses, name, count);
+    losses_add(losses, loss, count);
 }
 
 static void take_piece(void *tape, const struct recorder_piece *piece)
@@ -85,12 +85,13 @@ static int tear_down(void **state)
 static void play_until(struct bench *bench, int64_t second)
 {
     for (; bench->second <= second; bench->second++) {
-        struct event event = {.type = EVENT_GAP, .time_ns = bench->second * NS_PER_S};
+        struct event event = {.type = EVENT_LOSS, .time_ns = bench->second * NS_PER_S};
         char noise[NOISE_BYTES + 1] = "";
 
         for (size_t i = 0; i < NOISE_BYTES; i++)
             noise[i] = (char)(1 + random_below(&bench->seed, 255));
-        event.gap.reason = noise;
+        event.loss.kind = LOSS_OTHER;
+        event.loss.detail = noise;
         recorder_take(bench->recorder, &event);
         event =
             (struct event){.type = EVENT_TICK, .time_ns = event.time_ns, .tick = {UNKNOWN, WALL_NS + event.time_ns}};
@@ -169,7 +170,7 @@ static void the_quota_takes_the_oldest_first_and_the_pinned_last(void **state)
     tape_open_pin(bench->tape, PIN_RUN, "r");
     play_until(bench, 270);
     assert_on_disk(bench, "200 220 240 260");
-    assert_int_equal(losses_get(&bench->losses, "pinned_segments_evicted"), 1);
+    assert_int_equal(losses_get(&bench->losses, LOSS_PINNED_SEGMENTS_EVICTED), 1);
 }
 
 static void a_full_disk_stops_the_writing_and_memory_makes_up_for_it(void **state)
@@ -184,7 +185,7 @@ static void a_full_disk_stops_the_writing_and_memory_makes_up_for_it(void **stat
     play_until(bench, 85);
     assert_on_disk(bench, "");
     assert_contains(archive_problem(bench->archive), "min_free");
-    assert_int_equal(losses_get(&bench->losses, "segments_not_written"), 2);
+    assert_int_equal(losses_get(&bench->losses, LOSS_SEGMENTS_NOT_WRITTEN), 2);
 
     bench->settings.min_free_bytes = 0;
     tape_configure(bench->tape, &bench->settings);
@@ -203,7 +204,7 @@ static void alerts_stop_writing_at_the_daily_allowance_but_runs_do_not(void **st
     note_alert(bench, "a", ALERT_FIRING, 1, 5);
     play_until(bench, 90);
     assert_on_disk(bench, "0 20");
-    assert_int_equal(losses_get(&bench->losses, "segments_over_daily_writes"), 3);
+    assert_int_equal(losses_get(&bench->losses, LOSS_SEGMENTS_OVER_DAILY_WRITES), 3);
     tape_open_pin(bench->tape, PIN_RUN, "r");
     play_until(bench, 91);
     assert_on_disk(bench, "0 20 80");
@@ -325,7 +326,7 @@ static void the_index_may_be_ahead_of_a_cut_segment_or_behind_it(void **state)
                 restart_after_cut(bench, &sample, rows[row], sizes[size], ending);
         }
     }
-    assert_int_equal(losses_get(&bench->losses, "segments_unreadable"), ARRAY_LENGTH(rows) * ENDINGS);
+    assert_int_equal(losses_get(&bench->losses, LOSS_SEGMENTS_UNREADABLE), ARRAY_LENGTH(rows) * ENDINGS);
 }
 
 static void overwrite(const struct bench *bench, const char *name, const char *content)
@@ -352,8 +353,8 @@ static void a_corrupt_index_is_made_again_from_the_files(void **state)
     start(bench);
     assert_on_disk(bench, "0 20 40");
     assert_int_equal(bench->segments[2].end_ns, 50 * NS_PER_S);
-    assert_int_equal(losses_get(&bench->losses, "segments_unreadable"), 1);
-    assert_int_equal(losses_get(&bench->losses, "recording_indexes_set_aside"), 1);
+    assert_int_equal(losses_get(&bench->losses, LOSS_SEGMENTS_UNREADABLE), 1);
+    assert_int_equal(losses_get(&bench->losses, LOSS_RECORDING_INDEXES_SET_ASIDE), 1);
 }
 
 int main(void)

@@ -1,9 +1,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/results/page/chart.h"
-#include "analysis/results/page/page.h"
 #include "ctl/compare/comparison.h"
+#include "output/page/chart.h"
+#include "output/page/page.h"
 #include "unit/support/unit.h"
 
 static void only_the_markup_is_markup(void **state)

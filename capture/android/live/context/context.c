@@ -5,12 +5,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/events/context.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "capture/android/live/context/load.h"
 #include "capture/android/live/context/parse.h"
 #include "capture/android/live/context/readings.h"
+#include "model/readings.h"
 
 /* Polled frames are those of the foreground app, so a new one must be known before its dump has turned over. */
 #define CLOSE_FOCUS_PERIOD_NS (350 * NS_PER_MS)
@@ -149,7 +149,7 @@ static void take_load(struct context *context, const struct bytes *answers)
                                              answers[APP_TASKS], &load);
 
     readings_gauge(readings, GAUGE_APP_MEMORY_BYTES, parse_rss_bytes(answers[APP_STATUS]));
-    event_emit_loss(readings->sink, "unmeasured_threads", load.left_out, NULL);
+    event_emit_loss(readings->sink, LOSS_UNMEASURED_THREADS, load.left_out, NULL);
     if (is_readable && isnan(load.percent))
         return;
     readings_gauge(readings, GAUGE_APP_CPU_PERCENT, load.percent);
@@ -157,8 +157,8 @@ static void take_load(struct context *context, const struct bytes *answers)
         text_format(names + strlen(names), sizeof names - strlen(names), "%s%s", i > 0 ? ", " : "",
                     load.busiest[i].name);
     if (load.busiest_count > 0)
-        readings_gauge(readings, "app_busiest_thread_percent", load.busiest[0].percent);
-    readings_word(readings, "app_busiest_threads", load.percent == 0 ? "none" : names);
+        readings_gauge(readings, GAUGE_APP_BUSIEST_THREAD_PERCENT, load.busiest[0].percent);
+    readings_word(readings, FACT_APP_BUSIEST_THREADS, load.percent == 0 ? "none" : names);
 }
 
 static bool tell_if_dead(const struct context *context, const char *app, int64_t pid, struct bytes pidof)
@@ -182,9 +182,9 @@ static void take_health(struct context *context, const struct script_output *out
     const int64_t pid = parse_pid(app_answers[APP_PID]);
 
     readings_gauge(readings, GAUGE_THERMAL_STATUS, thermal.status);
-    readings_gauge(readings, "cpu_celsius", thermal.cpu);
-    readings_gauge(readings, "gpu_celsius", thermal.gpu);
-    readings_gauge(readings, "skin_celsius", thermal.skin);
+    readings_gauge(readings, GAUGE_CPU_CELSIUS, thermal.cpu);
+    readings_gauge(readings, GAUGE_GPU_CELSIUS, thermal.gpu);
+    readings_gauge(readings, GAUGE_SKIN_CELSIUS, thermal.skin);
     readings_gauge(readings, GAUGE_BATTERY_PERCENT, battery.percent);
     readings_gauge(readings, GAUGE_BATTERY_CELSIUS, battery.celsius);
     take_gpu(context, &output->of[HEALTH_GPU_FIRST]);
@@ -211,12 +211,12 @@ static void take_setup(struct context *context, const struct script_output *outp
 {
     struct readings *readings = &context->readings;
 
-    readings_word(readings, "os_build", context->phone->status.os_build);
-    readings_fact(readings, "animation_scale", parse_animation_scale(output->of[SETUP_ANIMATION]));
-    readings_word(readings, "power_saving", parse_power_saving(output->of[SETUP_POWER_SAVING]));
-    readings_word(readings, "screen_mirroring", parse_mirroring(output->of[SETUP_DISPLAYS]));
-    readings_fact(readings, "app_version", parse_version(output->of[SETUP_PACKAGE]));
-    readings_word(readings, "app_debuggable", parse_debuggable(output->of[SETUP_PACKAGE]));
+    readings_word(readings, FACT_OS_BUILD, context->phone->status.os_build);
+    readings_fact(readings, FACT_ANIMATION_SCALE, parse_animation_scale(output->of[SETUP_ANIMATION]));
+    readings_word(readings, FACT_POWER_SAVING, parse_power_saving(output->of[SETUP_POWER_SAVING]));
+    readings_word(readings, FACT_SCREEN_MIRRORING, parse_mirroring(output->of[SETUP_DISPLAYS]));
+    readings_fact(readings, FACT_APP_VERSION, parse_version(output->of[SETUP_PACKAGE]));
+    readings_word(readings, FACT_APP_DEBUGGABLE, parse_debuggable(output->of[SETUP_PACKAGE]));
 }
 
 static const struct poll_kind {
@@ -271,7 +271,7 @@ static bool is_due(const struct context *context, enum poll_id id)
 
 static void give_up(struct context *context, struct running *poll, const struct error *why)
 {
-    event_emit_loss(context->phone->events, "context_polls", 1, why->message);
+    event_emit_loss(context->phone->events, LOSS_CONTEXT_POLLS, 1, why->message);
     shell_close(&poll->shell);
 }
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/events/context.h"
+#include "model/readings.h"
 
 static struct sent_fact *find_sent(struct readings *readings, const char *name)
 {

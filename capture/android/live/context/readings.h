@@ -1,7 +1,7 @@
 /* Sends context as events: every gauge that has a value, and a fact only when it changes. What the phone does not
  * offer, gauge or fact, becomes a fact with the value FACT_UNAVAILABLE. Pure. */
 #pragma once
-#include "analysis/events/event.h"
+#include "model/event.h"
 
 enum { READING_NAMES_MAX = 24 }; /* More than the context has. Beyond it, facts would be sent at every poll. */
 

@@ -130,7 +130,7 @@ static int retire_oldest(struct relay *relay, struct error *err)
     if (run->shell.result.out.size > 0 || !is_known(run->started_ns) || !is_known(run->ended_ns))
         return error_set(err, -EBADMSG, "perfetto's output is not a whole trace");
     if (is_known(relay->covered_ns) && run->started_ns > relay->covered_ns)
-        event_emit_gap(relay->phone->events, "session_gaps", relay->covered_ns, run->started_ns);
+        event_emit_gap(relay->phone->events, LOSS_SESSION_GAPS, relay->covered_ns, run->started_ns);
     relay->covered_ns = max_i64(relay->covered_ns, run->ended_ns);
     perfetto_stream_release(relay->stream, TIME_MAX_NS);
     perfetto_stream_begin_session(relay->stream);
@@ -173,7 +173,7 @@ static int relay_drain(void *state, struct error *err)
     const int code = collect(relay, err);
 
     if (code == 0 && phone->live->stopping && relay->run_count > 0)
-        event_emit_gap(phone->events, "session_gaps", relay->covered_ns, max_i64(relay->covered_ns, phone->now_ns));
+        event_emit_gap(phone->events, LOSS_SESSION_GAPS, relay->covered_ns, max_i64(relay->covered_ns, phone->now_ns));
     return code;
 }
 

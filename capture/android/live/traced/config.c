@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/events/event.h"
 #include "base/wire.h"
+#include "model/event.h"
 
 enum { CONFIG_BUFFER = 1, CONFIG_SOURCE, CONFIG_DURATION_MS, CONFIG_INCREMENTAL = 21, CONFIG_NAME };
 enum { BUFFER_SIZE_KB = 1, BUFFER_POLICY = 4, POLICY_RING = 1, INCREMENTAL_CLEAR_MS = 1 };

@@ -234,7 +234,7 @@ static int fetch(struct tracer *tracer, bool is_last, struct error *err)
         code = is_last ? read_last(tracer, err) : read_buffers(tracer, err);
     if (code == 0 && !is_last && consumer_is_reading(consumer))
         return 0;
-    event_emit_loss(tracer->phone->events, "oversized_packets", consumer->joiner.oversized, NULL);
+    event_emit_loss(tracer->phone->events, LOSS_OVERSIZED_PACKETS, consumer->joiner.oversized, NULL);
     consumer->joiner.oversized = 0;
     if (code == 0)
         code = read_clock(tracer, asked_mono_ns, err);

@@ -1,2 +1,0 @@
-jankd_module(results RECURSE USES base events)
-include(page/embed.cmake)

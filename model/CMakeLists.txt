@@ -1,0 +1,1 @@
+jankd_module(model USES base)

@@ -1,0 +1,231 @@
+#include "model/budget.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/spelling.h"
+#include "base/text.h"
+
+/* The metric that shares most of the typed word's parts, for a word too far off to be a slip of the hand. */
+static const char *metric_by_parts(const char *typed)
+{
+    const char *best = metric_kinds[METRIC_MISSED_PERCENT].name;
+    size_t best_score = 0;
+
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        struct bytes name = bytes_of_text(metric_kinds[metric].name);
+        size_t score = 0;
+
+        for (struct bytes part; bytes_take_part(&name, '_', &part);) {
+            char word[RUN_NAME_MAX];
+
+            text_clean(word, sizeof word, part);
+            score += part.size > 2 && strcasestr(typed, word) ? part.size : 0;
+        }
+        if (score > best_score) {
+            best_score = score;
+            best = metric_kinds[metric].name;
+        }
+    }
+    return best;
+}
+
+static const char *nearest_metric(const char *typed)
+{
+    struct spelling spelling = {.typed = typed};
+
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        spelling_offer(&spelling, metric_kinds[metric].name);
+    return spelling.best ? spelling.best : metric_by_parts(typed);
+}
+
+static int parse_limit(const char *text, struct budget *budget, struct error *err)
+{
+    static const struct {
+        enum metric_unit unit;
+        const char *suffix;
+        double times;
+        double over;
+    } suffixes[] = {
+        {UNIT_COUNT, "", 1, 1},  {UNIT_PERCENT, "", 1, 1},  {UNIT_PERCENT, "%", 1, 1},     {UNIT_FPS, "", 1, 1},
+        {UNIT_FPS, "fps", 1, 1}, {UNIT_MS_PER_S, "", 1, 1}, {UNIT_MS_PER_S, "ms/s", 1, 1}, {UNIT_MS, "", 1, 1},
+        {UNIT_MS, "ms", 1, 1},   {UNIT_MS, "s", 1e3, 1},    {UNIT_MS, "us", 1, 1e3},       {UNIT_MS, "ns", 1, 1e6},
+    };
+    static const char *const wanted[] = {
+        [UNIT_COUNT] = "a number, such as 3",    [UNIT_PERCENT] = "a percentage, such as 1.5",
+        [UNIT_MS] = "a time, such as 33ms",      [UNIT_FPS] = "a rate, such as 58",
+        [UNIT_MS_PER_S] = "a number, such as 5",
+    };
+    const struct metric_kind *kind = &metric_kinds[budget->metric];
+    const size_t sign = text[0] == '-' && kind->unit == UNIT_MS;
+    const size_t size = sign + strspn(text + sign, "0123456789.");
+    const char *suffix = text + size + strspn(text + size, " ");
+    char *end = NULL;
+    const double number = strtod(text, &end);
+
+    for (size_t i = 0; i < ARRAY_LENGTH(suffixes) && size > sign && end == text + size; i++) {
+        if (suffixes[i].unit == kind->unit && strcasecmp(suffixes[i].suffix, suffix) == 0) {
+            budget->limit = number * suffixes[i].times / suffixes[i].over;
+            return 0;
+        }
+    }
+    return error_set(err, -EINVAL, "%s takes %s, not \"%s\"", kind->name, wanted[kind->unit], text);
+}
+
+static int parse_parts(struct budget *budget, struct error *err)
+{
+    const size_t name_size = strcspn(budget->text, "<>=!");
+    const char *relation = budget->text + name_size;
+    char name[RUN_NAME_MAX];
+
+    text_clean(name, sizeof name, bytes_trim(bytes_of(budget->text, name_size)));
+    budget->metric = metric_named(name);
+    if (budget->metric == METRIC_COUNT)
+        return error_set(err, -EINVAL, "there is no metric \"%s\"; the nearest is %s", name, nearest_metric(name));
+    if (relation[0] != '<' && relation[0] != '>')
+        return error_set(err, -EINVAL, "%s must be followed by <, <=, > or >= and a limit, all in quotes for the shell",
+                         name);
+
+    const bool or_equal = relation[1] == '=';
+    const char *limit = relation + 1 + or_equal;
+    if (relation[0] == '<')
+        budget->relation = or_equal ? BUDGET_AT_MOST : BUDGET_BELOW;
+    else
+        budget->relation = or_equal ? BUDGET_AT_LEAST : BUDGET_ABOVE;
+    return parse_limit(limit + strspn(limit, " "), budget, err);
+}
+
+int budget_parse(const char *text, struct budget *budget, struct error *err)
+{
+    *budget = (struct budget){0};
+    if (!text_clean(budget->text, sizeof budget->text, bytes_trim(bytes_of_text(text))))
+        return error_set(err, -EINVAL, "a budget has at most %d bytes", RUN_NAME_MAX - 1);
+    return parse_parts(budget, err) < 0 ? error_wrap(err, -EINVAL, "budget \"%s\"", budget->text) : 0;
+}
+
+int budgets_add(struct budgets *budgets, const char *text, struct error *err)
+{
+    if (budgets->count == RUN_BUDGETS_MAX)
+        return error_set(err, -E2BIG, "there can be at most %d budgets", RUN_BUDGETS_MAX);
+    const int code = budget_parse(text, &budgets->list[budgets->count], err);
+
+    budgets->count += code == 0;
+    return code;
+}
+
+int budgets_set_min_frames(struct budgets *budgets, const char *text, struct error *err)
+{
+    if (!bytes_to_integer(bytes_of_text(text), &budgets->min_frames) || budgets->min_frames < 1)
+        return error_set(err, -EINVAL, "--min-frames takes a number from 1, not \"%s\"", text);
+    return 0;
+}
+
+static bool holds(const struct budget *budget, double value)
+{
+    switch (budget->relation) {
+    case BUDGET_BELOW:
+        return value < budget->limit;
+    case BUDGET_AT_MOST:
+        return value <= budget->limit;
+    case BUDGET_ABOVE:
+        return value > budget->limit;
+    default:
+        return value >= budget->limit;
+    }
+}
+
+/* A count or a maximum that is over its limit stays so, whatever else was not seen. */
+static bool is_failed_for_good(const struct budget *budget, struct figure figure)
+{
+    const bool only_grows = metric_kinds[budget->metric].unit == UNIT_COUNT ||
+                            budget->metric == METRIC_FRAME_TIME_MAX || budget->metric == METRIC_OVERRUN_MAX;
+
+    return only_grows && budget->relation <= BUDGET_AT_MOST && !isnan(figure.low) && !holds(budget, figure.low);
+}
+
+/* Says so in the budget's reason. */
+static bool has_too_little(struct budget *budget, const struct run_span *span, int64_t min_frames)
+{
+    const struct frame_counts *frames = &span->frames;
+
+    if (!(frames->abilities & KNOWS_FRAMES)) {
+        text_format(budget->reason, sizeof budget->reason, "too few readings: %" PRId64 " s, and a verdict needs %d",
+                    max_i64(0, span->fps_seconds), BUDGET_MIN_GAUGE_SECONDS);
+        return !isnan(span->metrics[budget->metric].value) && span->fps_seconds < BUDGET_MIN_GAUGE_SECONDS;
+    }
+    const bool needs_verdicts = budget->metric >= METRIC_MISSED && budget->metric <= METRIC_DROPPED_PERCENT;
+    const bool by_judged = needs_verdicts && frames->judged > 0 && frames->judged < frames->drawn;
+    const uint64_t count = by_judged ? frames->judged : frames->drawn;
+
+    text_format(budget->reason, sizeof budget->reason, "too few frames: %" PRIu64 " %s, and a verdict needs %" PRId64,
+                count, by_judged ? "judged" : "drawn", min_frames);
+    return count < (uint64_t)min_frames;
+}
+
+static enum run_verdict judge(struct budget *budget, const struct run_result *result, int64_t min_frames)
+{
+    const enum metric metric = budget->metric;
+    const char *name = metric_kinds[metric].name;
+    const struct figure figure = result->whole.metrics[metric];
+    const struct run_condition *source = run_result_condition(result, "source");
+    char *reason = budget->reason;
+
+    if (!is_failed_for_good(budget, figure)) {
+        if (result->doubt_count > 0) {
+            text_copy(reason, RUN_TEXT_MAX, result->doubts[0].text);
+            return RUN_INCONCLUSIVE;
+        }
+        if (has_too_little(budget, &result->whole, min_frames))
+            return RUN_INCONCLUSIVE;
+        if (isnan(figure.value)) {
+            text_format(reason, RUN_TEXT_MAX, "the source (%s) cannot tell %s", source ? source->value : "none", name);
+            return RUN_INCONCLUSIVE;
+        }
+        if (holds(budget, figure.low) != holds(budget, figure.high)) {
+            text_format(reason, RUN_TEXT_MAX, "%s is only known to lie between %s and %s", name,
+                        metric_format(metric, figure.low).text, metric_format(metric, figure.high).text);
+            return RUN_INCONCLUSIVE;
+        }
+    }
+    text_format(reason, RUN_TEXT_MAX, "%s is %s", name, metric_format(metric, figure.value).text);
+    return holds(budget, figure.low) ? RUN_PASS : RUN_FAIL;
+}
+
+static const struct budget *first_with(const struct run_result *result, enum run_verdict verdict)
+{
+    for (size_t i = 0; i < result->budget_count; i++) {
+        if (result->budgets[i].verdict == verdict)
+            return &result->budgets[i];
+    }
+    return NULL;
+}
+
+void budgets_judge(const struct budgets *budgets, struct run_result *result)
+{
+    result->budget_count = budgets->count;
+    for (size_t i = 0; i < budgets->count; i++) {
+        result->budgets[i] = budgets->list[i];
+        result->budgets[i].verdict = judge(&result->budgets[i], result, budgets->min_frames);
+    }
+    const struct budget *failed = first_with(result, RUN_FAIL);
+    const struct budget *open = first_with(result, RUN_INCONCLUSIVE);
+
+    if (failed) {
+        result->verdict = RUN_FAIL;
+        text_format(result->reason, sizeof result->reason, "%s, against the budget %s", failed->reason, failed->text);
+    } else if (open || result->doubt_count > 0) {
+        result->verdict = RUN_INCONCLUSIVE;
+        text_copy(result->reason, sizeof result->reason, open ? open->reason : result->doubts[0].text);
+    } else {
+        result->verdict = budgets->count > 0 ? RUN_PASS : RUN_UNJUDGED;
+        text_copy(result->reason, sizeof result->reason,
+                  budgets->count > 0 ? "every budget is met" : "no budget is set");
+    }
+}
+
+enum exit_status run_verdict_exit_status(enum run_verdict verdict)
+{
+    return verdict == RUN_FAIL ? EXIT_BUDGET_MISSED : verdict == RUN_INCONCLUSIVE ? EXIT_INCONCLUSIVE : EXIT_DONE;
+}

@@ -1,0 +1,67 @@
+/* One frame, with all that is known of it. Plain data without pointers, so that it can cross a socket. */
+#pragma once
+#include "model/cause.h"
+#include "model/event.h"
+#include "model/jank.h"
+
+enum { APP_NAME_MAX = 128, LAYER_NAME_MAX = 320 }; /* Longer names are cut and counted as `names_cut`. */
+
+enum frame_kind {
+    FRAME_SURFACE, /* An app's frame, from any source. */
+    FRAME_DISPLAY, /* The compositor's own frame. */
+};
+
+/* Any int64_t may be UNKNOWN, but one of `start_ns`, `end_ns` and `present_ns` is known. Names are clean text. */
+struct frame {
+    enum frame_kind kind;
+    enum frame_source source;
+    enum verdict verdict;
+    int32_t pid; /* These three are 0 if unknown. */
+    int32_t ui_tid;
+    int32_t render_tid;
+
+    bool drawn;        /* It carried a new picture. Others count in `total`, but not in FPS or rules. */
+    bool unfinished;   /* The stream ended, or broke, before the frame did. */
+    bool opens_window; /* Among a new window's first frames, which are slow by nature. */
+    bool follows_gap;  /* The time since this layer's last frame is no frame time. */
+
+    /* FrameTimeline only. */
+    bool on_time_finish;
+    bool gpu_composition;
+    uint8_t present_type;
+    uint8_t prediction_type;
+    uint8_t severity;
+    uint32_t jank_type;
+    int64_t display_token;
+
+    int64_t token;
+    int64_t start_ns;
+    int64_t end_ns; /* When the app, its GPU work included, was done. */
+    int64_t expected_start_ns;
+    int64_t deadline_ns;
+    int64_t present_ns; /* When it reached the screen. UNKNOWN if it was dropped, or the source cannot tell. */
+    int64_t refresh_ns;
+
+    uint64_t layer_id; /* The same for every frame of one layer of one process, even if the name was cut. */
+    struct explanation cause;
+    struct explanation second_cause; /* CAUSE_NONE unless a second one mattered too. */
+    char app[APP_NAME_MAX];          /* Empty if unknown. */
+    char layer[LAYER_NAME_MAX];
+};
+
+/* A frame of which nothing is known yet. */
+void frame_init(struct frame *frame, enum frame_kind kind, enum frame_source source);
+
+/* Where it stands in time: when it was presented, else when it ended, else when it began. */
+int64_t frame_time_ns(const struct frame *frame);
+
+/* Actual end minus deadline. */
+int64_t frame_overrun_ns(const struct frame *frame);
+
+/* From the earlier of its actual and expected start to its end. */
+int64_t frame_duration_ns(const struct frame *frame);
+
+/* The same, or where the source tells no end, from its start until it was shown. */
+int64_t frame_length_ns(const struct frame *frame);
+
+bool frame_was_dropped(const struct frame *frame);

@@ -1,0 +1,54 @@
+/* Facts (text, sent when it changes) and gauges (numbers). They travel by name, since a phone may offer some that
+ * model/reading_table.h does not declare, such as its GPU's counters. */
+#pragma once
+#include "base/basics.h"
+
+#define FACT_UNAVAILABLE "unavailable" /* The value of a fact that the phone was asked for and does not offer. */
+#define FOREGROUND_NONE "none"
+
+#define FACT(constant, name, flags, help) extern const char constant[];
+#define GAUGE FACT
+#include "model/reading_table.h"
+#undef GAUGE
+#undef FACT
+
+enum {
+    FACT_COUNT = 0
+#define FACT(constant, name, flags, help) +1 // NOLINT(bugprone-macro-parentheses): a term of a sum
+#define GAUGE(constant, name, flags, help)
+#include "model/reading_table.h"
+#undef GAUGE
+#undef FACT
+    ,
+    GAUGE_COUNT = 0
+#define FACT(constant, name, flags, help)
+#define GAUGE(constant, name, flags, help) +1 // NOLINT(bugprone-macro-parentheses): a term of a sum
+#include "model/reading_table.h"
+#undef GAUGE
+#undef FACT
+};
+
+enum reading_flag {
+    IS_CONDITION = 1, /* Runs record it, and two runs are compared only if they share it. */
+    IS_OF_APP = 2,    /* It speaks of whichever app is in front. */
+    IS_STREAMED = 4,  /* It comes about once a second, and is soon stale. Others are polled, and slow to change. */
+    IS_JUDGED = 8,    /* Rules read it. */
+    IS_PLOTTED = 16,  /* A result keeps it over time. */
+};
+
+struct reading_kind {
+    const char *name;
+    unsigned flags;
+    const char *help;
+};
+
+extern const struct reading_kind fact_kinds[FACT_COUNT];
+extern const struct reading_kind gauge_kinds[GAUGE_COUNT];
+
+/* The index of its row, or the table's length if it has none. */
+size_t fact_index(const char *name);
+size_t gauge_index(const char *name);
+
+/* A fact without a row has none of the flags, and a gauge without one is streamed. */
+bool fact_is(const char *name, enum reading_flag flag);
+bool gauge_is(const char *name, enum reading_flag flag);

@@ -1,0 +1,39 @@
+#include "model/run_label.h"
+
+#include <errno.h>
+
+#include "base/text.h"
+
+enum { ID_DIGITS = 16 };
+
+bool run_id_is_valid(const char *id)
+{
+    return strlen(id) == ID_DIGITS && strspn(id, "0123456789abcdef") == ID_DIGITS;
+}
+
+int run_label_add_tag(struct run_label *label, const char *name, const char *value, struct error *err)
+{
+    struct run_tag tag = {0};
+
+    if (!name[0] || !text_copy(tag.name, sizeof tag.name, name))
+        return error_set(err, -EINVAL, "a tag's name has 1 to %d bytes", RUN_TAG_NAME_MAX - 1);
+    if (!text_copy(tag.value, sizeof tag.value, value))
+        return error_set(err, -EINVAL, "the value of tag \"%s\" is over %d bytes", tag.name, RUN_TAG_VALUE_MAX - 1);
+    for (size_t i = 0; i < label->tag_count; i++) {
+        if (strcmp(label->tags[i].name, tag.name) == 0)
+            return error_set(err, -EINVAL, "tag \"%s\" is given twice", tag.name);
+    }
+    if (label->tag_count == RUN_TAGS_MAX)
+        return error_set(err, -E2BIG, "a run has at most %d tags", RUN_TAGS_MAX);
+    label->tags[label->tag_count++] = tag;
+    return 0;
+}
+
+void run_label_write_members(const struct run_label *label, struct json *json)
+{
+    json_name(json, "id", label->id);
+    json_open_object(json, "tags");
+    for (size_t i = 0; i < label->tag_count; i++)
+        json_text(json, label->tags[i].name, label->tags[i].value);
+    json_close_object(json);
+}

@@ -1,0 +1,88 @@
+/* One phone over one period. Plain data, but large: keep it off the stack, and start it with summary_clear(). */
+#pragma once
+#include "base/histogram.h"
+#include "model/counts.h"
+#include "model/fps.h"
+#include "model/record.h"
+
+enum {
+    SUMMARY_APPS_MAX = 16,      /* The last entry takes all apps that find no room. */
+    SUMMARY_POINTS_MAX = 320,   /* A summary that fills up with points or samples is closed early. */
+    SUMMARY_SAMPLES_MAX = 1024, /* Of all gauges together. */
+    SUMMARY_GAUGES_MAX = 96,    /* Samples of further gauges are counted as `gauges_over_limit`. */
+    SUMMARY_GAPS_MAX = 8,       /* Further ones are joined, and wait for the next summary. */
+};
+
+#define SUMMARY_OTHER_APPS "(other)"
+
+struct app_summary {
+    char name[APP_NAME_MAX]; /* Empty if unknown. */
+    int32_t pid;             /* 0 if unknown. */
+    struct frame_counts frames;
+    struct pacing_counts pacing;
+    struct histogram overrun;
+    struct histogram frame_time; /* Between pictures, while drawing. */
+};
+
+/* Frames after `start_ns` and up to `end_ns` may be missing. Every other frame of the epoch is counted. */
+struct capture_gap {
+    uint64_t epoch;
+    int64_t start_ns;        /* UNKNOWN for the gap in which the epoch begins. */
+    int64_t end_ns;          /* UNKNOWN for the one in which it ends. */
+    uint64_t frames_counted; /* Those of its frames that did arrive. */
+    char reason[LOSS_NAME_MAX];
+};
+
+struct summary {
+    uint64_t epoch;
+    int64_t start_ns; /* On the phone's clock. Both are UNKNOWN if the stream never told a time. */
+    int64_t end_ns;
+    int64_t wall_ns; /* The host's clock when the summary was closed. */
+    bool clock_synchronised;
+    enum frame_source source; /* The last one in force. */
+    enum trace_profile profile;
+
+    /* Every count is exactly the sum over `apps`, so an encoder need only keep `abilities`. */
+    struct frame_counts frames;
+    struct frame_counts display_frames;
+    struct pacing_counts pacing; /* Of the whole screen: not a sum over `apps`. */
+    uint64_t late_pictures;      /* They came after their second was published, and are in no point. */
+    struct losses losses;
+
+    /* Not published: the gap that is left if this summary turns out to be its epoch's last. Epoch 0 if it says so. */
+    struct capture_gap gap_if_last;
+    size_t gap_count;
+    struct capture_gap gaps[SUMMARY_GAPS_MAX]; /* Those whose bounds became known in this period. */
+
+    /* Consecutive seconds: the ones that became final in this period, so they may begin before `start_ns`. */
+    size_t point_count;
+    size_t app_count;
+    size_t gauge_count;
+    size_t sample_count;
+    struct fps_point points[SUMMARY_POINTS_MAX];
+    struct app_summary apps[SUMMARY_APPS_MAX];
+    char gauges[SUMMARY_GAUGES_MAX][READING_NAME_MAX];
+    struct gauge_sample {
+        uint32_t gauge; /* An index into `gauges`. */
+        double value;
+    } samples[SUMMARY_SAMPLES_MAX]; /* In order of arrival. */
+};
+
+/* Empties it, leaving the unused parts of the arrays untouched. */
+void summary_clear(struct summary *summary);
+
+/* Finds or adds the app's entry. Never NULL: see SUMMARY_APPS_MAX. */
+struct app_summary *summary_app(struct summary *summary, const char *name, int32_t pid);
+
+/* Counts the frame for the phone and for its app. */
+void summary_add_frame(struct summary *summary, const struct frame *frame);
+
+/* Both are false if there is no room. */
+bool summary_add_gap(struct summary *summary, const struct capture_gap *gap);
+bool summary_add_sample(struct summary *summary, const char *gauge, double value);
+
+/* The mean of the valid points that share the last one's algorithm; NAN if there are none. */
+double summary_average_fps(const struct summary *summary);
+
+/* Members of an object that the caller opens. */
+void summary_write_members(const struct summary *summary, struct json *json);

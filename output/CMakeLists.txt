@@ -1,0 +1,2 @@
+jankd_module(output RECURSE USES base model)
+include(page/embed.cmake)

@@ -1,0 +1,378 @@
+/* The charts over time. All have the same axis, so that they can be read against each other. */
+#include <math.h>
+
+#include "output/page/chart.h"
+#include "output/page/colours.h"
+#include "output/page/sections.h"
+
+enum { TALL = 130, SHORT = 72, TIME_LABELS_MAX = 10, PANEL_GAUGES_MAX = 4 };
+
+/* The share of the width that a step's number needs. */
+static const double marker_room = 0.04;
+
+/* Phones are asked for gauges at least every 10 s. */
+static const int64_t reading_holds_ns = 15 * NS_PER_S;
+
+struct timeline {
+    const struct run_result *result;
+    int64_t length_ns;
+    struct chart chart;
+};
+
+static const struct panel {
+    const char *title;
+    const char *unit;
+    double divisor;
+    double least_top; /* The scale runs from 0 to at least this; NAN to fit it to the values. */
+    struct {
+        enum run_gauge gauge;
+        const char *name;
+    } lines[PANEL_GAUGES_MAX];
+} panels[] = {
+    {"GPU busy", "%", 1, 100, {{RUN_GPU_DEVICE, "Device"}, {RUN_GPU_RENDERER, "Renderer"}, {RUN_GPU_TILER, "Tiler"}}},
+    {"Temperature",
+     " \u00b0C",
+     1,
+     NAN,
+     {{RUN_BATTERY_CELSIUS, "Battery"},
+      {RUN_CPU_CELSIUS, "CPU"},
+      {RUN_GPU_CELSIUS, "GPU"},
+      {RUN_SKIN_CELSIUS, "Skin"}}},
+    {"Thermal status", "", 1, 3, {{RUN_THERMAL_STATUS, "From 0 (none) to 6 (shutdown):"}}},
+    {"The app's CPU", "%", 1, 100, {{RUN_APP_CPU_PERCENT, "Of one core"}}},
+    {"The app's memory, MiB", "", MIB, 1, {{RUN_APP_MEMORY_BYTES, "In use"}}},
+};
+
+static int64_t slot_start_ns(const struct run_series *series, size_t slot)
+{
+    return (int64_t)slot * series->slot_ns;
+}
+
+static struct timeline timeline_of(const struct run_result *result, FILE *out)
+{
+    int64_t length_ns = result->whole.duration_ns;
+
+    if (length_ns <= 0)
+        length_ns = max_i64(slot_start_ns(&result->fps, result->fps.count), NS_PER_S);
+    return (struct timeline){result, length_ns, {.out = out}};
+}
+
+static double across(const struct timeline *timeline, int64_t offset_ns)
+{
+    return (double)offset_ns / (double)timeline->length_ns;
+}
+
+static double slot_across(const struct timeline *timeline, const struct run_series *series, size_t slot)
+{
+    return across(timeline, slot_start_ns(series, slot));
+}
+
+/* A series' extremes, as one slot. */
+static struct run_slot extremes_of(const struct run_series *series)
+{
+    struct run_slot all = {.least = NAN, .most = NAN};
+
+    for (const struct run_slot *slot = series->slots; slot < series->slots + series->count; slot++) {
+        if (slot->count > 0)
+            all = (struct run_slot){
+                .count = 1, .least = fminf(all.least, slot->least), .most = fmaxf(all.most, slot->most)};
+    }
+    return all;
+}
+
+static int64_t time_step_ns(int64_t length_ns)
+{
+    static const int64_t steps_ms[] = {10,    20,    50,    100,    200,    500,    1000,   2000,    5000,   10000,
+                                       15000, 30000, 60000, 120000, 300000, 600000, 900000, 1800000, 3600000};
+    int64_t step_ns = 0;
+
+    for (size_t i = 0; step_ns * TIME_LABELS_MAX < length_ns; i++)
+        step_ns = i < ARRAY_LENGTH(steps_ms) ? steps_ms[i] * NS_PER_MS : 2 * step_ns;
+    return step_ns;
+}
+
+static void write_step_markers(const struct timeline *timeline, bool numbered)
+{
+    const struct run_result *result = timeline->result;
+    double numbered_at = -1;
+
+    for (size_t i = 0; i < result->step_count; i++) {
+        const double place = across(timeline, result->steps[i].offset_ns);
+        const bool has_room = numbered && place - numbered_at >= marker_room;
+
+        if (is_known(result->steps[i].offset_ns))
+            chart_marker(&timeline->chart, place, has_room ? label_count(i + 1).text : "", result->steps[i].name);
+        numbered_at = has_room ? place : numbered_at;
+    }
+}
+
+static int64_t gap_end_ns(const struct timeline *timeline, const struct run_gap *gap)
+{
+    return is_known(gap->duration_ns) ? saturating_add(gap->offset_ns, gap->duration_ns) : timeline->length_ns;
+}
+
+static void open_chart(struct timeline *timeline, const char *description, const char *unit)
+{
+    const struct run_result *result = timeline->result;
+    const int64_t step_ns = time_step_ns(timeline->length_ns);
+
+    chart_open(&timeline->chart, description, unit);
+    for (int64_t i = 0; i * step_ns <= timeline->length_ns; i++)
+        chart_label(&timeline->chart, across(timeline, i * step_ns),
+                    label_offset(i * step_ns, step_ns, timeline->length_ns).text, i % 2 == 1);
+    for (const struct run_gap *gap = result->gaps; gap < result->gaps + result->gap_count; gap++) {
+        if (is_known(gap->offset_ns))
+            chart_gap(&timeline->chart, across(timeline, gap->offset_ns), across(timeline, gap_end_ns(timeline, gap)),
+                      gap->reason);
+    }
+}
+
+/* Returns whether there are any. */
+static bool write_seconds_without_fps(const struct timeline *timeline)
+{
+    const struct run_series *fps = &timeline->result->fps;
+    bool found = false;
+
+    for (size_t first = 0, end = 0; first < fps->count; first = end + 1) {
+        for (end = first; end < fps->count && fps->slots[end].count == 0;)
+            end++;
+        if (end > first)
+            chart_gap(&timeline->chart, slot_across(timeline, fps, first), slot_across(timeline, fps, end), "no data");
+        found |= end > first;
+    }
+    return found;
+}
+
+static bool has_gap_within(const struct timeline *timeline, int64_t from_ns, int64_t to_ns)
+{
+    const struct run_result *result = timeline->result;
+
+    for (const struct run_gap *gap = result->gaps; gap < result->gaps + result->gap_count; gap++) {
+        if (is_known(gap->offset_ns) && gap->offset_ns < to_ns && gap_end_ns(timeline, gap) > from_ns)
+            return true;
+    }
+    return false;
+}
+
+/* Draws the means. A reading stands until the next, if that comes within `hold_ns` and without a gap. */
+static void write_line(struct timeline *timeline, const struct run_series *series, double divisor, int64_t hold_ns)
+{
+    for (size_t i = 0, next = 1; i < series->count; i = next++) {
+        size_t end = next;
+
+        while (end < series->count && series->slots[end].count == 0)
+            end++;
+        const bool holds = end < series->count && slot_start_ns(series, end - i) <= hold_ns &&
+                           !has_gap_within(timeline, slot_start_ns(series, next), slot_start_ns(series, end));
+        if (series->slots[i].count == 0 || holds)
+            next = end;
+        chart_step(&timeline->chart, slot_across(timeline, series, i), slot_across(timeline, series, next),
+                   run_slot_mean(&series->slots[i]) / divisor);
+    }
+}
+
+static void write_fps_band(struct timeline *timeline, bool is_range)
+{
+    const struct run_series *fps = &timeline->result->fps;
+
+    chart_open_path(&timeline->chart, is_range ? "series0 faint range" : "series0 faint");
+    for (size_t i = 0; i < fps->count; i++) {
+        if (fps->slots[i].count > 0)
+            chart_bar(&timeline->chart, slot_across(timeline, fps, i), slot_across(timeline, fps, i + 1),
+                      is_range ? fps->slots[i].least : 0, fps->slots[i].most);
+    }
+    chart_close_path(&timeline->chart, "FPS");
+}
+
+static void write_fps(struct timeline *timeline)
+{
+    const struct run_series *fps = &timeline->result->fps;
+    const struct run_slot extremes = extremes_of(fps);
+    const bool is_merged = fps->slot_ns > NS_PER_S;
+    struct chart *chart = &timeline->chart;
+
+    html(chart->out, "<section id=\"fps\"><h2>Frames per second</h2>\n");
+    if (extremes.count == 0) {
+        html(chart->out, "<p class=\"note\">No second has a value.</p></section>\n");
+        return;
+    }
+    *chart = (struct chart){chart->out, TALL, scale_linear(0, fmax(extremes.most, 10), 7), false};
+    open_chart(timeline, "Frames per second over time", "");
+    const bool has_holes = write_seconds_without_fps(timeline);
+    write_step_markers(timeline, true);
+    chart_open_plot(chart);
+    write_fps_band(timeline, is_merged);
+    chart_open_path(chart, "series0 line");
+    write_line(timeline, fps, 1, 0);
+    chart_close_path(chart, "FPS");
+    chart_close_plot(chart);
+    chart_close(chart);
+
+    html(chart->out, "<p class=\"legend\">");
+    chart_key(chart->out, "series0",
+              is_merged ? label_of("Mean over %s", label_duration(fps->slot_ns).text).text
+                        : "New pictures on the screen; 0 is a still screen");
+    if (is_merged)
+        chart_key(chart->out, "series0 faint range", "Lowest to highest second");
+    if (has_holes || timeline->result->gap_count > 0)
+        chart_key(chart->out, "gap", "No data");
+    if (timeline->result->file[0] && (timeline->result->whole.frames.abilities & KNOWS_FRAMES))
+        html(chart->out, "<span>A file's last second is usually partial.</span>");
+    html(chart->out, "</p></section>\n");
+}
+
+/* Returns whether any slot has this shade. */
+static bool write_frame_bars(struct timeline *timeline, enum shade shade)
+{
+    const struct run_series *times = &timeline->result->frame_times;
+    bool found = false;
+
+    for (size_t i = 0; i < times->count; i++) {
+        const struct run_slot *slot = &times->slots[i];
+
+        if (slot->count == 0 || shade_of(&timeline->result->whole.frames, slot->tag, slot->missed > 0) != shade)
+            continue;
+        if (!found)
+            chart_open_path(&timeline->chart, shade_kinds[shade].style);
+        found = true;
+        chart_bar(&timeline->chart, slot_across(timeline, times, i), slot_across(timeline, times, i + 1), 0,
+                  slot->most);
+    }
+    if (found)
+        chart_close_path(&timeline->chart, shade_kinds[shade].name);
+    return found;
+}
+
+static double took_ms(const struct run_frame *frame)
+{
+    return is_known(frame->duration_ns) ? (double)frame->duration_ns / (double)NS_PER_MS : NAN;
+}
+
+static void write_worst_dots(const struct timeline *timeline)
+{
+    const struct run_result *result = timeline->result;
+
+    for (const struct run_frame *frame = result->worst; frame < result->worst + result->worst_count; frame++) {
+        const bool missed = frame->cause.cause != CAUSE_NONE;
+        char sentence[CAUSE_SENTENCE_MAX];
+
+        explanation_sentence(&frame->cause, sentence);
+        if (is_known(frame->offset_ns) && is_known(frame->duration_ns))
+            chart_dot(&timeline->chart, across(timeline, frame->offset_ns), took_ms(frame),
+                      shade_kinds[shade_of(&result->whole.frames, frame->tag, missed)].style,
+                      missed ? sentence : label_duration(frame->duration_ns).text);
+    }
+}
+
+static void write_frame_times(struct timeline *timeline)
+{
+    const struct run_series *times = &timeline->result->frame_times;
+    const struct run_slot extremes = extremes_of(times);
+    struct chart *chart = &timeline->chart;
+    bool is_drawn[SHADE_COUNT];
+    double top_ms = fmax(extremes.most, 30);
+
+    html(chart->out, "<section id=\"frame-times\"><h2>Frame times</h2>\n");
+    if (extremes.count == 0) {
+        html(chart->out, "<p class=\"note\">%s</p></section>\n",
+             timeline->result->whole.frames.abilities & KNOWS_FRAMES ? "Nothing was seen to move."
+                                                                     : "The source shows no single frames.");
+        return;
+    }
+    html(chart->out, "<p class=\"note\">The longest time between pictures in each %s, while drawing. Log scale.</p>\n",
+         label_duration(times->slot_ns).text);
+    for (size_t i = 0; i < timeline->result->worst_count; i++)
+        top_ms = fmax(top_ms, took_ms(&timeline->result->worst[i]));
+    *chart = (struct chart){chart->out, TALL, scale_logarithmic(4, top_ms), false};
+    open_chart(timeline, "Frame times over time", " ms");
+    write_step_markers(timeline, true);
+    chart_open_plot(chart);
+    for (enum shade shade = 0; shade < SHADE_COUNT; shade++)
+        is_drawn[shade] = write_frame_bars(timeline, shade);
+    chart_close_plot(chart);
+    write_worst_dots(timeline);
+    chart_close(chart);
+
+    html(chart->out, "<p class=\"legend\">");
+    for (enum shade shade = 0; shade < SHADE_COUNT; shade++) {
+        const struct shade_kind *kind = &shade_kinds[shade];
+        const uint64_t count = shade_frames(&timeline->result->whole.frames, shade);
+
+        if (count > 0 || is_drawn[shade])
+            chart_key(chart->out, kind->style,
+                      count > 0 ? label_of("%s %s", kind->name, label_count(count).text).text : kind->name);
+    }
+    if (timeline->result->worst_count > 0)
+        chart_key(chart->out, "dot", "The worst frames, by what they took");
+    html(chart->out, "</p></section>\n");
+}
+
+void page_write_timeline(const struct run_result *result, FILE *out)
+{
+    struct timeline timeline = timeline_of(result, out);
+
+    write_fps(&timeline);
+    write_frame_times(&timeline);
+}
+
+static struct label range_label(const struct panel *panel, size_t line, struct run_slot extremes)
+{
+    const struct label most = label_number(extremes.most / panel->divisor, panel->unit);
+
+    if (extremes.least == extremes.most)
+        return label_of("%s %s", panel->lines[line].name, most.text);
+    return label_of("%s %s to %s", panel->lines[line].name, label_number(extremes.least / panel->divisor, "").text,
+                    most.text);
+}
+
+/* Returns whether any of its gauges has a reading. */
+static bool write_panel(struct timeline *timeline, const struct panel *panel)
+{
+    struct chart *chart = &timeline->chart;
+    struct run_slot extremes[PANEL_GAUGES_MAX] = {0};
+    double least = NAN;
+    double most = NAN;
+
+    for (size_t i = 0; i < PANEL_GAUGES_MAX && panel->lines[i].name; i++) {
+        extremes[i] = extremes_of(&timeline->result->gauges[panel->lines[i].gauge]);
+        least = fmin(least, extremes[i].least / panel->divisor);
+        most = fmax(most, extremes[i].most / panel->divisor);
+    }
+    if (isnan(most))
+        return false;
+    chart->height = SHORT;
+    chart->scale = isnan(panel->least_top) ? scale_linear(least - 1, most + 1, 3)
+                                           : scale_linear(0, fmax(most, panel->least_top), 3);
+    html(chart->out, "<h3>%s</h3>\n", panel->title);
+    open_chart(timeline, panel->title, panel->unit);
+    write_step_markers(timeline, false);
+    chart_open_plot(chart);
+    for (size_t i = 0; i < PANEL_GAUGES_MAX; i++) {
+        if (extremes[i].count == 0)
+            continue;
+        chart_open_path(chart, label_of("series%zu line", i).text);
+        write_line(timeline, &timeline->result->gauges[panel->lines[i].gauge], panel->divisor, reading_holds_ns);
+        chart_close_path(chart, panel->lines[i].name);
+    }
+    chart_close_plot(chart);
+    chart_close(chart);
+    html(chart->out, "<p class=\"legend\">");
+    for (size_t i = 0; i < PANEL_GAUGES_MAX; i++) {
+        if (extremes[i].count > 0)
+            chart_key(chart->out, label_of("series%zu", i).text, range_label(panel, i, extremes[i]).text);
+    }
+    html(chart->out, "</p>\n");
+    return true;
+}
+
+void page_write_gauges(const struct run_result *result, FILE *out)
+{
+    struct timeline timeline = timeline_of(result, out);
+
+    html(out, "<section id=\"gauges\"><h2>GPU and heat</h2>\n");
+    for (size_t i = 0; i < ARRAY_LENGTH(panels); i++) {
+        if (!write_panel(&timeline, &panels[i]) && i < 2)
+            html(out, "<p class=\"note\">%s: not recorded.</p>\n", panels[i].title);
+    }
+    html(out, "</section>\n");
+}
