@@ -3,7 +3,7 @@
 #include "agent/cost/cost.h"
 #include "agent/doctor/doctor.h"
 #include "agent/supervisor/supervisor.h"
-#include "base/program.h"
+#include "base/options.h"
 
 static const struct program_command commands[] = {
     {"run", supervisor_main, "watch this rack's phones, and publish summaries and alerts", "--config FILE"},

@@ -1,7 +1,7 @@
 /* jankctl: the operator's view of the fleet, through the broker alone. */
 #include <locale.h>
 
-#include "base/program.h"
+#include "base/options.h"
 #include "ctl/commands.h"
 #include "ctl/reader.h"
 
