@@ -1,7 +1,6 @@
 /* jankd: the agent, and the analysis of files. */
 #include "agent/analyze/analyze.h"
-#include "agent/cost/cost.h"
-#include "agent/doctor/doctor.h"
+#include "agent/commands/agent_commands.h"
 #include "agent/supervisor/supervisor.h"
 #include "base/options.h"
 

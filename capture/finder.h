@@ -3,6 +3,7 @@
 #pragma once
 #include "base/error.h"
 #include "base/setting.h"
+#include "model/states.h"
 
 enum {
     FOUND_PHONES_MAX = 128,
@@ -13,7 +14,7 @@ enum {
 
 /* Why something does not work. All empty if it does. */
 struct phone_problem {
-    char name[PHONE_WORD_MAX];       /* "unauthorized", "offline", "no_permission", "not_trusted", "locked", ... */
+    char name[PHONE_WORD_MAX];       /* For one that keeps a phone from use, a word of model/state_table.h. */
     char reason[PHONE_SENTENCE_MAX]; /* What was seen. */
     char fix[PHONE_SENTENCE_MAX];    /* What a person should do; empty if jankd recovers unaided. */
 };

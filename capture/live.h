@@ -62,7 +62,6 @@ struct live_host {
 struct live {
     struct found_phone phone;
     const char *id;           /* The phone's name on the fleet: its serial, with the port where two share one. */
-    const char *folder;       /* For this phone's files, under the state folder. Its parent exists; it may not. */
     const void *settings;     /* The values of `finder_type.settings` for this phone. */
     struct event_sink events; /* The same for every epoch. It may block while the supervisor is behind. */
 

@@ -10,7 +10,7 @@
 #include "base/ini.h"
 #include "base/spelling.h"
 #include "base/text.h"
-#include "transport/url.h"
+#include "transport/mqtt/broker.h"
 
 #define SYSTEM_CONFIG "/etc/jankd/jankctl.conf"
 

@@ -1,7 +1,7 @@
 /* Which broker jankctl uses, and with what credentials. Each key of [broker] comes from its option, else its variable,
  * else the config file. The file's keys are for the file's broker: they are never shown to another. */
 #pragma once
-#include "transport/broker.h"
+#include "transport/mqtt/broker.h"
 
 enum { ACCESS_KEYS_MAX = 8 };
 

@@ -1,7 +1,7 @@
 /* jankctl's command line, in which each command names its own options. */
 #pragma once
 #include "model/status.h"
-#include "transport/broker.h"
+#include "transport/mqtt/broker.h"
 
 enum option_flag {
     OPTION_RACK = 1,

@@ -2,7 +2,7 @@
 #pragma once
 #include "base/table.h"
 #include "ctl/options.h"
-#include "transport/mqtt.h"
+#include "transport/mqtt/mqtt.h"
 #include "transport/topic.h"
 
 struct reader {

@@ -1,8 +1,71 @@
 #include "model/status.h"
 
-#include <math.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 
 #include "base/text.h"
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+bool label_set_put(struct label_set *labels, const char *name, const char *value)
+{
+    struct named_label label = {"", ""};
+    size_t index = 0;
+
+    if (!text_copy(label.name, sizeof label.name, name) || !text_copy(label.value, sizeof label.value, value) ||
+        strspn(label.name, LETTERS) == 0 || label.name[strspn(label.name, LETTERS "0123456789_")])
+        return false;
+    while (index < labels->count && strcmp(labels->entries[index].name, label.name) != 0)
+        index++;
+    if (index == LABEL_SET_MAX)
+        return false;
+    labels->entries[index] = label;
+    labels->count += index == labels->count;
+    return true;
+}
+
+int label_set_parse(struct label_set *labels, const char *text, struct error *err)
+{
+    struct bytes rest = bytes_trim(bytes_of_text(text));
+    struct bytes part;
+    struct named_label label;
+
+    for (size_t count = 1; bytes_take_part(&rest, ',', &part); count++) {
+        struct bytes value = part;
+        struct bytes name;
+
+        if (count > LABEL_SET_MAX / 2)
+            return error_set(err, -E2BIG, "there are more than %d labels", LABEL_SET_MAX / 2);
+        if (!bytes_take_until(&value, '=', &name) || !text_clean(label.name, sizeof label.name, bytes_trim(name)) ||
+            !text_clean(label.value, sizeof label.value, bytes_trim(value)) ||
+            !label_set_put(labels, label.name, label.value))
+            return error_set(err, -EINVAL,
+                             "\"%.*s\" is not a label such as site=berlin: a letter and up to %d letters, digits and "
+                             "underscores, then = and up to %d bytes",
+                             (int)min_size(part.size, 100), (const char *)part.data, LABEL_NAME_MAX - 2,
+                             LABEL_VALUE_MAX - 1);
+    }
+    return 0;
+}
+
+bool device_state_is(const char *word, enum state_trait trait)
+{
+    static const struct {
+        const char *word;
+        unsigned traits;
+    } states[] = {
+#define STATE(constant, word, traits, help) {constant, traits},
+#include "model/state_table.h"
+#undef STATE
+    };
+
+    for (size_t i = 0; i < ARRAY_LENGTH(states); i++) {
+        if (strcmp(states[i].word, word) == 0)
+            return states[i].traits & trait;
+    }
+    return trait == STATE_PROBLEM;
+}
 
 static bool replace_text(char *kept, size_t capacity, const char *text)
 {
@@ -80,61 +143,30 @@ void rack_status_init(struct rack_status *status)
     status->outbox_bytes = status->outbox_quota_bytes = UNKNOWN;
 }
 
-void device_state_write_members(const struct device_state *state, struct json *json)
+void checkup_add(struct checkup *checkup, const char *name, const char *device, enum check_verdict verdict,
+                 const char *detail, const char *fix)
 {
-    json_name(json, "state", state->state);
-    json_name(json, "detail", state->detail);
-    json_name(json, "fix", state->fix);
-    json_name(json, "platform", state->platform);
-    json_name(json, "model", state->model);
-    json_name(json, "os_version", state->os_version);
-    json_name(json, "usb_port", state->usb_port);
-    json_name(json, "rung", state->rung);
-    json_name(json, "profile", state->profile);
-    json_open_array(json, "steps_down");
-    for (size_t i = 0; i < state->step_count; i++) {
-        json_open_object(json, NULL);
-        json_text(json, "rung", state->steps[i].rung);
-        json_text(json, "reason", state->steps[i].reason);
-        json_close_object(json);
+    if (checkup->count == CHECKS_MAX) {
+        checkup->left_out++;
+        return;
     }
-    json_close_array(json);
-    json_open_object(json, "facts");
-    for (size_t i = 0; i < state->fact_count; i++)
-        json_text(json, state->facts[i].name, state->facts[i].value);
-    json_close_object(json);
-    json_count(json, "left_out", state->left_out);
-    label_set_write_json(&state->labels, json);
+    struct check *check = &checkup->checks[checkup->count++];
+
+    check->verdict = verdict;
+    text_copy(check->name, sizeof check->name, name);
+    text_copy(check->device, sizeof check->device, device);
+    text_copy(check->detail, sizeof check->detail, detail);
+    text_copy(check->fix, sizeof check->fix, verdict == CHECK_OK ? NULL : fix);
 }
 
-static void write_seconds(struct json *json, const char *key, int64_t duration_ns)
+void checkup_note(struct checkup *checkup, const char *name, enum check_verdict verdict, const char *fix,
+                  const char *format, ...)
 {
-    json_number(json, key, is_known(duration_ns) ? (double)duration_ns / (double)NS_PER_S : NAN);
-}
+    char detail[2 * STATUS_TEXT_MAX];
+    va_list arguments;
 
-void rack_status_write_members(const struct rack_status *status, struct json *json)
-{
-    json_bool(json, "online", status->online);
-    json_name(json, "reason", status->reason);
-    json_name(json, "version", status->version);
-    json_name(json, "host", status->host);
-    json_name(json, "run_id", status->run_id);
-    write_seconds(json, "uptime_s", status->uptime_ns);
-    json_integer(json, "devices", status->devices);
-    json_integer(json, "capturing", status->capturing);
-    json_integer(json, "alerts_firing", status->alerts_firing);
-    json_integer(json, "worker_restarts", status->worker_restarts);
-    json_open_object(json, "outbox");
-    json_integer(json, "unsent", status->outbox_unsent);
-    write_seconds(json, "oldest_s", status->outbox_oldest_ns);
-    json_integer(json, "bytes", status->outbox_bytes);
-    json_integer(json, "quota_bytes", status->outbox_quota_bytes);
-    json_close_object(json);
-    json_integer(json, "memory_bytes", status->use.memory_bytes);
-    json_integer(json, "workers_memory_bytes", status->use.workers_memory_bytes);
-    json_integer(json, "disk_free_bytes", status->use.disk_free_bytes);
-    json_integer(json, "disk_bytes", status->use.disk_bytes);
-    label_set_write_json(&status->labels, json);
-    json_name(json, "problem", status->problem);
-    losses_write_json(&status->losses, json, "losses");
+    va_start(arguments, format);
+    vsnprintf(detail, sizeof detail, format, arguments);
+    va_end(arguments);
+    checkup_add(checkup, name, NULL, verdict, detail, fix);
 }

@@ -1,7 +1,25 @@
 /* What a rack and its phones are like now. Plain data; text is clean, and empty text is unknown. */
 #pragma once
-#include "model/labels.h"
+#include "base/error.h"
 #include "model/record.h"
+#include "model/states.h"
+
+enum { LABEL_SET_MAX = 16, LABEL_NAME_MAX = 32, LABEL_VALUE_MAX = 64 };
+
+/* The operator's own names for a rack or a phone, such as site=berlin. Zeroed is none. */
+struct label_set {
+    size_t count;
+    struct named_label {
+        char name[LABEL_NAME_MAX]; /* Fit for Prometheus: a letter, then letters, digits and underscores. */
+        char value[LABEL_VALUE_MAX];
+    } entries[LABEL_SET_MAX];
+};
+
+/* Replaces one of the same name. False if the name is not fit, the value is too long, or there is no room. */
+bool label_set_put(struct label_set *labels, const char *name, const char *value);
+
+/* Sets each of "site=berlin, row=3". There may be up to half of LABEL_SET_MAX, so that two such lists always fit. */
+MUST_CHECK int label_set_parse(struct label_set *labels, const char *text, struct error *err);
 
 enum {
     RACK_NAME_MAX = 64,
@@ -13,24 +31,8 @@ enum {
     DEVICE_FACTS_MAX = 32,
 };
 
-/* The usual states. They are words rather than numbers so that an older reader can show a newer one. */
-#define DEVICE_STARTING "starting"
-#define DEVICE_CAPTURING "capturing"
-#define DEVICE_WAITING "waiting" /* For another tracer to finish, or to try again. */
-#define DEVICE_STALLED "stalled"
-#define DEVICE_FAILED "failed"
-#define DEVICE_UNSUPPORTED "unsupported"
-#define DEVICE_UNAUTHORIZED "unauthorized"
-#define DEVICE_OFFLINE "offline"
-#define DEVICE_NO_PERMISSIONS "no_permissions"
-#define DEVICE_NOT_TRUSTED "not_trusted"
-#define DEVICE_LOCKED "locked"
-#define DEVICE_DEVELOPER_MODE_OFF "developer_mode_off"
-#define DEVICE_IMAGE_NOT_MOUNTED "image_not_mounted"
-#define DEVICE_PAUSED "paused" /* By its config. */
-#define DEVICE_HELD "held"     /* By `jankctl hold`. */
-#define DEVICE_LOST "lost"
-#define DEVICE_STOPPED "stopped" /* jankd has stopped. */
+/* A word that the table lacks, as from a newer agent, is a problem. */
+bool device_state_is(const char *word, enum state_trait trait);
 
 /* Zeroed is a phone of which nothing is known. */
 struct device_state {
@@ -102,6 +104,28 @@ struct rack_status {
 /* A status of which nothing is known. */
 void rack_status_init(struct rack_status *status);
 
-/* Both add members to an object that is already open. */
-void device_state_write_members(const struct device_state *state, struct json *json);
-void rack_status_write_members(const struct rack_status *status, struct json *json);
+enum { CHECKS_MAX = 150 }; /* As many as fit one message. */
+
+/* The numbers are those of `CheckVerdict` in the schema. */
+enum check_verdict { CHECK_UNKNOWN, CHECK_OK, CHECK_WARNING, CHECK_FAILED, CHECK_VERDICT_COUNT };
+
+/* What a doctor found, on the rack or from afar. Zeroed is empty. Large: keep it off the stack. */
+struct checkup {
+    size_t count;
+    struct check {
+        char name[STATUS_WORD_MAX]; /* "config", "disk", "broker", "phone", ... */
+        char device[DEVICE_ID_MAX];
+        enum check_verdict verdict;
+        char detail[STATUS_TEXT_MAX];
+        char fix[STATUS_TEXT_MAX];
+    } checks[CHECKS_MAX];
+    uint64_t left_out; /* They count as failed, since nobody can see that they are not. */
+};
+
+/* Any text may be NULL. */
+void checkup_add(struct checkup *checkup, const char *name, const char *device, enum check_verdict verdict,
+                 const char *detail, const char *fix);
+
+/* The same without a device, and with the detail formatted. */
+void checkup_note(struct checkup *checkup, const char *name, enum check_verdict verdict, const char *fix,
+                  const char *format, ...) PRINTF_LIKE(5);

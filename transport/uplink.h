@@ -5,7 +5,7 @@
  * uplink_open(): trouble is logged, counted and shown in the rack's status. */
 #pragma once
 #include "base/bytes.h"
-#include "transport/broker.h"
+#include "transport/mqtt/broker.h"
 #include "transport/topic.h"
 
 struct alert;

@@ -1,6 +1,6 @@
 /* The agent's configuration: checked whole when it is read, and resolved for a phone or an app when that is needed. */
 #pragma once
-#include "agent/config/keys.h"
+#include "agent/config/config_keys.h"
 #include "base/ini.h"
 
 enum { CONFIG_ENTRIES_MAX = 4096 };

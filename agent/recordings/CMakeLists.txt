@@ -1,1 +1,1 @@
-jankd_module(recordings USES config control worker transport)
+jankd_module(recordings USES config worker transport)

@@ -1,7 +1,7 @@
 /* Answers what jankctl asks about recordings. It remembers nothing of a pull, so either end may restart during one. */
 #pragma once
-#include "agent/control/requests.h"
 #include "agent/recordings/tape.h"
+#include "transport/mqtt/requests.h"
 
 #define RECORD_DURATION_MAX_NS (3600 * NS_PER_S)
 

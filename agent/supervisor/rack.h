@@ -3,10 +3,10 @@
 #include <systemd/sd-event.h>
 
 #include "agent/config/config.h"
-#include "agent/control/requests.h"
-#include "agent/runs/runs.h"
+#include "agent/supervisor/open_runs.h"
 #include "analysis/monitor/monitor.h"
 #include "base/clock.h"
+#include "transport/mqtt/requests.h"
 #include "transport/uplink.h"
 
 struct rack {

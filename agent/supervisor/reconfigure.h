@@ -1,6 +1,6 @@
 /* Changes the config of a running agent: from the broker, from the store after a restart, and from the file. */
 #pragma once
-#include "agent/config/layers.h"
+#include "agent/config/config_layers.h"
 #include "agent/supervisor/roster.h"
 
 /* Zeroed is closed. */

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "agent/supervisor/identity.h"
+#include "agent/supervisor/phone_finding.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -18,7 +18,7 @@ static struct roster_entry *find(struct roster *roster, const char *id)
     return NULL;
 }
 
-struct phone *roster_find(struct roster *roster, const char *id)
+struct rack_phone *roster_find(struct roster *roster, const char *id)
 {
     const struct roster_entry *entry = find(roster, id);
 
@@ -27,7 +27,7 @@ struct phone *roster_find(struct roster *roster, const char *id)
 
 static void retire(struct roster *roster, struct roster_entry *entry, const char *why)
 {
-    phone_retire(entry->phone, why);
+    rack_phone_retire(entry->phone, why);
     *entry = roster->entries[--roster->count];
 }
 
@@ -51,7 +51,8 @@ static struct roster_entry *add(struct roster *roster, size_t platform, const ch
 {
     if (roster->count == ROSTER_MAX)
         make_room(roster);
-    struct phone *phone = roster->count < ROSTER_MAX ? phone_new(roster->rack, platform, id, serial, last_state) : NULL;
+    struct rack_phone *phone =
+        roster->count < ROSTER_MAX ? rack_phone_new(roster->rack, platform, id, serial, last_state) : NULL;
 
     if (!phone) {
         uplink_count_loss(roster->rack->uplink, LOSS_PHONES_LEFT_OUT, 1);
@@ -76,8 +77,8 @@ static void choose_id(struct roster *roster, const struct phone_list *list, cons
     }
 }
 
-static struct phone *admit(struct roster *roster, size_t platform, const struct phone_list *list,
-                           const struct found_phone *found)
+static struct rack_phone *admit(struct roster *roster, size_t platform, const struct phone_list *list,
+                                const struct found_phone *found)
 {
     char id[DEVICE_ID_MAX];
 
@@ -94,10 +95,10 @@ static struct phone *admit(struct roster *roster, size_t platform, const struct 
         uplink_put_text(roster->rack->uplink, id, KEPT_SERIAL, found->serial);
     }
     if (entry->retire_because)
-        phone_reconfigure(entry->phone); /* It missed what changed while it was on its way out. */
+        rack_phone_reconfigure(entry->phone); /* It missed what changed while it was on its way out. */
     entry->retire_because = NULL;
     entry->phone->platform = platform;
-    phone_set_listed(entry->phone, found);
+    rack_phone_set_listed(entry->phone, found);
     return entry->phone;
 }
 
@@ -123,19 +124,19 @@ static void place_phones(struct roster_platform *from, const struct phone_list *
 {
     struct roster *roster = from->roster;
     const size_t platform = (size_t)(from - roster->platforms);
-    const struct phone *listed[FOUND_PHONES_MAX];
+    const struct rack_phone *listed[FOUND_PHONES_MAX];
     const size_t count = min_size(list->count, FOUND_PHONES_MAX);
 
     for (size_t i = 0; i < count; i++)
         listed[i] = admit(roster, platform, list, &list->phones[i]);
     for (size_t i = 0; i < roster->count; i++) {
-        struct phone *phone = roster->entries[i].phone;
+        struct rack_phone *phone = roster->entries[i].phone;
         size_t at = 0;
 
         while (at < count && listed[at] != phone)
             at++;
         if (at == count && phone->platform == platform)
-            phone_set_unlisted(phone, &list->problem);
+            rack_phone_set_unlisted(phone, &list->problem);
     }
 }
 
@@ -153,7 +154,7 @@ void roster_reconfigure(struct roster *roster)
 {
     for (struct roster_entry *entry = roster->entries; entry < roster->entries + roster->count; entry++) {
         if (config_allows(roster->rack->config, entry->phone->serial, entry->phone->id))
-            phone_reconfigure(entry->phone);
+            rack_phone_reconfigure(entry->phone);
         else
             entry->retire_because = NOT_ALLOWED;
     }
@@ -198,7 +199,7 @@ static void restore_alert(void *context, const char *id, const struct alert *ale
     struct roster_entry *entry = find(context, id);
 
     if (entry)
-        feed_restore(&entry->phone->feed, alert);
+        phone_stream_restore(&entry->phone->stream, alert);
 }
 
 int roster_open(struct roster *roster, struct rack *rack, struct error *err)
@@ -224,7 +225,7 @@ int roster_open(struct roster *roster, struct rack *rack, struct error *err)
 void roster_close(struct roster *roster)
 {
     while (roster->count > 0)
-        phone_free(roster->entries[--roster->count].phone);
+        rack_phone_free(roster->entries[--roster->count].phone);
     for (size_t i = 0; i < PLATFORM_COUNT; i++) {
         discovery_close(&roster->platforms[i].discovery);
         buffer_done(&roster->platforms[i].found);
@@ -239,7 +240,7 @@ static int64_t pass_time(struct roster *roster, int64_t now_mono_ns)
         roster->second_due_ns = now_mono_ns + NS_PER_S;
         roster->rack->clock_synchronised = clock_is_synchronised();
         for (size_t i = 0; i < roster->count; i++)
-            monitor_pass_time(roster->entries[i].phone->feed.monitor, rack_now(roster->rack));
+            monitor_pass_time(roster->entries[i].phone->stream.monitor, rack_now(roster->rack));
     }
     return roster->second_due_ns;
 }
@@ -261,7 +262,7 @@ int64_t roster_tend(struct roster *roster, int64_t now_mono_ns)
         if (entry->retire_because && !entry->phone->process)
             retire(roster, entry, entry->retire_because);
         else
-            due_ns = min_i64(due_ns, phone_tend(entry->phone, now_mono_ns));
+            due_ns = min_i64(due_ns, rack_phone_tend(entry->phone, now_mono_ns));
     }
     return due_ns;
 }

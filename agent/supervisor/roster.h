@@ -1,7 +1,7 @@
 /* The phones that the rack knows: those that its finders list, and those that it remembers. */
 #pragma once
-#include "agent/supervisor/discovery.h"
-#include "agent/supervisor/phone.h"
+#include "agent/supervisor/phone_finding.h"
+#include "agent/supervisor/rack_phone.h"
 
 /* When full, the phone that has been away longest is forgotten, and counted as `phones_forgotten`. */
 enum { ROSTER_MAX = UPLINK_DEVICES_MAX };
@@ -19,7 +19,7 @@ struct roster {
 
     size_t count;
     struct roster_entry {
-        struct phone *phone;
+        struct rack_phone *phone;
         const char *retire_because; /* Set until its worker has stopped. */
     } entries[ROSTER_MAX];
     int64_t second_due_ns;
@@ -33,7 +33,7 @@ void roster_close(struct roster *roster);
 int64_t roster_tend(struct roster *roster, int64_t now_mono_ns);
 
 /* NULL if the rack has no phone with this id. */
-struct phone *roster_find(struct roster *roster, const char *id);
+struct rack_phone *roster_find(struct roster *roster, const char *id);
 
 /* Takes up the config that is now in force. Accepts a closed roster. */
 void roster_reconfigure(struct roster *roster);

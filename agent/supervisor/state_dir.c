@@ -3,24 +3,27 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "base/durable.h"
+#include "transport/codec/fields.h"
 
 int state_dir_claim(const char *path, int *lock_fd, struct error *err)
 {
     struct flock lock = {.l_type = F_WRLCK};
-    char below[PATH_MAX];
+    char lock_path[PATH_MAX];
     int result = 0;
 
-    snprintf(below, sizeof below, "%s/" STATE_DIR_PHONES, path);
-    if (durable_make_folder(below) < 0)
-        return error_from_errno(err, "making %s for [agent] state_dir", below);
-    snprintf(below, sizeof below, "%s/jankd.lock", path);
-    const int fd = open(below, O_RDWR | O_CREAT | O_CLOEXEC, 0640);
+    if (durable_make_folder(path) < 0)
+        return error_from_errno(err, "making %s for [agent] state_dir", path);
+    snprintf(lock_path, sizeof lock_path, "%s/jankd.lock", path);
+    const int fd = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0640);
     if (fd < 0)
-        return error_from_errno(err, "opening %s", below);
+        return error_from_errno(err, "opening %s", lock_path);
     if (fcntl(fd, F_SETLK, &lock) == 0) {
         *lock_fd = fd;
         return 0;
@@ -28,7 +31,70 @@ int state_dir_claim(const char *path, int *lock_fd, struct error *err)
     if ((errno == EAGAIN || errno == EACCES) && fcntl(fd, F_GETLK, &lock) == 0)
         result = error_set(err, -EBUSY, "another jankd (process %d) is using %s", (int)lock.l_pid, path);
     else
-        result = error_from_errno(err, "locking %s", below);
+        result = error_from_errno(err, "locking %s", lock_path);
     close(fd);
     return result;
+}
+
+#define SOCKET_NAME "doctor.sock"
+
+enum { BACKLOG = 8, ANSWER_MS = 10000, READ_BYTES = 4096 };
+
+/* A socket's path is short, and the state folder's need not be; so the folder is named by a descriptor. */
+static int open_socket(const char *state_dir, bool listens, struct error *err)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    const struct sockaddr *any = (const struct sockaddr *)&address;
+    const int folder = open(state_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    const int fd = folder < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int result = fd;
+
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" SOCKET_NAME, folder);
+    if (fd >= 0 && listens)
+        unlinkat(folder, SOCKET_NAME, 0);
+    if (fd < 0 ||
+        (listens ? bind(fd, any, sizeof address) < 0 || listen(fd, BACKLOG) < 0 : connect(fd, any, sizeof address) < 0))
+        result = error_from_errno(err, "%s/" SOCKET_NAME, state_dir);
+    if (result < 0 && fd >= 0)
+        close(fd);
+    if (folder >= 0)
+        close(folder);
+    return result;
+}
+
+int doctor_socket_listen(const char *state_dir, struct error *err)
+{
+    return open_socket(state_dir, true, err);
+}
+
+static bool read_to_end(int fd, struct buffer *content)
+{
+    uint8_t part[READ_BYTES];
+    ssize_t size = 1;
+
+    while (size > 0 && poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, ANSWER_MS) > 0) {
+        size = read(fd, part, sizeof part);
+        if (size > 0 && !buffer_append(content, part, (size_t)size))
+            return false;
+    }
+    return size == 0 && content->size > 0;
+}
+
+int doctor_socket_ask(const char *state_dir, struct checkup *checkup, struct error *err)
+{
+    struct buffer answer = {.limit = MESSAGE_MAX};
+    struct arena arena = {0};
+    const int fd = open_socket(state_dir, false, err);
+
+    if (fd < 0)
+        return fd;
+    const Jankd__V1__Checkup *message =
+        read_to_end(fd, &answer) ? message_unpack(&arena, &jankd__v1__checkup__descriptor, buffer_bytes(&answer), err)
+                                 : NULL;
+    if (message)
+        checkup_take(checkup, message);
+    close(fd);
+    arena_done(&arena);
+    buffer_done(&answer);
+    return message ? 0 : error_set(err, -ETIMEDOUT, "jankd is running, but does not answer");
 }

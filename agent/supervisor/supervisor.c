@@ -8,14 +8,12 @@
 #include <unistd.h>
 
 #include "agent/config/command_line.h"
-#include "agent/supervisor/front_desk.h"
-#include "agent/supervisor/recording_desk.h"
-#include "agent/supervisor/run_desk.h"
+#include "agent/supervisor/rack_services.h"
+#include "agent/supervisor/run_requests.h"
+#include "agent/supervisor/service_manager.h"
 #include "agent/supervisor/state_dir.h"
-#include "agent/supervisor/status_line.h"
-#include "agent/supervisor/stop_signal.h"
 #include "base/log.h"
-#include "transport/tls.h"
+#include "transport/mqtt/tls.h"
 
 /* Counted from the signal. They leave room, within the 3 s that are promised, for a slow disk. */
 #define WORKERS_GONE_NS (PROCESS_STOP_NS + 100 * NS_PER_MS)
@@ -32,7 +30,7 @@ static const char usage[] = "usage: jankd run [--config FILE] [--check]\n"
 struct supervisor {
     struct rack rack;
     struct roster roster;
-    struct front_desk desk;
+    struct rack_services services;
     struct recording_service recordings;
     struct status_line status_line;
     int lock_fd;
@@ -59,7 +57,7 @@ static int on_hang_up(sd_event_source *source, const struct signalfd_siginfo *in
     if (supervisor->rack.stopping)
         return 0;
     sd_notify(0, "RELOADING=1");
-    reconfigurer_reload(&supervisor->desk.reconfigurer);
+    reconfigurer_reload(&supervisor->services.reconfigurer);
     sd_notify(0, "READY=1");
     return 0;
 }
@@ -124,13 +122,19 @@ static int start(struct supervisor *supervisor, const char *config_path, struct 
     if (result < 0)
         return error_set(err, result, "watching the broker connection: %s", strerror(-result));
     rack->clock_synchronised = clock_is_synchronised();
-    if ((result = front_desk_open(&supervisor->desk, rack, &supervisor->roster, config_path, err)) < 0)
+    if ((result = rack_services_open(&supervisor->services, rack, &supervisor->roster, config_path, err)) < 0)
         return result;
-    if ((result = recording_desk_open(&supervisor->recordings, rack, &supervisor->roster, err)) < 0)
+    if ((result = rack_services_open_recordings(&supervisor->recordings, rack, &supervisor->roster, err)) < 0)
         return result;
-    if ((result = run_desk_open(rack, &supervisor->roster, err)) < 0)
+    if ((result = run_requests_open(rack, &supervisor->roster, err)) < 0)
         return result;
     return roster_open(&supervisor->roster, rack, err);
+}
+
+static void end_runs(struct rack *rack)
+{
+    runs_free(rack->runs);
+    rack->runs = NULL;
 }
 
 /* Does all that is due, and returns when more will be. */
@@ -143,7 +147,7 @@ static int64_t tend(struct supervisor *supervisor, int64_t now_mono_ns)
         uplink_process(uplink); /* First, so that what a request changes is tended in this turn. */
     }
     if (supervisor->rack.stopping)
-        run_desk_close(&supervisor->rack);
+        end_runs(&supervisor->rack);
     int64_t due_ns = runs_tend(supervisor->rack.runs, now_mono_ns);
     due_ns = min_i64(due_ns, roster_tend(&supervisor->roster, now_mono_ns));
     if (supervisor->rack.stopping)
@@ -181,12 +185,12 @@ static void finish(struct supervisor *supervisor)
     struct rack *rack = &supervisor->rack;
 
     rack->stopping = true; /* Also after a failure: no request may reach what is being closed. */
-    run_desk_close(rack);
+    end_runs(rack);
     roster_close(&supervisor->roster);
     archive_close(rack->archive);
     sd_event_unref(rack->loop);
     uplink_close(rack->uplink, max_i64(0, supervisor->signalled_ns + MESSAGES_SENT_NS - clock_mono_ns()));
-    front_desk_close(&supervisor->desk);
+    rack_services_close(&supervisor->services);
     if (supervisor->lock_fd >= 0)
         close(supervisor->lock_fd);
     config_free(rack->config);

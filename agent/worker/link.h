@@ -33,7 +33,6 @@ struct link_order {
         bool tells_received; /* Each tick is followed by the gauge LINK_GAUGE_RECEIVED. */
         struct found_phone phone;
         char id[DEVICE_ID_MAX];
-        char folder[PATH_MAX];
         _Alignas(max_align_t) uint8_t settings[LIVE_SETTINGS_MAX];
     } start;
 };

@@ -299,7 +299,6 @@ int worker_main(int argc, char **argv, const struct setting_table *settings, liv
     worker.records = worker.first_order.records;
     worker.live = (struct live){.phone = start->phone,
                                 .id = start->id,
-                                .folder = start->folder,
                                 .settings = start->settings,
                                 .events = {take_event, &worker},
                                 .profile = worker.first_order.profile,

@@ -1,7 +1,7 @@
 /* What the parts of `jankctl config` share. */
 #pragma once
 #include "ctl/control/board.h"
-#include "transport/codec/config.h"
+#include "transport/codec/fields.h"
 
 enum { CHANGES_MAX = 256, KEY_TEXT_MAX = 512 };
 

@@ -5,7 +5,8 @@
 #include "ctl/commands.h"
 #include "ctl/control/client.h"
 #include "ctl/reader.h"
-#include "transport/codec/checkup.h"
+#include "output/rack_writer.h"
+#include "transport/codec/fields.h"
 
 static const char usage[] = "usage: jankctl doctor (--rack NAME | --device SERIAL) [--json]\n"
                             "\n"

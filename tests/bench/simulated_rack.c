@@ -123,7 +123,7 @@ static void close_period(struct rack *rack)
 static void plug_phones(struct rack *rack)
 {
     static struct device_state state = {
-        .platform = "android", .model = "Pixel 7", .os_version = "14", .state = DEVICE_CAPTURING, .rung = "traced"};
+        .platform = "android", .model = "Pixel 7", .os_version = "14", .state = "capturing", .rung = "traced"};
     char device[DEVICE_ID_MAX];
 
     for (int64_t phone = 0; phone < rack->phones; phone++) {

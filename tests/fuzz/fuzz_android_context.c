@@ -1,7 +1,7 @@
 /* Any text as the answer to every context command. */
 #include <assert.h>
 
-#include "agent/cost/cpu.h"
+#include "agent/commands/cpu_load.h"
 #include "capture/android/live/context/load.h"
 #include "capture/android/live/context/parse.h"
 

@@ -2,7 +2,8 @@
 #include <assert.h>
 
 #include "ctl/watch/lines.h"
-#include "transport/codec/checkup.h"
+#include "output/rack_writer.h"
+#include "transport/codec/fields.h"
 #include "transport/codec/session.h"
 
 static void print_message(enum topic_kind kind, struct bytes payload)

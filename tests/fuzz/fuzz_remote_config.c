@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "agent/config/layers.h"
+#include "agent/config/config_layers.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

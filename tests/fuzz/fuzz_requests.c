@@ -1,7 +1,7 @@
 /* Any bytes as a command or a query get one reply on a valid topic, and a command is never carried out twice. */
 #include <assert.h>
 
-#include "agent/control/requests.h"
+#include "transport/mqtt/requests.h"
 
 struct tally {
     unsigned replies;

@@ -6,14 +6,14 @@
 #include <unistd.h>
 
 #include "../unit/ios/played_stream.h"
-#include "agent/config/layers.h"
-#include "agent/control/requests.h"
+#include "agent/config/config_layers.h"
 #include "capture/android/adb/shell.h"
 #include "capture/android/live/traced/ipc.h"
 #include "capture/ios/link/daemon.h"
 #include "capture/ios/link/directory.h"
 #include "capture/ios/wire/handshake.h"
 #include "transport/codec/codec.h"
+#include "transport/mqtt/requests.h"
 
 static int read_shell(struct bytes content, struct error *err)
 {

@@ -71,3 +71,10 @@ void reply_encode_error(const char *error, struct buffer *out);
 /* -EREMOTE, with the rack's words, for a reply that is an error. */
 MUST_CHECK int reply_decode(struct bytes payload, struct reply *reply, struct error *err);
 bool reply_take_message(struct reply *reply, struct bytes *payload);
+
+enum { CONFIG_BYTES_MAX = 30 * 1024 }; /* It fits a query, and two of them leave a report half its room. */
+#define CONFIG_VERSION_MAX (UINT64_C(1) << 53)
+
+/* After a key's name. */
+#define CONFIG_ONLY_LOCAL                                                                                              \
+    "can be set only in the rack's own file: remote config never names a broker, credential, path, address or program"

@@ -66,3 +66,7 @@ MUST_CHECK int run_label_take(struct run_label *label, const Jankd__V1__Run *mes
 /* The schema's GaugeId for a gauge, or 0. An id from a newer schema is named "gauge_N". */
 unsigned gauge_id_of(const char *name);
 void gauge_name_of(unsigned id, char name[READING_NAME_MAX]);
+
+/* A checkup's message borrows its text. Taking adds to what `checkup` has. */
+Jankd__V1__Checkup *checkup_put(struct arena *arena, const struct checkup *checkup);
+void checkup_take(struct checkup *checkup, const Jankd__V1__Checkup *message);

@@ -1,7 +1,7 @@
 /* What the parts of the uplink hand to it for publishing, and how they back off when the broker refuses. */
 #pragma once
 #include "base/buffer.h"
-#include "transport/mqtt.h"
+#include "transport/mqtt/mqtt.h"
 #include "transport/topic.h"
 
 /* A message on its way. The uplink keeps it, without the payload, until the broker has answered. */

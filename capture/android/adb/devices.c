@@ -14,24 +14,24 @@ static const struct state {
     bool is_unsettled;
 } STATES[] = {
     {"device", NULL, NULL, NULL, false},
-    {"offline", "offline", "adb sees the phone, which does not answer",
+    {"offline", DEVICE_OFFLINE, "adb sees the phone, which does not answer",
      "If it stays so, replug the phone, or try another cable or port.", true},
-    {"connecting", "offline", "adb is connecting to the phone", "", true},
-    {"authorizing", "offline", "adb is offering its key to the phone", "", true},
-    {"unauthorized", "unauthorized", "the phone has not accepted this host's adb key",
+    {"connecting", DEVICE_OFFLINE, "adb is connecting to the phone", "", true},
+    {"authorizing", DEVICE_OFFLINE, "adb is offering its key to the phone", "", true},
+    {"unauthorized", DEVICE_UNAUTHORIZED, "the phone has not accepted this host's adb key",
      "Unlock the phone, tick \"Always allow from this computer\" and tap Allow. If it does not ask, replug it.", true},
-    {"no permissions", "no_permissions", "the adb server may not open the phone's USB device",
+    {"no permissions", DEVICE_NO_PERMISSIONS, "the adb server may not open the phone's USB device",
      "Install udev rules for the phone (on Debian, android-sdk-platform-tools-common), add the adb server's user to "
      "the group plugdev, and replug the phone.",
      false},
-    {"recovery", "not_booted", "the phone is in recovery", BOOT_IT, false},
-    {"sideload", "not_booted", "the phone waits for a sideloaded update", BOOT_IT, false},
-    {"rescue", "not_booted", "the phone is in rescue mode", BOOT_IT, false},
-    {"bootloader", "not_booted", "the phone is in its bootloader", BOOT_IT, false},
-    {"host", "not_booted", "adb lists it as a host, not a phone", BOOT_IT, false},
+    {"recovery", DEVICE_NOT_BOOTED, "the phone is in recovery", BOOT_IT, false},
+    {"sideload", DEVICE_NOT_BOOTED, "the phone waits for a sideloaded update", BOOT_IT, false},
+    {"rescue", DEVICE_NOT_BOOTED, "the phone is in rescue mode", BOOT_IT, false},
+    {"bootloader", DEVICE_NOT_BOOTED, "the phone is in its bootloader", BOOT_IT, false},
+    {"host", DEVICE_NOT_BOOTED, "adb lists it as a host, not a phone", BOOT_IT, false},
 };
 
-static const struct state UNKNOWN_STATE = {"", "unknown_state",
+static const struct state UNKNOWN_STATE = {"", DEVICE_UNKNOWN_STATE,
                                            "adb lists the phone in a state that jankd does not know",
                                            "See what `adb devices -l` says.", true};
 
@@ -110,7 +110,7 @@ static const struct state *read_phone(struct bytes line, struct found_phone *pho
     if (state->problem)
         phone_problem_set(&phone->problem, state->problem, state->reason, state->fix);
     else if (phone->handle <= 0)
-        phone_problem_set(&phone->problem, "adb_too_old", "the adb server gives no transport ids",
+        phone_problem_set(&phone->problem, DEVICE_ADB_TOO_OLD, "the adb server gives no transport ids",
                           "Run the adb server of platform-tools 27 or later.");
     return state;
 }

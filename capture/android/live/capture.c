@@ -172,7 +172,7 @@ static void report(struct ladder *ladder)
     strncpy(status->rung, is_capturing ? RUNG_NAMES[ladder->current] : "", sizeof status->rung - 1);
     if (!is_capturing) {
         status->rank = 0;
-        phone_problem_set(&status->problem, "unsupported", "no rung of the capture ladder works on this phone now",
+        phone_problem_set(&status->problem, DEVICE_UNSUPPORTED, "no rung of the capture ladder works on this phone now",
                           "See each rung's reason. jankd keeps trying them.");
     }
     live_report(phone->live, status);

@@ -91,7 +91,7 @@ int daemon_find_tunnel(struct phone *phone, struct daemon_tunnel *tunnel, struct
     int code = 0;
 
     if (ios_setting_is_off(phone->settings->tunnel_daemon))
-        return phone_refuses(phone, "no_tunnel", "iOS 17.0 to 17.3 can be reached only through a tunnel daemon",
+        return phone_refuses(phone, DEVICE_NO_TUNNEL, "iOS 17.0 to 17.3 can be reached only through a tunnel daemon",
                              "Update the phone to 17.4 or later. Or: " DAEMON_FIX, err);
     for (size_t i = 0; i < ARRAY_LENGTH(paths) && code == 0; i++) {
         bool is_found = false;
@@ -104,7 +104,7 @@ int daemon_find_tunnel(struct phone *phone, struct daemon_tunnel *tunnel, struct
         return code;
     text_format(reason, sizeof reason, "tunnel daemon at %s: %s", phone->settings->tunnel_daemon,
                 code < 0 ? err->message : "it has no tunnel to this phone");
-    return phone_refuses(phone, "no_tunnel", reason, DAEMON_FIX, err);
+    return phone_refuses(phone, DEVICE_NO_TUNNEL, reason, DAEMON_FIX, err);
 }
 
 int daemon_connect(struct phone *phone, const struct daemon_tunnel *tunnel, uint16_t port, struct stream *stream,

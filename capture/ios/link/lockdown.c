@@ -78,7 +78,7 @@ static int parse_version(struct phone *phone, struct error *err)
         major > 999 || minor < 0 || minor > 99)
         return error_set(err, -EPROTO, "\"%s\" is no iOS version", phone->status.os_version);
     if (major < 12)
-        return phone_refuses(phone, "unsupported", "iOS before 12 is not supported", "Update the phone.", err);
+        return phone_refuses(phone, DEVICE_UNSUPPORTED, "iOS before 12 is not supported", "Update the phone.", err);
     phone->version = IOS_VERSION(major, minor);
     return 0;
 }
@@ -112,7 +112,7 @@ static int read_pair_record(struct phone *phone, plist_t *record, struct error *
     plist_free(answer);
     if (code < 0 || plists_text(*record, "HostID").size > 0)
         return code;
-    return phone_refuses(phone, "not_trusted", "this rack has never been paired with the phone", PAIRING_FIX, err);
+    return phone_refuses(phone, DEVICE_NOT_TRUSTED, "this rack has never been paired with the phone", PAIRING_FIX, err);
 }
 
 static int explain(struct phone *phone, lockdownd_error_t problem, const char *service, struct error *err)
@@ -122,15 +122,15 @@ static int explain(struct phone *phone, lockdownd_error_t problem, const char *s
         return 0;
     case LOCKDOWN_E_PASSWORD_PROTECTED:
     case LOCKDOWN_E_ESCROW_LOCKED:
-        return phone_refuses(phone, "locked", "the phone starts no service while it is locked",
+        return phone_refuses(phone, DEVICE_LOCKED, "the phone starts no service while it is locked",
                              "Unlock it. On a lab phone, remove the passcode and set Auto-Lock to Never.", err);
     case LOCKDOWN_E_INVALID_HOST_ID:
     case LOCKDOWN_E_INVALID_PAIR_RECORD:
     case LOCKDOWN_E_MISSING_PAIR_RECORD:
     case LOCKDOWN_E_USER_DENIED_PAIRING:
     case LOCKDOWN_E_PAIRING_DIALOG_RESPONSE_PENDING:
-        return phone_refuses(phone, "not_trusted", "the phone does not accept this rack's pair record", PAIRING_FIX,
-                             err);
+        return phone_refuses(phone, DEVICE_NOT_TRUSTED, "the phone does not accept this rack's pair record",
+                             PAIRING_FIX, err);
     case LOCKDOWN_E_INVALID_SERVICE:
     case LOCKDOWN_E_SERVICE_PROHIBITED:
         return error_set(err, -ENOSYS, "the phone does not offer %s", service);

@@ -29,7 +29,8 @@ static void report_failure(struct phone *phone, int code, const struct error *er
     const bool is_described = code == PHONE_REFUSES;
 
     if (is_stuck)
-        phone_problem_set(&status->problem, "not_answering", err->message, "If it lasts, replug or restart the phone.");
+        phone_problem_set(&status->problem, DEVICE_NOT_ANSWERING, err->message,
+                          "If it lasts, replug or restart the phone.");
     else if (!is_described)
         phone_problem_set(&status->problem, "connection_lost", err->message, "");
     status->state = is_stuck || is_described ? LIVE_UNUSABLE : LIVE_STARTING;

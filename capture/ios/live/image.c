@@ -45,7 +45,7 @@ static int check_developer_mode(struct phone *phone, struct stream *mounter, str
 
     plist_free(answer);
     if (is_off)
-        return phone_refuses(phone, "developer_mode_off", "Developer Mode is off",
+        return phone_refuses(phone, DEVICE_DEVELOPER_MODE_OFF, "Developer Mode is off",
                              "Turn on Settings > Privacy & Security > Developer Mode; the phone restarts. If there is "
                              "no such switch, `pymobiledevice3 amfi reveal-developer-mode` shows it.",
                              err);
@@ -60,7 +60,8 @@ static int check_unmounted(struct phone *phone, struct stream *mounter, struct e
 
     plist_free(answer);
     if (is_mounted)
-        return phone_refuses(phone, "no_instruments", "a developer image is mounted, but Instruments is not offered",
+        return phone_refuses(phone, DEVICE_NO_INSTRUMENTS,
+                             "a developer image is mounted, but Instruments is not offered",
                              "Restart the phone, and mount the image made for its iOS version.", err);
     return code;
 }
@@ -180,7 +181,7 @@ static int mount_or_explain(struct phone *phone, struct stream *mounter, struct 
         text_format(reason, sizeof reason, "mounting the developer image failed: %s", mounting->failure);
     }
     return phone_refuses(
-        phone, "image_not_mounted", reason,
+        phone, DEVICE_IMAGE_NOT_MOUNTED, reason,
         is_personalised(phone)
             ? "Mount it, for example with `pymobiledevice3 mounter auto-mount`. Name such a command in "
               "[ios] mount_command, and jankd runs it after each reboot."

@@ -254,7 +254,8 @@ int session_run(struct phone *phone, struct route *route, struct recording *reco
         code = start_sources(&session, err);
     }
     if (code == 0 && !session.has_started[IOS_ACTIVITY_TAP] && !session.has_started[IOS_GRAPHICS])
-        code = phone_refuses(phone, "unsupported", "Instruments offers neither frame signposts nor the graphics gauge",
+        code = phone_refuses(phone, DEVICE_UNSUPPORTED,
+                             "Instruments offers neither frame signposts nor the graphics gauge",
                              "Mount the developer image made for this iOS version.", err);
     while (code == 0 && !phone->live->stopping && !(recording && recording->is_full))
         code = step(&session, err);

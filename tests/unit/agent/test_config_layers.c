@@ -1,8 +1,8 @@
 #include <errno.h>
 
-#include "agent/config/layers.h"
+#include "agent/config/config_layers.h"
 #include "base/wire.h"
-#include "transport/codec/config.h"
+#include "transport/codec/fields.h"
 #include "unit/support/unit.h"
 
 static struct config_layers layers;

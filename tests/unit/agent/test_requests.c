@@ -1,7 +1,7 @@
 #include <errno.h>
 
-#include "agent/control/ledger.h"
-#include "agent/control/requests.h"
+#include "transport/mqtt/command_log.h"
+#include "transport/mqtt/requests.h"
 #include "unit/support/unit.h"
 
 #define STARTED_NS (1000 * NS_PER_S)
@@ -134,14 +134,14 @@ static void command_needs_one_body_and_a_near_deadline(void **state)
     assert_int_equal(rig.served, 0);
 }
 
-static void full_ledger_refuses_rather_than_forgets(void **state)
+static void full_log_refuses_rather_than_forgets(void **state)
 {
     (void)state;
-    for (uint64_t number = 1; number <= LEDGER_COMMANDS_MAX; number++)
+    for (uint64_t number = 1; number <= LOGGED_COMMANDS_MAX; number++)
         send_at(hold_command(number, 30, false), 10);
     assert_int_equal(send_at(hold_command(0, 60, false), 10), REFUSAL(BUSY));
     send_at(hold_command(1, 30, false), 10);
-    assert_int_equal(rig.served, LEDGER_COMMANDS_MAX);
+    assert_int_equal(rig.served, LOGGED_COMMANDS_MAX);
     assert_int_equal(send_at(hold_command(0, 60, false), 30), REFUSAL(FAILED));
 }
 
@@ -167,7 +167,7 @@ int main(void)
         rig_test(retry_gets_the_first_answer_until_the_command_expires),
         rig_test(retry_of_an_unfinished_command_waits_for_its_one_reply),
         rig_test(command_needs_one_body_and_a_near_deadline),
-        rig_test(full_ledger_refuses_rather_than_forgets),
+        rig_test(full_log_refuses_rather_than_forgets),
         rig_test(damaged_command_always_gets_one_reply),
     };
 

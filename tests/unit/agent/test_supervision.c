@@ -1,8 +1,8 @@
 #include "unit/support/unit.h"
 
-#include "agent/supervisor/condition.h"
-#include "agent/supervisor/identity.h"
-#include "agent/supervisor/profile.h"
+#include "agent/supervisor/phone_condition.h"
+#include "agent/supervisor/phone_finding.h"
+#include "agent/supervisor/phone_stream.h"
 
 static enum live_profile profile_at(struct profile_chooser *chooser, int64_t seconds)
 {
@@ -66,19 +66,13 @@ static void only_another_port_makes_a_twin(void **state)
     assert_string_equal(id, "unknown@1-4");
 }
 
-static void no_id_leaves_its_folder_or_shares_one(void **state)
+static void a_state_from_a_newer_agent_is_a_problem(void **state)
 {
-    static const char *const ids[] = {"R58-M", "..", "../x", "_._x", "a:1", "a/1", "a_1", "-rf", ""};
-    char folders[ARRAY_LENGTH(ids)][IDENTITY_FOLDER_MAX];
-
     (void)state;
-    for (size_t i = 0; i < ARRAY_LENGTH(ids); i++) {
-        identity_folder(ids[i], folders[i]);
-        assert_true(folders[i][0] && folders[i][0] != '-' && !strpbrk(folders[i], "./"));
-        for (size_t earlier = 0; earlier < i; earlier++)
-            assert_string_not_equal(folders[earlier], folders[i]);
-    }
-    assert_string_equal(folders[0], "R58-M");
+    assert_true(device_state_is("overheated", STATE_PROBLEM));
+    assert_false(device_state_is("overheated", STATE_LEFT_ALONE));
+    assert_true(device_state_is(DEVICE_HELD, STATE_LEFT_ALONE));
+    assert_false(device_state_is(DEVICE_CAPTURING, STATE_PROBLEM));
 }
 
 static struct phone_link assert_judged(const struct condition *condition, const char *word,
@@ -130,7 +124,7 @@ int main(void)
         cmocka_unit_test(auto_goes_deep_for_a_time_then_cools_down),
         cmocka_unit_test(a_fixed_profile_ignores_alerts),
         cmocka_unit_test(only_another_port_makes_a_twin),
-        cmocka_unit_test(no_id_leaves_its_folder_or_shares_one),
+        cmocka_unit_test(a_state_from_a_newer_agent_is_a_problem),
         cmocka_unit_test(a_phone_is_expected_once_it_has_worked),
         cmocka_unit_test(a_rank_counts_only_while_capturing_freely),
     };

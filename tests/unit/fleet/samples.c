@@ -114,7 +114,7 @@ void sample_state(struct device_state *state)
         .model = "Pixel 7 Ünï",
         .os_version = "13",
         .usb_port = "1-1.4",
-        .state = DEVICE_WAITING,
+        .state = "waiting",
         .detail = "another tracer is running",
         .fix = "wait for it",
         .rung = "framestats",

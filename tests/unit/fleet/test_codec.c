@@ -6,7 +6,7 @@
 #include "base/wire.h"
 #include "ctl/message.h"
 #include "schemas/jankd.pb-c.h"
-#include "transport/url.h"
+#include "transport/mqtt/broker.h"
 #include "unit/fleet/samples.h"
 #include "unit/support/unit.h"
 

@@ -160,7 +160,7 @@ static bool publish_state(struct phones *phones, int64_t now_ns, int reason)
 
 static void state_goes_at_once_and_its_numbers_soon(void **state)
 {
-    static struct device_state phone = {.state = DEVICE_CAPTURING};
+    static struct device_state phone = {.state = "capturing"};
     struct store *store = *state;
     struct phones *phones = phones_new(store->outbox);
     struct last_numbers last;
@@ -190,8 +190,8 @@ static void state_goes_at_once_and_its_numbers_soon(void **state)
 
 static void full_rack_forgets_its_longest_idle_phone(void **state)
 {
-    static const struct device_state capturing = {.state = DEVICE_CAPTURING};
-    static const struct device_state lost = {.state = DEVICE_LOST};
+    static const struct device_state capturing = {.state = "capturing"};
+    static const struct device_state lost = {.state = "lost"};
     struct store *store = *state;
     struct phones *phones = phones_new(store->outbox);
     struct rack_status status;

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/runs/shelf.h"
+#include "agent/supervisor/run_files.h"
 #include "agent/supervisor/state_dir.h"
 #include "base/text.h"
 #include "unit/support/folder.h"
@@ -49,15 +49,15 @@ static int tear_down(void **state)
 
 static void a_result_is_synced_before_it_gets_its_name(void **state)
 {
-    struct shelf shelf;
+    struct run_files files;
 
     (void)state;
-    shelf_init(&shelf, root);
-    assert_int_equal(shelf_put(&shelf, "r", bytes_of_text("{}"), &err), 0);
+    run_files_init(&files, root);
+    assert_int_equal(run_files_put(&files, "r", bytes_of_text("{}"), &err), 0);
     assert_string_equal((const char *)syncs.data, "/ /runs/draft:2 /runs/ ");
     syncs_fail = true;
-    assert_int_equal(shelf_put(&shelf, "r", bytes_of_text("{ }"), &err), -EIO);
-    assert_int_equal(shelf_size(&shelf, "r"), 2);
+    assert_int_equal(run_files_put(&files, "r", bytes_of_text("{ }"), &err), -EIO);
+    assert_int_equal(run_files_size(&files, "r"), 2);
 }
 
 static void each_new_folder_is_synced_into_its_parent(void **state)
@@ -66,7 +66,7 @@ static void each_new_folder_is_synced_into_its_parent(void **state)
     int lock_fd = -1;
 
     (void)state;
-    text_format(path, sizeof path, "%s/a/b", root);
+    text_format(path, sizeof path, "%s/a/b/c", root);
     assert_int_equal(state_dir_claim(path, &lock_fd, &err), 0);
     close(lock_fd);
     assert_string_equal((const char *)syncs.data, "/ /a/ /a/b/ ");

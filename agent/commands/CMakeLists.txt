@@ -1,0 +1,1 @@
+jankd_module(commands USES supervisor output)

@@ -1,0 +1,311 @@
+/* jankd cost: finds the phone, has it measured, and writes what capture costs it. */
+#include <errno.h>
+#include <getopt.h>
+#include <math.h>
+
+#include "agent/commands/agent_commands.h"
+#include "agent/commands/cost_trial.h"
+#include "agent/supervisor/phone_finding.h"
+#include "agent/supervisor/rack_phone.h"
+#include "agent/supervisor/state_dir.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/text.h"
+
+struct subject {
+    char id[DEVICE_ID_MAX];
+    size_t platform; /* An index of `platforms`. */
+    struct found_phone found;
+};
+
+struct search {
+    const char *name;
+    size_t platform;
+    size_t matches;
+    struct subject *subject;
+    struct phone_problem problem; /* Of the list that could have had a phone to measure. */
+};
+
+static void on_list(void *context, const struct phone_list *list)
+{
+    struct search *search = context;
+
+    search->matches = 0;
+    if (platforms[search->platform].has_profiles)
+        search->problem = list->problem;
+    for (const struct found_phone *found = list->phones; found < list->phones + list->count; found++) {
+        struct subject subject = {.platform = search->platform, .found = *found};
+
+        identity_with_port(found, subject.id);
+        if (identity_is_shadowed(list, found) ||
+            (strcmp(search->name, found->serial) != 0 && strcmp(search->name, subject.id) != 0))
+            continue;
+        if (!identity_needs_port(list, found))
+            text_copy(subject.id, sizeof subject.id, found->serial);
+        *search->subject = subject;
+        search->matches++;
+    }
+}
+
+/* An agent that cannot be asked is found out by its tracing session instead. */
+static bool is_used_by_agent(const struct config *config, const struct subject *subject)
+{
+    static struct checkup checkup;
+    char id_with_port[DEVICE_ID_MAX];
+    struct error ignored;
+
+    identity_with_port(&subject->found, id_with_port);
+    if (doctor_socket_ask(config->agent.state_dir, &checkup, &ignored) < 0)
+        return false;
+    for (const struct check *check = checkup.checks; check < checkup.checks + checkup.count; check++) {
+        if (strcmp(check->device, subject->id) == 0 || strcmp(check->device, id_with_port) == 0)
+            return !device_state_is(check->detail, STATE_LEFT_ALONE);
+    }
+    return false;
+}
+
+/* `name` is a serial, or SERIAL@PORT. Gives -EBUSY if a running jankd is using the phone. */
+static int subject_find(const struct config *config, const char *name, struct subject *subject, struct error *err)
+{
+    struct search search = {.name = name, .subject = subject};
+
+    for (; search.platform < PLATFORM_COUNT && search.matches == 0; search.platform++) {
+        const struct platform *platform = &platforms[search.platform];
+        const int code = discovery_list(platform->finder, config, (struct phone_listener){on_list, &search}, err);
+
+        if (code < 0 && platform->has_profiles)
+            phone_problem_set(&search.problem, DEVICE_FAILED, err->message, "");
+    }
+    if (search.matches == 0)
+        return error_set(err, -ENOENT, "no phone %s is attached; %s", name,
+                         search.problem.name[0] ? search.problem.reason : "`adb devices` lists the serials");
+    if (search.matches > 1)
+        return error_set(err, -EINVAL, "%zu phones have that serial; name one as in %s", search.matches, subject->id);
+    if (!platforms[subject->platform].has_profiles)
+        return error_set(err, -ENOTSUP,
+                         "%s is an iPhone, which has no profiles and no shell to read CPU times from; only Android "
+                         "phones can be measured",
+                         name);
+    const struct phone_problem *problem = &subject->found.problem;
+    if (problem->name[0])
+        return error_set(err, -EACCES, "%s: %s%s%s", name, problem->reason, problem->fix[0] ? "; fix: " : "",
+                         problem->fix);
+    if (!config_allows(config, subject->found.serial, subject->id))
+        return error_set(err, -EPERM, "[agent] allow or deny keeps jankd from %s", name);
+    return is_used_by_agent(config, subject) ? error_set(err, -EBUSY, "jankd is capturing the phone") : 0;
+}
+
+enum { LABEL_WIDTH = 24, CELL_WIDTH = 10 };
+
+static void write_cell(double value, FILE *out)
+{
+    if (isnan(value))
+        fprintf(out, "%*s", CELL_WIDTH, "unknown");
+    else
+        fprintf(out, "%*.1f", CELL_WIDTH, value);
+}
+
+static void write_capture_row(const char *label, double light, double deep, FILE *out)
+{
+    fprintf(out, "%-*s%*s", LABEL_WIDTH, label, CELL_WIDTH, "-");
+    write_cell(light, out);
+    write_cell(deep, out);
+    fputc('\n', out);
+}
+
+static void write_reasons(const struct trial *trial, const char *name, FILE *out)
+{
+    if (trial->problem[0])
+        fprintf(out, "%s was not measured: %s\n", name, trial->problem);
+    for (size_t user = 0; user < CPU_USER_COUNT; user++) {
+        if (trial->cpu[user].unknown)
+            fprintf(out, "%s, %s: %s\n", name, CPU_USER_NAMES[user], trial->cpu[user].unknown);
+    }
+}
+
+static void cost_write_text(const struct cost *cost, const char *device, FILE *out)
+{
+    const struct trial *light = &cost->trials[TRIAL_LIGHT];
+    const struct trial *deep = &cost->trials[TRIAL_DEEP];
+
+    fprintf(out, "%s: %s%sAndroid %s%s%s\n\n", device, cost->model, cost->model[0] ? ", " : "", cost->os_version,
+            light->rung[0] ? ", via " : "", light->rung);
+    fprintf(out, "%-*s", LABEL_WIDTH, "CPU, % of one core");
+    for (size_t i = 0; i < TRIAL_COUNT; i++)
+        fprintf(out, "%*s", CELL_WIDTH, TRIAL_NAMES[i]);
+    for (size_t user = 0; user < CPU_USER_COUNT; user++) {
+        fprintf(out, "\n  %-*s", LABEL_WIDTH - 2, CPU_USER_NAMES[user]);
+        for (size_t i = 0; i < TRIAL_COUNT; i++)
+            write_cell(cost->trials[i].cpu[user].percent, out);
+    }
+    fputc('\n', out);
+    write_capture_row("kB/s from the phone", light->link_bytes_per_second / 1000, deep->link_bytes_per_second / 1000,
+                      out);
+    write_capture_row("Frames a second", light->frames_per_second, deep->frames_per_second, out);
+    for (size_t i = 0; i < TRIAL_COUNT; i++)
+        write_reasons(&cost->trials[i], TRIAL_NAMES[i], out);
+}
+
+static void write_trial(const struct trial *trial, const char *name, struct json *json)
+{
+    json_open_object(json, name);
+    json_name(json, "problem", trial->problem);
+    json_name(json, "rung", trial->rung);
+    json_number(json, "seconds", trial->seconds);
+    json_open_object(json, "cpu_percent");
+    for (size_t user = 0; user < CPU_USER_COUNT; user++)
+        json_number(json, CPU_USER_NAMES[user], trial->cpu[user].percent);
+    json_close_object(json);
+    json_open_object(json, "unknown");
+    for (size_t user = 0; user < CPU_USER_COUNT; user++) {
+        if (trial->cpu[user].unknown)
+            json_text(json, CPU_USER_NAMES[user], trial->cpu[user].unknown);
+    }
+    json_close_object(json);
+    json_number(json, "link_bytes_per_second", trial->link_bytes_per_second);
+    json_number(json, "frames_per_second", trial->frames_per_second);
+    json_close_object(json);
+}
+
+static void cost_write_json(const struct cost *cost, const char *device, FILE *out)
+{
+    struct json json = {.out = out};
+
+    json_open_object(&json, NULL);
+    json_text(&json, "device", device);
+    json_name(&json, "model", cost->model);
+    json_name(&json, "os_version", cost->os_version);
+    json_open_object(&json, "profiles");
+    for (size_t i = 0; i < TRIAL_COUNT; i++)
+        write_trial(&cost->trials[i], TRIAL_NAMES[i], &json);
+    json_close_object(&json);
+    json_close_object(&json);
+    json_end_line(&json);
+}
+
+enum { SECONDS_DEFAULT = 20, SECONDS_MAX = 3600 };
+
+static const char usage[] =
+    "usage: jankd cost --device SERIAL [--config FILE] [--seconds N] [--json]\n"
+    "\n"
+    "Measures what capture costs an Android phone: the CPU of traced, adbd and others without capture, in the light\n"
+    "profile and in the deep one. Keep the phone doing the same thing throughout. If jankd is capturing the phone,\n"
+    "run this under jankctl hold.\n"
+    "\n"
+    "  --device SERIAL   the phone\n"
+    "  --config FILE     the config file (default: " CONFIG_DEFAULT_PATH ")\n"
+    "  --seconds N       how long to measure each of the three (default: 20)\n"
+    "  --json            one JSON object\n";
+
+struct options {
+    const char *device;
+    const char *config_path;
+    int64_t seconds;
+    bool json;
+    bool wants_help;
+};
+
+static volatile sig_atomic_t is_interrupted;
+
+static bool take_option(int letter, const char *word, struct options *options)
+{
+    if (letter == 'c' || letter == 'd') {
+        *(letter == 'c' ? &options->config_path : &options->device) = optarg;
+    } else if (letter == 'j' || letter == 'h') {
+        *(letter == 'j' ? &options->json : &options->wants_help) = true;
+    } else if (letter != 's') {
+        log_error(letter == ':' ? "%s needs a value" : "cost has no option %s", word);
+        return false;
+    } else if (!bytes_to_integer(bytes_of_text(optarg), &options->seconds) || options->seconds < 1 ||
+               options->seconds > SECONDS_MAX) {
+        log_error("--seconds takes a whole number from 1 to %d, not %s", SECONDS_MAX, optarg);
+        return false;
+    }
+    return true;
+}
+
+static bool read_options(int argc, char **argv, struct options *options)
+{
+    static const struct option known[] = {
+        {"device", required_argument, NULL, 'd'},  {"config", required_argument, NULL, 'c'},
+        {"seconds", required_argument, NULL, 's'}, {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},          {0}};
+
+    opterr = 0;
+    for (int letter = 0; (letter = getopt_long(argc, argv, ":c:h", known, NULL)) != -1;) {
+        if (!take_option(letter, argv[optind - 1], options))
+            return false;
+    }
+    if (optind < argc)
+        log_error("cost takes no argument such as %s", argv[optind]);
+    else if (!options->device && !options->wants_help)
+        log_error("cost needs --device SERIAL");
+    return optind == argc && (options->device || options->wants_help);
+}
+
+static void on_interrupt(int signal_number)
+{
+    (void)signal_number;
+    is_interrupted = 1;
+}
+
+/* So that the worker has ended its tracing by the time that this command ends. */
+static void take_signals(void)
+{
+    const struct sigaction interrupt = {.sa_handler = on_interrupt};
+
+    signal(SIGPIPE, SIG_IGN);
+    sigaction(SIGINT, &interrupt, NULL);
+    sigaction(SIGTERM, &interrupt, NULL);
+    sigaction(SIGHUP, &interrupt, NULL);
+    process_take_child_signal();
+}
+
+static int measure(const struct config *config, const struct subject *subject, int64_t span_ns, struct cost *cost,
+                   struct error *err)
+{
+    const struct config_subject whose = {.serial = subject->found.serial, .device_id = subject->id};
+    char program[PATH_MAX];
+    struct link_order order;
+    struct probe probe;
+    const struct process_plan worker = {.program = program,
+                                        .order = &order,
+                                        .memory_bytes = config->agent.worker_memory_bytes,
+                                        .timeout_ns = config->agent.worker_timeout_ns};
+
+    phone_write_order(config, subject->platform, whose, &subject->found, &order);
+    order.start.tells_received = true;
+    take_signals();
+    int code = process_find_program(platforms[subject->platform].worker, program, err);
+    if (code == 0)
+        code = probe_init(&probe, &order.start, &is_interrupted, err);
+    return code < 0 ? code : cost_measure(&probe, worker, span_ns, cost, err);
+}
+
+int cost_main(int argc, char **argv)
+{
+    struct options options = {.config_path = CONFIG_DEFAULT_PATH, .seconds = SECONDS_DEFAULT};
+    struct config *config = NULL;
+    struct subject subject = {.id = ""};
+    struct cost cost = {.model = ""};
+    struct error err;
+
+    if (!read_options(argc, argv, &options))
+        return EXIT_USAGE;
+    if (options.wants_help)
+        return fputs(usage, stdout) < 0 ? EXIT_FAILED : EXIT_DONE;
+    int code = config_load(options.config_path, &config, &err);
+    if (code == 0 && (code = subject_find(config, options.device, &subject, &err)) == 0)
+        code = measure(config, &subject, options.seconds * NS_PER_S, &cost, &err);
+    config_free(config);
+    if (code == -EBUSY)
+        log_error("%s, which would spoil the figures; end other tools' traces, and have jankd let go with `jankctl "
+                  "hold --device %s -- jankd cost ...`",
+                  err.message, subject.id);
+    else if (code < 0)
+        log_error("%s", is_interrupted ? "interrupted" : err.message);
+    if (code < 0)
+        return EXIT_FAILED;
+    (options.json ? cost_write_json : cost_write_text)(&cost, subject.id, stdout);
+    return fflush(stdout) == 0 && !cost.trials[TRIAL_LIGHT].problem[0] ? EXIT_DONE : EXIT_FAILED;
+}

@@ -1,1 +1,0 @@
-jankd_module(control USES transport)

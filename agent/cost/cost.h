@@ -1,4 +1,0 @@
-/* jankd cost: what capture costs an Android phone. */
-#pragma once
-
-int cost_main(int argc, char **argv);

@@ -1,1 +1,0 @@
-jankd_module(doctor USES supervisor)

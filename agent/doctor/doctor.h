@@ -1,4 +1,0 @@
-/* jankd doctor */
-#pragma once
-
-int doctor_main(int argc, char **argv);

@@ -1,1 +1,0 @@
-jankd_module(runs USES control analysis output transport)

@@ -1,0 +1,286 @@
+#include "agent/supervisor/open_runs.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "model/readings.h"
+
+#define RESTART_DOUBT "agent_restart", "jankd was stopped or restarted during the run"
+
+struct runs *runs_new(struct run_hooks hooks, const char *rack, const char *state_dir)
+{
+    struct runs *runs = calloc(1, sizeof *runs);
+
+    if (!runs)
+        return NULL;
+    runs->hooks = hooks;
+    text_copy(runs->rack, sizeof runs->rack, rack);
+    run_files_init(&runs->files, state_dir);
+    return runs;
+}
+
+struct run *runs_find(struct runs *runs, const char *id)
+{
+    for (struct run *run = runs->list; run < runs->list + runs->count; run++) {
+        if (strcmp(run->id, id) == 0)
+            return run;
+    }
+    return NULL;
+}
+
+/* RUNS_MAX if the phone has no open run. */
+static size_t open_on(const struct runs *runs, const char *device)
+{
+    for (size_t i = 0; runs && i < runs->count; i++) {
+        if (runs->list[i].phase != RUN_DONE && strcmp(runs->list[i].device, device) == 0)
+            return i;
+    }
+    return RUNS_MAX;
+}
+
+enum trace_profile runs_profile(const struct runs *runs, const char *device)
+{
+    const size_t index = open_on(runs, device);
+
+    return index < RUNS_MAX ? runs->list[index].profile : TRACE_PROFILE_UNKNOWN;
+}
+
+static void drop_json(struct run *run)
+{
+    free(run->json);
+    run->json = NULL;
+}
+
+/* Leaves the JSON in memory if the disk does not take it. */
+static void save_result(const struct runs *runs, struct run *run)
+{
+    FILE *out = open_memstream(&run->json, &run->json_size);
+    struct error err;
+
+    if (!out)
+        return;
+    run_result_write_json(run->result, out);
+    const bool is_whole = !(ferror(out) | fclose(out));
+    if (is_whole && run_files_put(&runs->files, run->id, bytes_of(run->json, run->json_size), &err) < 0)
+        log_device(LOG_LEVEL_WARNING, run->device, "run %s: its result is kept only in memory: %s", run->id,
+                   err.message);
+    else
+        drop_json(run);
+}
+
+static void finish(struct runs *runs, struct run *run)
+{
+    const struct run_result *result = run->result;
+
+    live_run_finish(run->live);
+    save_result(runs, run);
+    log_device(LOG_LEVEL_INFO, run->device, "run %s ended%s%s", run->id, result->doubt_count > 0 ? ": " : "",
+               result->doubts[0].text);
+    runs->hooks.set_open(runs->hooks.context, run->device, &result->label, false);
+    live_run_free(run->live);
+    free(run->result);
+    run->live = NULL;
+    run->result = NULL;
+    run->phase = RUN_DONE;
+}
+
+static void remove_at(struct runs *runs, size_t index)
+{
+    drop_json(&runs->list[index]);
+    memmove(&runs->list[index], &runs->list[index + 1], (--runs->count - index) * sizeof runs->list[0]);
+}
+
+static bool make_room(struct runs *runs)
+{
+    for (size_t i = 0; i < runs->count && runs->count == RUNS_MAX; i++) {
+        if (runs->list[i].phase == RUN_DONE)
+            remove_at(runs, i);
+    }
+    return runs->count < RUNS_MAX;
+}
+
+static void tell_state(struct run_meter *meter, const struct device_state *state)
+{
+    run_meter_take_fact(meter, FACT_PLATFORM, state->platform);
+    run_meter_take_fact(meter, FACT_MODEL, state->model);
+    run_meter_take_fact(meter, FACT_OS_VERSION, state->os_version);
+    run_meter_take_fact(meter, FACT_PROFILE, state->profile);
+    for (size_t i = 0; i < state->fact_count; i++)
+        run_meter_take_fact(meter, state->facts[i].name, state->facts[i].value);
+}
+
+static int check_start(struct runs *runs, const char *device, const struct run_order *order, struct run_phone *phone,
+                       int64_t now_mono_ns, struct error *err)
+{
+    const size_t open = open_on(runs, device);
+
+    if (!runs->hooks.look(runs->hooks.context, device, phone))
+        return error_set(err, -ENOENT, "there is no phone %s", device);
+    if (open < RUNS_MAX)
+        return error_set(err, -EBUSY, "run %s is open on %s; stop it with `jankctl run stop`, or it expires in %s",
+                         runs->list[open].id, device, units_duration(runs->list[open].due_ns - now_mono_ns).text);
+    if (runs_find(runs, order->label.id) || is_known(run_files_size(&runs->files, order->label.id)))
+        return error_set(err, -EEXIST, "there has already been a run %s", order->label.id);
+    if (order->profile == TRACE_PROFILE_DEEP && phone->usual_profile == TRACE_PROFILE_UNKNOWN)
+        return error_set(err, -ENOTSUP, "%s has no deep profile", device);
+    return make_room(runs) ? 0 : error_set(err, -EBUSY, "the rack has %d open runs", RUNS_MAX);
+}
+
+/* What is found on disk if jankd does not live to replace it. */
+static void save_stand_in(const struct runs *runs, struct run *run)
+{
+    run_result_doubt(run->result, RESTART_DOUBT);
+    save_result(runs, run);
+    drop_json(run);
+    run->result->doubts[--run->result->doubt_count] = (struct run_doubt){0};
+}
+
+int runs_start(struct runs *runs, const char *device, const struct run_order *order, int64_t now_mono_ns,
+               struct error *err)
+{
+    struct run_phone phone;
+    const int code = check_start(runs, device, order, &phone, now_mono_ns, err);
+
+    if (code < 0)
+        return code;
+    struct run run = {.phase = RUN_WAITING, .lease_ns = order->lease_ns, .due_ns = now_mono_ns + order->lease_ns};
+    if ((run.result = run_result_new())) {
+        run.result->label = order->label;
+        text_copy(run.result->app, sizeof run.result->app, order->app);
+        text_copy(run.result->rack, sizeof run.result->rack, runs->rack);
+        text_copy(run.result->device, sizeof run.result->device, device);
+        run.live = live_run_new(run.result);
+    }
+    if (!run.live) {
+        free(run.result);
+        return error_set(err, -ENOMEM, "out of memory");
+    }
+    text_copy(run.id, sizeof run.id, order->label.id);
+    text_copy(run.device, sizeof run.device, device);
+    run.profile = order->profile && phone.usual_profile ? order->profile : phone.usual_profile;
+    run.needs_profile = run.profile == TRACE_PROFILE_LIGHT || order->profile == TRACE_PROFILE_DEEP;
+    live_run_take(run.live, &(struct record){.type = RECORD_SOURCE, .time_ns = UNKNOWN, .source = phone.source},
+                  (struct host_time){.mono_ns = now_mono_ns});
+    save_stand_in(runs, &run);
+    runs->list[runs->count++] = run;
+    runs->hooks.set_open(runs->hooks.context, device, &run.result->label, true);
+    return 0;
+}
+
+static bool has_its_profile(const struct run *run, const struct device_state *state)
+{
+    return !run->needs_profile || strcmp(state->profile, trace_profile_name(run->profile)) == 0;
+}
+
+void runs_explain_wait(const struct runs *runs, const struct run *run, char text[RUN_TEXT_MAX])
+{
+    struct run_phone phone;
+
+    if (!runs->hooks.look(runs->hooks.context, run->device, &phone))
+        text_copy(text, RUN_TEXT_MAX, "the rack has forgotten the phone");
+    else if (strcmp(phone.state->state, DEVICE_CAPTURING) != 0)
+        text_format(text, RUN_TEXT_MAX, "the phone's state is %s%s%s", phone.state->state,
+                    phone.state->detail[0] ? ": " : "", phone.state->detail);
+    else if (!has_its_profile(run, phone.state))
+        text_format(text, RUN_TEXT_MAX, "the phone does not give the %s profile%s%s", trace_profile_name(run->profile),
+                    phone.state->detail[0] ? ": " : "", phone.state->detail);
+    else
+        text_copy(text, RUN_TEXT_MAX, "the phone has not shown that it is sending frames");
+}
+
+static void begin_if_ready(struct runs *runs, struct run *run, struct host_time now)
+{
+    struct run_phone phone;
+
+    if (!live_run_is_flowing(run->live) || !runs->hooks.look(runs->hooks.context, run->device, &phone) ||
+        !has_its_profile(run, phone.state))
+        return;
+    tell_state(live_run_meter(run->live), phone.state);
+    live_run_begin(run->live, now.mono_ns);
+    run->result->epoch = phone.epoch;
+    run->result->start_wall_ns = now.wall_ns;
+    run->phase = RUN_MEASURING;
+    log_device(LOG_LEVEL_INFO, run->device, "run %s began", run->id);
+}
+
+void runs_take(struct runs *runs, const char *device, const struct record *records, size_t count, struct host_time now)
+{
+    const size_t index = open_on(runs, device);
+
+    if (index == RUNS_MAX)
+        return;
+    struct run *run = &runs->list[index];
+    for (size_t i = 0; i < count && !live_run_is_settled(run->live); i++)
+        live_run_take(run->live, &records[i], now);
+    if (run->phase == RUN_WAITING)
+        begin_if_ready(runs, run, now);
+}
+
+void runs_break(struct runs *runs, const char *device, enum loss reason)
+{
+    const size_t index = open_on(runs, device);
+
+    if (index < RUNS_MAX)
+        live_run_break(runs->list[index].live, reason);
+}
+
+void runs_stop(struct runs *runs, struct run *run, int64_t now_mono_ns)
+{
+    char why[RUN_TEXT_MAX];
+
+    if (run->phase == RUN_WAITING) {
+        runs_explain_wait(runs, run, why);
+        run_result_doubt(run->result, "no_capture", "the run never began: %s", why);
+        finish(runs, run);
+    } else if (run->phase == RUN_MEASURING) {
+        live_run_end(run->live, now_mono_ns);
+        run->phase = RUN_SETTLING;
+        run->due_ns = now_mono_ns + RUN_SETTLE_MAX_NS;
+    }
+}
+
+static void tend(struct runs *runs, struct run *run, int64_t now_mono_ns)
+{
+    if (run->phase < RUN_SETTLING && now_mono_ns >= run->due_ns) {
+        run_result_doubt(run->result, "expired", "the run expired, as nothing was heard of it for %s",
+                         units_duration(run->lease_ns).text);
+        runs_stop(runs, run, now_mono_ns);
+    }
+    if (run->phase == RUN_SETTLING && (live_run_is_settled(run->live) || now_mono_ns >= run->due_ns))
+        finish(runs, run);
+}
+
+int64_t runs_tend(struct runs *runs, int64_t now_mono_ns)
+{
+    int64_t due_ns = INT64_MAX;
+
+    for (size_t i = runs ? runs->count : 0; i > 0; i--) {
+        struct run *run = &runs->list[i - 1];
+
+        tend(runs, run, now_mono_ns);
+        if (run->phase != RUN_DONE)
+            due_ns = min_i64(due_ns, run->due_ns);
+        else if (!run->json)
+            remove_at(runs, i - 1);
+    }
+    return due_ns;
+}
+
+void runs_free(struct runs *runs)
+{
+    while (runs && runs->count > 0) {
+        struct run *run = &runs->list[runs->count - 1];
+
+        if (run->phase != RUN_DONE)
+            run_result_doubt(run->result, RESTART_DOUBT);
+        runs_stop(runs, run, clock_mono_ns());
+        if (run->phase != RUN_DONE)
+            finish(runs, run);
+        remove_at(runs, runs->count - 1);
+    }
+    free(runs);
+}

@@ -1,0 +1,188 @@
+#include "agent/supervisor/rack_services.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "agent/supervisor/self_check.h"
+#include "agent/supervisor/state_dir.h"
+#include "base/log.h"
+#include "transport/codec/fields.h"
+
+static bool knows_phone(void *context, const char *device)
+{
+    const struct rack_services *services = context;
+
+    return roster_find(services->roster, device);
+}
+
+static bool send_reply(void *context, const char *id, struct bytes reply, bool is_bulk)
+{
+    const struct rack_services *services = context;
+
+    return uplink_send_reply(services->rack->uplink, id, reply, is_bulk);
+}
+
+static void count_loss(void *context, enum loss loss)
+{
+    const struct rack_services *services = context;
+
+    uplink_count_loss(services->rack->uplink, loss, 1);
+}
+
+static void take_message(void *context, const struct topic *topic, struct bytes payload, bool is_retained)
+{
+    struct rack_services *services = context;
+
+    if (services->rack->stopping)
+        return; /* The asker tries again, and so reaches the next run. */
+    if (topic->kind == TOPIC_DESIRED)
+        reconfigurer_take(&services->reconfigurer, strcmp(topic->rack, FLEET) == 0 ? ORIGIN_FLEET : ORIGIN_RACK,
+                          payload);
+    else
+        requests_take(services->rack->requests, topic->kind, payload, is_retained, clock_mono_ns());
+}
+
+static struct host_use measure(void *context)
+{
+    const struct rack_services *services = context;
+
+    return self_check_measure(services->roster);
+}
+
+static int hold(void *context, const struct request *request, struct error *err)
+{
+    const struct rack_services *services = context;
+
+    return holds_take(&roster_find(services->roster, request->device)->holds, request, err);
+}
+
+static int forget(void *context, const struct request *request, struct error *err)
+{
+    const struct rack_services *services = context;
+    const int result = roster_forget(services->roster, request->device, err);
+
+    if (result == 0)
+        requests_reply(request->requests, &request->asker, NULL);
+    return result;
+}
+
+/* NULL when out of memory. The caller frees it. */
+static struct checkup *examine(const struct rack_services *services)
+{
+    struct checkup *checkup = calloc(1, sizeof *checkup);
+
+    if (checkup)
+        self_check_agent(services->roster, &services->reconfigurer.layers, checkup);
+    return checkup;
+}
+
+static int tell_remote_doctor(void *services, const struct request *request, struct error *err)
+{
+    struct checkup *checkup = examine(services);
+    Jankd__V1__Reply reply = JANKD__V1__REPLY__INIT;
+    struct arena arena = {0};
+
+    if (!checkup)
+        return error_set(err, -ENOMEM, "out of memory");
+    reply.doctor = checkup_put(&arena, checkup);
+    requests_reply(request->requests, &request->asker, &reply);
+    arena_done(&arena);
+    free(checkup);
+    return 0;
+}
+
+/* The answer fits the socket's buffer, so a reader that stalls holds nothing up. */
+static int tell_local_doctor(sd_event_source *source, int fd, uint32_t events, void *services)
+{
+    const int visitor = accept4(fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    struct checkup *checkup = visitor >= 0 ? examine(services) : NULL;
+    struct buffer answer = {.limit = MESSAGE_MAX};
+    struct arena arena = {0};
+
+    (void)source, (void)events;
+    if (checkup) {
+        message_pack(&checkup_put(&arena, checkup)->base, &answer);
+        send(visitor, answer.data, answer.size, MSG_NOSIGNAL);
+    }
+    if (visitor >= 0)
+        close(visitor);
+    buffer_done(&answer);
+    arena_done(&arena);
+    free(checkup);
+    return 0;
+}
+
+static void listen_for_doctor(struct rack_services *services)
+{
+    struct error err = {"the event loop has no room"};
+    const int fd = doctor_socket_listen(services->rack->config->agent.state_dir, &err);
+
+    if (fd >= 0 && sd_event_add_io(services->rack->loop, &services->doctor_source, fd, EPOLLIN, tell_local_doctor,
+                                   services) >= 0) {
+        sd_event_source_set_io_fd_own(services->doctor_source, true);
+        return;
+    }
+    log_warning("jankd doctor will not see that this agent is running: %s", err.message);
+    if (fd >= 0)
+        close(fd);
+}
+
+int rack_services_open(struct rack_services *services, struct rack *rack, struct roster *roster,
+                       const char *config_path, struct error *err)
+{
+    static const struct request_row rows[] = {
+        {"hold", REQUEST_COMMAND | REQUEST_NEEDS_PHONE, hold},
+        {"forget", REQUEST_COMMAND | REQUEST_NEEDS_PHONE, forget},
+        {"doctor", 0, tell_remote_doctor},
+    };
+    const struct request_hooks hooks = {knows_phone, send_reply, count_loss, services};
+    struct rack_status status;
+
+    *services = (struct rack_services){.rack = rack, .roster = roster};
+    uplink_status(rack->uplink, &status);
+    rack->requests = requests_new(hooks, status.run_id, clock_mono_ns() - status.uptime_ns);
+    if (!rack->requests)
+        return error_set(err, -ENOMEM, "out of memory");
+    uplink_listen(rack->uplink, (struct uplink_listener){take_message, measure, services});
+    requests_serve(rack->requests, rows, ARRAY_LENGTH(rows), services);
+    listen_for_doctor(services);
+    return reconfigurer_open(&services->reconfigurer, rack, roster, config_path, err);
+}
+
+void rack_services_close(struct rack_services *services)
+{
+    sd_event_source_disable_unref(services->doctor_source);
+    reconfigurer_close(&services->reconfigurer);
+    if (services->rack)
+        requests_free(services->rack->requests);
+}
+
+static void count_recording_loss(void *uplink, enum loss loss, uint64_t count)
+{
+    if (count > 0)
+        uplink_count_loss(uplink, loss, count);
+}
+
+static struct tape *tape_at(void *context, size_t index)
+{
+    const struct roster *roster = context;
+
+    return index < roster->count ? roster->entries[index].phone->stream.tape : NULL;
+}
+
+int rack_services_open_recordings(struct recording_service *service, struct rack *rack, struct roster *roster,
+                                  struct error *err)
+{
+    struct recording_settings settings;
+
+    config_resolve(rack->config, &recording_keys, (struct config_subject){0}, &settings);
+    const int result = archive_open(rack->config->agent.state_dir, &settings,
+                                    (struct archive_counter){count_recording_loss, rack->uplink}, &rack->archive, err);
+    if (result < 0)
+        return result;
+    *service = (struct recording_service){rack->archive, tape_at, roster};
+    recording_service_open(service, rack->requests);
+    return 0;
+}

@@ -1,0 +1,23 @@
+/* Hands what comes from the broker, or from the doctor, to the part of the agent that serves it. */
+#pragma once
+#include "agent/recordings/service.h"
+#include "agent/supervisor/reconfigure.h"
+#include "agent/supervisor/roster.h"
+
+/* Zeroed is closed. */
+struct rack_services {
+    struct rack *rack;
+    struct roster *roster;
+    struct reconfigurer reconfigurer;
+    sd_event_source *doctor_source;
+};
+
+/* Makes `rack->requests`, and puts remote config in force on top of the file at `config_path`. `services` must not move
+ * afterwards. */
+MUST_CHECK int rack_services_open(struct rack_services *services, struct rack *rack, struct roster *roster,
+                                  const char *config_path, struct error *err);
+void rack_services_close(struct rack_services *services);
+
+/* Makes `rack->archive`, which must outlive the roster's phones. `service` must not move afterwards. */
+MUST_CHECK int rack_services_open_recordings(struct recording_service *service, struct rack *rack,
+                                             struct roster *roster, struct error *err);

@@ -1,0 +1,6 @@
+/* The commands and the query about runs. Each is answered at once, with the run's phase. */
+#pragma once
+#include "agent/supervisor/roster.h"
+
+/* Makes `rack->runs`, once `rack->requests` exists. */
+MUST_CHECK int run_requests_open(struct rack *rack, struct roster *roster, struct error *err);

@@ -1,0 +1,81 @@
+/* An MQTT 5 connection that keeps itself up. Paho's threads only queue events; all else happens in the caller's loop,
+ * which calls mqtt_next() until it is false whenever mqtt_fd() is readable or mqtt_deadline_ns() has come. */
+#pragma once
+#include "base/bytes.h"
+#include "transport/mqtt/broker.h"
+
+enum {
+    MQTT_WINDOW = 16, /* Publishes in flight; above the broker's own limit, Paho sends only once a second. */
+    MQTT_FILTERS_MAX = 8,
+    MQTT_REASON_TOO_LARGE = 0x95,
+    MQTT_REASON_BAD_PAYLOAD = 0x99,
+};
+
+struct mqtt_settings {
+    const char *url;
+    const struct broker_access *access; /* NULL for none. */
+    const char *client_id;
+    const char *will_topic; /* NULL for no will. It is retained. */
+    struct bytes will;
+    const char *filters[MQTT_FILTERS_MAX]; /* Subscribed to in this order on each connect; the rest are NULL. */
+    bool keeps_retain_flag;                /* `retained` is also set on a live message that was published so. */
+    size_t packet_max;                     /* The broker keeps larger messages from us. */
+    size_t queue_max;                      /* Bytes of messages that may wait for mqtt_next(). */
+};
+
+enum mqtt_event_type {
+    MQTT_UP,      /* Connected and subscribed. */
+    MQTT_DOWN,    /* `text` says why a connection, or an attempt at one, ended. */
+    MQTT_MESSAGE, /* `topic`, `payload`, `retained` */
+    MQTT_OVERRUN, /* `count` messages found the queue full. */
+
+    /* Exactly one of these follows each mqtt_publish(), with its `ticket`. */
+    MQTT_ACCEPTED,
+    MQTT_REFUSED, /* `reason` is the broker's code, and `text` its name. */
+    MQTT_UNCONFIRMED,
+};
+
+/* What it points to lasts until the next mqtt_next(). */
+struct mqtt_event {
+    enum mqtt_event_type type;
+    const char *text;
+    struct bytes topic;
+    struct bytes payload;
+    bool retained;
+    uint64_t count;
+    int reason;
+    int ticket;
+};
+
+struct mqtt;
+
+/* Copies the settings, and checks the files that they name; those are read again at each connect. The first attempt to
+ * connect is made by mqtt_next(). */
+MUST_CHECK int mqtt_open(const struct mqtt_settings *settings, struct mqtt **opened, struct error *err);
+
+/* Says goodbye, for at most `wait_ns`; without `cancel_will` the broker still sends the will. Paho can crash when a
+ * handle is destroyed, so this one and the little that its callbacks touch stay allocated. Accepts NULL. */
+void mqtt_close(struct mqtt *mqtt, bool cancel_will, int64_t wait_ns);
+
+/* Replaces the subscriptions of a connection that is up and has some, and drops what the old ones still bring. MQTT_UP
+ * follows as after a connect. This saves a second, which is how long Paho takes to notice any connect but its first. */
+void mqtt_resubscribe(struct mqtt *mqtt, const char *const filters[MQTT_FILTERS_MAX]);
+
+int mqtt_fd(const struct mqtt *mqtt);
+int64_t mqtt_deadline_ns(const struct mqtt *mqtt);
+bool mqtt_next(struct mqtt *mqtt, int64_t now_ns, struct mqtt_event *event);
+
+/* For programs without a loop: sleeps until there is work for mqtt_next(), or until `deadline_ns`. */
+void mqtt_wait(const struct mqtt *mqtt, int64_t deadline_ns);
+
+bool mqtt_is_up(const struct mqtt *mqtt);
+size_t mqtt_in_flight(const struct mqtt *mqtt);
+
+/* How many publishes may start now. */
+size_t mqtt_room(const struct mqtt *mqtt);
+
+/* The largest payload that the broker has said it takes on `topic`. */
+size_t mqtt_payload_max(const struct mqtt *mqtt, const char *topic);
+
+/* Publishes at QoS 1; there must be room. Returns a ticket below MQTT_WINDOW that no other open publish has. */
+int mqtt_publish(struct mqtt *mqtt, const char *topic, struct bytes payload, bool retained, int64_t now_ns);
