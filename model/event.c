@@ -42,3 +42,8 @@ void event_emit_fact(struct event_sink sink, int64_t time_ns, const char *name, 
 {
     event_emit(sink, &(struct event){.type = EVENT_FACT, .time_ns = time_ns, .fact = {name, value}});
 }
+
+void event_emit_incident(struct event_sink sink, int64_t time_ns, const struct incident *incident)
+{
+    event_emit(sink, &(struct event){.type = EVENT_INCIDENT, .time_ns = time_ns, .incident = incident});
+}

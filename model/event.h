@@ -2,20 +2,22 @@
  * are nanoseconds on the phone's clock, and either pass is_valid_time() or are UNKNOWN. */
 #pragma once
 #include "base/bytes.h"
+#include "model/incident.h"
 #include "model/losses.h"
 #include "model/source.h"
 
 enum event_type {
     /* About the stream. `time_ns` may be UNKNOWN, except on a tick or a gauge. */
-    EVENT_SOURCE,  /* source: frames come from here from now on. Sent before them, and even if none follow. */
-    EVENT_TICK,    /* tick: the phone's clock has reached `time_ns`. Live streams and their recordings have them. */
-    EVENT_GAP,     /* gap: frames may be missing up to `time_ns`. */
-    EVENT_LOSS,    /* loss */
-    EVENT_GAUGE,   /* gauge */
-    EVENT_FACT,    /* fact */
-    EVENT_MARK,    /* mark: a bound or a step of the run that a session was pulled for. They come before all else. */
-    EVENT_PROCESS, /* task: names process `pid`. */
-    EVENT_THREAD,  /* task: thread `tid` has this name (if not empty) and process (if not 0). */
+    EVENT_SOURCE,   /* source: frames come from here from now on. Sent before them, and even if none follow. */
+    EVENT_TICK,     /* tick: the phone's clock has reached `time_ns`. Live streams and their recordings have them. */
+    EVENT_GAP,      /* gap: frames may be missing up to `time_ns`. */
+    EVENT_LOSS,     /* loss */
+    EVENT_GAUGE,    /* gauge */
+    EVENT_FACT,     /* fact */
+    EVENT_INCIDENT, /* incident. It always has a time. */
+    EVENT_MARK,     /* mark: a bound or a step of the run that a session was pulled for. They come before all else. */
+    EVENT_PROCESS,  /* task: names process `pid`. */
+    EVENT_THREAD,   /* task: thread `tid` has this name (if not empty) and process (if not 0). */
 
     /* Frames. `time_ns` is the latest time that the event speaks of. */
     EVENT_TIMELINE, /* timeline */
@@ -131,6 +133,7 @@ struct event {
             bool is_hint; /* Read ahead of its place in time: it only fills in what is still unknown. */
             struct bytes name;
         } task;
+        const struct incident *incident;
         struct timeline_row timeline;
         struct source_frame frame;
         struct {
@@ -190,6 +193,8 @@ void event_emit_tick(struct event_sink sink, int64_t phone_ns, int64_t complete_
 void event_emit_gap(struct event_sink sink, enum loss reason, int64_t start_ns, int64_t end_ns);
 void event_emit_gauge(struct event_sink sink, int64_t time_ns, const char *name, double value);
 void event_emit_fact(struct event_sink sink, int64_t time_ns, const char *name, struct bytes value);
+
+void event_emit_incident(struct event_sink sink, int64_t time_ns, const struct incident *incident);
 
 /* Nothing is emitted for a count of 0. */
 ALWAYS_INLINE void event_emit_loss(struct event_sink sink, enum loss loss, uint64_t count, const char *detail)

@@ -4,7 +4,7 @@
 #include "model/event.h"
 #include "model/jank.h"
 
-enum { APP_NAME_MAX = 128, LAYER_NAME_MAX = 320 }; /* Longer names are cut and counted as `names_cut`. */
+enum { LAYER_NAME_MAX = 320, FROZEN_OVER_MS = 700 };
 
 enum frame_kind {
     FRAME_SURFACE, /* An app's frame, from any source. */

@@ -15,6 +15,7 @@ FACT(FACT_FOREGROUND_APP, "foreground_app", 0, "The package or bundle id of the 
 FACT(FACT_APP_VERSION, "app_version", IS_CONDITION | IS_OF_APP, "The version of the app in front.")
 FACT(FACT_APP_DEBUGGABLE, "app_debuggable", IS_CONDITION | IS_OF_APP, "Whether the app in front is a debug build.")
 FACT(FACT_APP_BUSIEST_THREADS, "app_busiest_threads", 0, "The three busiest threads of the app in front.")
+FACT(FACT_ASKED_FPS, "asked_fps", IS_OF_APP, "The rate that the app in front asked for: a number, `video`, or `none`.")
 FACT(FACT_APP_DIED, "app_died", 0, "`PID NAME`, once a process that was in front is found gone.")
 FACT(FACT_GPU_COUNTERS, "gpu_counters", 0, "Whether an iPhone's GPU counters are captured and can be read.")
 FACT(FACT_GPU_OTHER_MESSAGES, "gpu_other_messages", 0, "The shapes of GPU messages that jankd does not read.")

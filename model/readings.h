@@ -5,6 +5,8 @@
 
 #define FACT_UNAVAILABLE "unavailable" /* The value of a fact that the phone was asked for and does not offer. */
 #define FOREGROUND_NONE "none"
+#define ASKED_FPS_VIDEO "video"
+#define ASKED_FPS_NONE "none"
 
 #define FACT(constant, name, flags, help) extern const char constant[];
 #define GAUGE FACT

@@ -14,6 +14,7 @@ enum record_type {
     RECORD_LOSS,
     RECORD_GAUGE,
     RECORD_FACT,
+    RECORD_INCIDENT,
     RECORD_MARK,
     RECORD_TYPE_COUNT,
 };
@@ -24,6 +25,7 @@ struct record {
     union {
         struct frame frame;
         enum frame_source source;
+        struct incident incident;
         struct {
             int64_t complete_ns; /* Held back while earlier frames still wait in the assembler. */
             int64_t host_wall_ns;

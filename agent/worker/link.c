@@ -80,6 +80,12 @@ static bool is_explanation(const struct explanation *explanation)
            is_span(explanation->evidence_ns) && IS_CLEAN(explanation->culprit);
 }
 
+static bool is_incident(const struct incident *incident)
+{
+    return (unsigned)incident->kind < INCIDENT_KIND_COUNT && is_time(incident->since_ns) &&
+           is_flag(&incident->is_over) && IS_CLEAN(incident->app) && IS_CLEAN(incident->reason);
+}
+
 /* The fault functions name the part that is wrong, or give NULL. */
 static const char *frame_fault(const struct frame *frame)
 {
@@ -117,6 +123,8 @@ static const char *record_fault(const struct record *record)
         return is_loss(record->loss.kind) && IS_CLEAN(record->loss.detail) ? NULL : "loss";
     case RECORD_GAUGE:
         return IS_CLEAN(record->gauge.name) ? NULL : "gauge";
+    case RECORD_INCIDENT:
+        return has_time && is_incident(&record->incident) ? NULL : "incident";
     case RECORD_FACT:
         return IS_CLEAN(record->fact.name) && IS_CLEAN(record->fact.value) ? NULL : "fact";
     default:

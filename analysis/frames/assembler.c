@@ -255,6 +255,7 @@ OUT_OF_LINE void take_stream_event(struct assembler *assembler, const struct eve
     case EVENT_LOSS:
     case EVENT_GAUGE:
     case EVENT_FACT:
+    case EVENT_INCIDENT:
     case EVENT_MARK:
         if (event->type == EVENT_FACT && strcmp(event->fact.name, FACT_FOREGROUND_APP) == 0)
             layers_note_foreground(&assembler->layers, event->fact.value);

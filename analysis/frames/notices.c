@@ -35,6 +35,12 @@ bool notice_send(const struct event *event, int64_t now_ns, struct record_sink r
         record.gauge.value = event->gauge.value;
         whole = text_copy(record.gauge.name, sizeof record.gauge.name, event->gauge.name);
         break;
+    case EVENT_INCIDENT:
+        record.type = RECORD_INCIDENT;
+        record.incident = *event->incident;
+        text_copy(record.incident.app, sizeof record.incident.app, event->incident->app);
+        text_copy(record.incident.reason, sizeof record.incident.reason, event->incident->reason);
+        break;
     case EVENT_MARK:
         record.type = RECORD_MARK;
         record.mark.role = event->mark.role;

@@ -131,6 +131,7 @@ static bool follows_from_packets(const struct trace_writer *writer, const struct
     case EVENT_TICK:
     case EVENT_GAUGE:
     case EVENT_FACT:
+    case EVENT_INCIDENT:
         return false;
     default:
         return true;

@@ -33,6 +33,18 @@ static void put_frame(struct buffer *out, const struct source_frame *frame)
     put_known(out, PRESENT, frame->present_ns);
 }
 
+static void put_incident(struct buffer *out, const struct incident *incident)
+{
+    wire_put_number(out, NUMBER, incident->kind);
+    if (incident->kind == INCIDENT_NONE)
+        return;
+    wire_put_number(out, FLAGS, incident->is_over);
+    wire_put_number(out, PID, (uint32_t)incident->pid);
+    wire_put_text(out, NAME, incident->app);
+    wire_put_text(out, TEXT, incident->reason);
+    put_known(out, START, incident->since_ns);
+}
+
 static void put_members(struct buffer *out, enum note_kind kind, const struct event *event)
 {
     uint64_t bits = 0;
@@ -71,6 +83,9 @@ static void put_members(struct buffer *out, enum note_kind kind, const struct ev
     case NOTE_FRAME:
         put_frame(out, &event->frame);
         break;
+    case NOTE_INCIDENT:
+        put_incident(out, event->incident);
+        break;
     default:
         break;
     }
@@ -89,8 +104,9 @@ static void put_note(struct buffer *out, enum note_kind kind, const struct event
 }
 
 static const enum event_type EVENT_OF[NOTE_KIND_COUNT] = {
-    [NOTE_SOURCE] = EVENT_SOURCE, [NOTE_TICK] = EVENT_TICK, [NOTE_GAP] = EVENT_GAP,     [NOTE_LOSS] = EVENT_LOSS,
-    [NOTE_GAUGE] = EVENT_GAUGE,   [NOTE_FACT] = EVENT_FACT, [NOTE_FRAME] = EVENT_FRAME,
+    [NOTE_SOURCE] = EVENT_SOURCE, [NOTE_TICK] = EVENT_TICK,         [NOTE_GAP] = EVENT_GAP,
+    [NOTE_LOSS] = EVENT_LOSS,     [NOTE_GAUGE] = EVENT_GAUGE,       [NOTE_FACT] = EVENT_FACT,
+    [NOTE_FRAME] = EVENT_FRAME,   [NOTE_INCIDENT] = EVENT_INCIDENT,
 };
 
 void note_put_event(struct buffer *out, const struct event *event)
@@ -165,6 +181,18 @@ static bool read_frame(const struct fields *fields, struct event *event)
     return is_known(event->time_ns) && fields->number < SOURCE_COUNT && event->frame.verdict <= VERDICT_MISSED;
 }
 
+static bool read_incident(const struct fields *fields, struct note *note)
+{
+    note->incident = (struct incident){.kind = (enum incident_kind)fields->number,
+                                       .pid = (int32_t)fields->of[PID],
+                                       .since_ns = fields->of[START],
+                                       .is_over = fields->of[FLAGS] == 1};
+    text_clean(note->incident.app, sizeof note->incident.app, fields->name);
+    text_clean(note->incident.reason, sizeof note->incident.reason, fields->text);
+    note->event.incident = &note->incident;
+    return is_known(note->event.time_ns) && fields->number < INCIDENT_KIND_COUNT;
+}
+
 static bool read_members(const struct fields *fields, struct note *note)
 {
     struct event *event = &note->event;
@@ -197,6 +225,8 @@ static bool read_members(const struct fields *fields, struct note *note)
         return true;
     case NOTE_FRAME:
         return read_frame(fields, event);
+    case NOTE_INCIDENT:
+        return read_incident(fields, note);
     default:
         return true;
     }

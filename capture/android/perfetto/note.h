@@ -19,6 +19,7 @@ enum note_kind {
     NOTE_GAUGE,
     NOTE_FACT,
     NOTE_FRAME,
+    NOTE_INCIDENT,
     NOTE_KIND_COUNT,
 };
 
@@ -27,6 +28,7 @@ struct note {
     enum note_kind kind;
     uint64_t version; /* Of a head. */
     struct event event;
+    struct incident incident;
     char name[NOTE_NAME_MAX];
     char detail[NOTE_DETAIL_MAX];
 };
