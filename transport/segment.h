@@ -6,6 +6,9 @@
 
 enum { SEGMENT_VERSION = 1, BLOCK_HEADER_SIZE = 40, BLOCK_SIZE_MAX = 5 * 1024 * 1024 };
 
+/* A run's session begins with packets that are in no segment. This is room for as many marks as a run can have. */
+enum { PREFACE_MAX = 20 * 1024 };
+
 /* The numbers are part of the format. */
 enum block_kind {
     BLOCK_LABEL = 1, /* The first of a file. It is a skippable frame too, and says whose segment this is. */

@@ -16,6 +16,8 @@ static const char *const migrations[] = {
     "CREATE INDEX segments_by_eviction ON segments (growing, pinned);"
     "CREATE TABLE pins (kind INTEGER, name TEXT, device TEXT, rule TEXT, from_stream INTEGER, from_ns INTEGER,"
     " to_stream INTEGER, to_ns INTEGER, from_wall_ns INTEGER, to_wall_ns INTEGER, open INTEGER, UNIQUE (kind, name));",
+
+    "ALTER TABLE pins ADD COLUMN preface BLOB;",
 };
 
 #define IN_STRETCH "device = ?1 AND (stream, end_ns) > (?2, ?3) AND stream <= ?4 AND (stream, start_ns) <= (?4, ?5)"
@@ -144,9 +146,9 @@ void index_put_pin(struct index *index, const struct pin *pin)
     const struct stretch *stretch = &pin->stretch;
 
     index_begin(index);
-    RUN(index, "REPLACE INTO pins VALUES (?6, ?7, ?1, ?8, ?2, ?3, ?4, ?5, ?9, ?10, ?11)", "tiiiiittiii",
+    RUN(index, "REPLACE INTO pins VALUES (?6, ?7, ?1, ?8, ?2, ?3, ?4, ?5, ?9, ?10, ?11, ?12)", "tiiiiittiiib",
         STRETCH_ARGUMENTS(pin->device, stretch), (int64_t)pin->kind, pin->id, pin->rule, stretch->from_wall_ns,
-        stretch->to_wall_ns, (int64_t)pin->is_open);
+        stretch->to_wall_ns, (int64_t)pin->is_open, pin->preface);
     RUN(index, "DELETE FROM pins WHERE rowid <= (SELECT rowid FROM pins ORDER BY rowid DESC LIMIT 1 OFFSET ?)", "i",
         (int64_t)PINS_MAX);
     RUN(index, "UPDATE segments SET pinned = 1 WHERE NOT pinned AND " IN_STRETCH, "tiiii",
@@ -170,12 +172,17 @@ static void read_pin(sqlite3_stmt *row, struct pin *pin)
     text_clean(pin->rule, sizeof pin->rule, database_column(row, 3));
 }
 
-bool index_get_pin(struct index *index, enum pin_kind kind, const char *id, struct pin *pin)
+bool index_get_pin(struct index *index, enum pin_kind kind, const char *id, struct pin *pin, struct buffer *preface)
 {
     sqlite3_stmt *row = RUN(index, "SELECT * FROM pins WHERE kind = ? AND name = ?", "it", (int64_t)kind, id);
 
-    if (row)
+    if (row) {
+        const struct bytes stored = database_column(row, 11);
+
         read_pin(row, pin);
+        buffer_append(preface, stored.data, stored.size);
+        pin->preface = buffer_bytes(preface);
+    }
     database_finish(database_of(index));
     return row != NULL;
 }
@@ -217,7 +224,8 @@ bool index_segment_near(struct index *index, const char *device, int64_t wall_ns
 size_t index_list(struct index *index, const char *device, int64_t since_wall_ns, struct listed *out, size_t most)
 {
     static const char sql[] =
-        "SELECT *, (SELECT total(size) FROM segments AS s WHERE s.device = pins.device"
+        "SELECT kind, name, device, rule, from_stream, from_ns, to_stream, to_ns, from_wall_ns, to_wall_ns, open,"
+        " (SELECT total(size) FROM segments AS s WHERE s.device = pins.device"
         "  AND (stream, end_ns) > (from_stream, from_ns) AND (open OR (stream, start_ns) <= (to_stream, to_ns))"
         "  AND (stream, end_ns) < (iif(open, 1 << 62, to_stream), to_ns + 3600000000000))"
         " FROM (SELECT * FROM pins WHERE ?1 IN ('', device) AND (open OR to_wall_ns >= ?2)"

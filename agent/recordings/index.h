@@ -17,7 +17,8 @@ struct pin {
     char device[DEVICE_ID_MAX];
     char rule[STATUS_WORD_MAX]; /* Of an alert. */
     struct stretch stretch;
-    bool is_open; /* Its end is yet to come. */
+    bool is_open;         /* Its end is yet to come. */
+    struct bytes preface; /* Of a run that has ended; borrowed. */
 };
 
 struct index;
@@ -52,7 +53,9 @@ void index_close_all(struct index *index);
 
 /* Also pins the segments of its stretch. */
 void index_put_pin(struct index *index, const struct pin *pin);
-bool index_get_pin(struct index *index, enum pin_kind kind, const char *id, struct pin *pin);
+
+/* The pin's preface is put in `preface`. */
+bool index_get_pin(struct index *index, enum pin_kind kind, const char *id, struct pin *pin, struct buffer *preface);
 
 /* Up to `most` segments that reach into the stretch, in order, from after `after_id`. Returns how many. */
 size_t index_segments(struct index *index, const char *device, const struct stretch *stretch, int64_t after_id,

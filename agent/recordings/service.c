@@ -65,7 +65,7 @@ static int resolve_range(const struct recording_service *service, struct index *
 
 /* 1 with the stretch in `pin`; 0 if this rack knows of no such pin. */
 static int resolve(const struct recording_service *service, struct index *index, const struct request *request,
-                   struct pin *pin, struct error *err)
+                   struct pin *pin, struct buffer *preface, struct error *err)
 {
     const Jankd__V1__SessionQuery *query = request->body;
 
@@ -73,7 +73,8 @@ static int resolve(const struct recording_service *service, struct index *index,
     if (query->pin) {
         char id[PIN_ID_MAX];
 
-        return text_copy(id, sizeof id, query->pin) && index_get_pin(index, (enum pin_kind)query->kind, id, pin);
+        return text_copy(id, sizeof id, query->pin) &&
+               index_get_pin(index, (enum pin_kind)query->kind, id, pin, preface);
     }
     if (!request->device)
         return error_set(err, -EINVAL, "a range needs a device");
@@ -95,6 +96,8 @@ static void reply_session(const struct request *request, const struct pin *pin, 
     PUT_IF(&session, open, pin->is_open, true);
     PUT_IF(&session, more, count == SEGMENTS_A_REPLY, true);
     PUT_TEXT(&session, problem, problem);
+    PUT_IF(&session, preface, pin->preface.size > 0,
+           ((ProtobufCBinaryData){pin->preface.size, (uint8_t *)pin->preface.data}));
     LIST_RESERVE(&arena, &session, segments, count);
     while (session.n_segments < count) {
         session.segments[session.n_segments] = segment_put(&arena, &segments[session.n_segments]);
@@ -105,9 +108,9 @@ static void reply_session(const struct request *request, const struct pin *pin, 
     arena_done(&arena);
 }
 
-static int serve_session(void *context, const struct request *request, struct error *err)
+static int describe_session(const struct recording_service *service, const struct request *request,
+                            struct buffer *preface, struct error *err)
 {
-    const struct recording_service *service = context;
     const Jankd__V1__SessionQuery *query = request->body;
     struct index *index = archive_index(service->archive);
     struct segment segments[SEGMENTS_A_REPLY];
@@ -116,7 +119,7 @@ static int serve_session(void *context, const struct request *request, struct er
 
     if (!index)
         return no_index(service, err);
-    const int found = resolve(service, index, request, &pin, err);
+    const int found = resolve(service, index, request, &pin, preface, err);
     archive_check(service->archive);
     if (found == 0)
         requests_reply(request->requests, &request->asker, NULL);
@@ -135,6 +138,15 @@ static int serve_session(void *context, const struct request *request, struct er
     text_copy(problem, sizeof problem, archive_problem(service->archive));
     reply_session(request, &pin, segments, count, problem);
     return 0;
+}
+
+static int serve_session(void *service, const struct request *request, struct error *err)
+{
+    struct buffer preface = {.limit = PREFACE_MAX};
+    const int result = describe_session(service, request, &preface, err);
+
+    buffer_done(&preface);
+    return result;
 }
 
 /* A reply that finds no room is dropped: the asker's window then stops, and it asks again. */

@@ -12,6 +12,9 @@
 /* What is kept for an alert that names no stretch, such as that a phone is lost. */
 #define BEFORE_ALERT_NS (10 * NS_PER_S)
 
+/* What a reader needs before a run to know the layers, the refresh period and the threads as the worker did. */
+#define BEFORE_RUN_NS (2 * NS_PER_S)
+
 struct open_pin {
     enum pin_kind kind;
     char id[PIN_ID_MAX];
@@ -117,9 +120,9 @@ static struct open_pin *add_pin(struct tape *tape, enum pin_kind kind, const cha
 }
 
 /* An alert's pin is open only to keep the recording going: its stretch is the one that the alert names. */
-static void close_pin(struct tape *tape, struct open_pin *open)
+static void close_pin(struct tape *tape, struct open_pin *open, struct bytes preface)
 {
-    struct pin pin = {.kind = open->kind, .stretch = open->stretch};
+    struct pin pin = {.kind = open->kind, .stretch = open->stretch, .preface = preface};
 
     if (open->kind != PIN_ALERT) {
         tape_extend_to_now(tape, &pin.stretch);
@@ -129,26 +132,48 @@ static void close_pin(struct tape *tape, struct open_pin *open)
     *open = tape->pins[--tape->pin_count];
 }
 
-void tape_open_pin(struct tape *tape, enum pin_kind kind, const char *id)
+/* No further back than memory goes, as a pull would call the rest missing. */
+static void reach_back(struct tape *tape, struct stretch *stretch, int64_t back_ns)
 {
-    const struct open_pin *open = tape_is_on(tape) && !find_pin(tape, kind, id) ? add_pin(tape, kind, id) : NULL;
+    const struct position wanted = {stretch->from.stream, stretch->from.time_ns - back_ns};
+    const struct segment *near = history_near(&tape->history, wanted);
 
-    if (open)
-        store_pin(tape, &(struct pin){.kind = kind, .stretch = open->stretch, .is_open = true}, id);
+    if (!near)
+        return;
+    stretch->from.time_ns = max_i64(wanted.time_ns, near->start_ns);
+    stretch->from_wall_ns = segment_wall_at(near, stretch->from.time_ns);
+    history_keep(&tape->history, stretch, WANT_ASKED);
 }
 
-void tape_close_pin(struct tape *tape, enum pin_kind kind, const char *id)
+static struct open_pin *open_pin(struct tape *tape, enum pin_kind kind, const char *id)
 {
-    struct open_pin *open = find_pin(tape, kind, id);
+    struct open_pin *open = tape_is_on(tape) && !find_pin(tape, kind, id) ? add_pin(tape, kind, id) : NULL;
+
+    if (!open)
+        return NULL;
+    if (kind == PIN_RUN && tape_is_running(tape))
+        reach_back(tape, &open->stretch, BEFORE_RUN_NS);
+    store_pin(tape, &(struct pin){.kind = kind, .stretch = open->stretch, .is_open = true}, id);
+    return open;
+}
+
+void tape_begin_run(struct tape *tape, const char *id)
+{
+    open_pin(tape, PIN_RUN, id);
+}
+
+void tape_end_run(struct tape *tape, const char *id, struct bytes preface)
+{
+    struct open_pin *open = find_pin(tape, PIN_RUN, id);
 
     if (open)
-        close_pin(tape, open);
+        close_pin(tape, open, preface);
 }
 
 bool tape_record(struct tape *tape, const char *id, int64_t duration_ns)
 {
-    tape_open_pin(tape, PIN_RECORD, id);
-    struct open_pin *open = find_pin(tape, PIN_RECORD, id);
+    struct open_pin *open = open_pin(tape, PIN_RECORD, id);
+
     if (open)
         open->until_ns = tape->now.time_ns + duration_ns;
     return open != NULL;
@@ -167,7 +192,7 @@ static void close_pins_due(struct tape *tape, int64_t time_ns)
 {
     for (size_t i = tape->pin_count; i > 0; i--) {
         if (is_known(tape->pins[i - 1].until_ns) && tape->pins[i - 1].until_ns <= time_ns)
-            close_pin(tape, &tape->pins[i - 1]);
+            close_pin(tape, &tape->pins[i - 1], (struct bytes){0});
     }
 }
 
@@ -176,7 +201,7 @@ void tape_free(struct tape *tape)
     if (!tape)
         return;
     while (tape->pin_count > 0)
-        close_pin(tape, &tape->pins[0]);
+        close_pin(tape, &tape->pins[0], (struct bytes){0});
     history_done(&tape->history);
     buffer_done(&tape->block);
     free(tape);
@@ -275,9 +300,10 @@ void tape_note_alert(struct tape *tape, const struct alert *alert, bool is_curre
 {
     const bool is_firing = alert->state == ALERT_FIRING;
     const bool is_about_frames = alert_rule_is_about_frames(alert->rule);
+    struct open_pin *open = is_firing ? NULL : find_pin(tape, PIN_ALERT, alert->id);
 
-    if (!is_firing)
-        tape_close_pin(tape, PIN_ALERT, alert->id);
+    if (open)
+        close_pin(tape, open, (struct bytes){0});
     if (!tape_is_on(tape) || (!is_firing && (!is_about_frames || !is_current)))
         return;
     if (is_firing && is_about_frames)

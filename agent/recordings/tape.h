@@ -24,9 +24,10 @@ void tape_end_epoch(struct tape *tape);
 /* Pins its stretch, and records on while a rule about frames fires. `is_current`: of the phone's latest epoch. */
 void tape_note_alert(struct tape *tape, const struct alert *alert, bool is_current);
 
-/* All from the phone's last tick at the first call, up to its last tick at the second, is written and pinned. */
-void tape_open_pin(struct tape *tape, enum pin_kind kind, const char *id);
-void tape_close_pin(struct tape *tape, enum pin_kind kind, const char *id);
+/* All from a little before the first call, up to the phone's last tick at the second, is written and pinned. The
+ * run's session will begin with `preface`. */
+void tape_begin_run(struct tape *tape, const char *id);
+void tape_end_run(struct tape *tape, const char *id, struct bytes preface);
 
 /* A PIN_RECORD that closes after this much of the phone's time, or with the epoch. False if too many pins are open. */
 MUST_CHECK bool tape_record(struct tape *tape, const char *id, int64_t duration_ns);

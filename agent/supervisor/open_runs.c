@@ -80,7 +80,7 @@ static void finish(struct runs *runs, struct run *run)
     save_result(runs, run);
     log_device(LOG_LEVEL_INFO, run->device, "run %s ended%s%s", run->id, result->doubt_count > 0 ? ": " : "",
                result->doubts[0].text);
-    runs->hooks.set_open(runs->hooks.context, run->device, &result->label, false);
+    runs->hooks.set_open(runs->hooks.context, run->device, result, false);
     live_run_free(run->live);
     free(run->result);
     run->live = NULL;
@@ -167,7 +167,7 @@ int runs_start(struct runs *runs, const char *device, const struct run_order *or
                   (struct host_time){.mono_ns = now_mono_ns});
     save_stand_in(runs, &run);
     runs->list[runs->count++] = run;
-    runs->hooks.set_open(runs->hooks.context, device, &run.result->label, true);
+    runs->hooks.set_open(runs->hooks.context, device, run.result, true);
     return 0;
 }
 

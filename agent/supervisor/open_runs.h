@@ -14,8 +14,8 @@ struct run_phone {
 struct run_hooks {
     bool (*look)(void *context, const char *device, struct run_phone *phone); /* False if there is no such phone. */
 
-    /* `label` is borrowed while the run is open. */
-    void (*set_open)(void *context, const char *device, const struct run_label *label, bool is_open);
+    /* `result` is borrowed while the run is open, and is whole when it closes. */
+    void (*set_open)(void *context, const char *device, const struct run_result *result, bool is_open);
     void *context;
 };
 

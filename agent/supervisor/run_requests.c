@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "agent/supervisor/open_runs.h"
+#include "capture/recording/trace_writer.h"
 
 #define LEASE_MIN_NS NS_PER_S
 #define LEASE_MAX_NS (24 * 3600 * NS_PER_S)
@@ -195,14 +196,21 @@ static bool look(void *roster, const char *device, struct run_phone *seen)
     return true;
 }
 
-static void set_open(void *roster, const char *device, const struct run_label *label, bool is_open)
+static void set_open(void *roster, const char *device, const struct run_result *result, bool is_open)
 {
     struct rack_phone *phone = roster_find(roster, device);
+    struct buffer preface = {.limit = PREFACE_MAX};
 
     if (!phone)
         return;
-    monitor_set_run(phone->stream.monitor, is_open ? label : NULL);
-    (is_open ? tape_open_pin : tape_close_pin)(phone->stream.tape, PIN_RUN, label->id);
+    monitor_set_run(phone->stream.monitor, is_open ? &result->label : NULL);
+    if (is_open) {
+        tape_begin_run(phone->stream.tape, result->label.id);
+        return;
+    }
+    trace_write_preface(&preface, result);
+    tape_end_run(phone->stream.tape, result->label.id, preface.overflowed ? (struct bytes){0} : buffer_bytes(&preface));
+    buffer_done(&preface);
 }
 
 int run_requests_open(struct rack *rack, struct roster *roster, struct error *err)

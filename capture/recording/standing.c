@@ -7,6 +7,7 @@
 #include "base/wire.h"
 #include "capture/android/perfetto/note.h"
 #include "model/listings.h"
+#include "model/readings.h"
 
 enum { TRACE_PACKET = 1, PACKET_SEQUENCE = 10 };
 enum { TREE_PROCESS = 1, TREE_THREAD = 2, TASK_ID = 1, PROCESS_PARENT = 2, PROCESS_CMDLINE = 3, PROCESS_UID = 5 };
@@ -170,6 +171,8 @@ bool standing_take_packet(struct standing *standing, struct bytes encoded, const
 
 bool standing_take_event(struct standing *standing, const struct event *event)
 {
+    if (event->type == EVENT_FACT && strcmp(event->fact.name, FACT_APP_DIED) == 0)
+        return false; /* It tells of one moment: repeated, it would be another death. */
     if (event->type == EVENT_SOURCE)
         standing->source = event->source;
     if (event->type == EVENT_FACT) {

@@ -9,6 +9,8 @@
 #include "capture/recording/repeats.h"
 #include "capture/recording/standing.h"
 #include "capture/recording/tracks.h"
+#include "model/readings.h"
+#include "model/result.h"
 
 enum { TRACE_PACKET = 1, FRAME_END = 5, HELD_START_MAX = 4096, KEPT_SCRATCH_MAX = 64 * 1024 };
 
@@ -19,7 +21,6 @@ struct trace_writer {
     struct tracks *tracks;
     struct buffer scratch;
     struct buffer held_start;
-    bool is_traced; /* Frames come from Perfetto packets at present. */
 };
 
 struct trace_writer *trace_writer_new(struct trace_output output)
@@ -117,8 +118,16 @@ static void take_packet(struct trace_writer *writer, const struct event *event)
     pass_on(writer, standing_take_packet(writer->standing, encoded, &packet));
 }
 
+/* These show in the frames and kernel events themselves, wherever a recording is cut. */
+static bool shows_in_packets(enum loss loss)
+{
+    return loss == LOSS_MALFORMED_FRAMES || loss == LOSS_FRAME_ENDS_WITHOUT_START || loss == LOSS_OPEN_FRAMES_EVICTED ||
+           loss == LOSS_KERNEL_BUFFER_OVERRUNS || loss == LOSS_MALFORMED_KERNEL_EVENTS ||
+           loss == LOSS_MARKERS_BESIDE_A_GAP;
+}
+
 /* Whether a reader of the phone's packets will come upon it again. */
-static bool follows_from_packets(const struct trace_writer *writer, const struct event *event)
+static bool follows_from_packets(const struct event *event)
 {
     switch (event->type) {
     case EVENT_FRAME:
@@ -126,7 +135,7 @@ static bool follows_from_packets(const struct trace_writer *writer, const struct
     case EVENT_GAP:
         return event->gap.reason == LOSS_FRAME_PACKETS_DROPPED;
     case EVENT_LOSS:
-        return writer->is_traced;
+        return shows_in_packets(event->loss.kind);
     case EVENT_SOURCE:
     case EVENT_TICK:
     case EVENT_GAUGE:
@@ -142,10 +151,8 @@ void trace_writer_take(struct trace_writer *writer, const struct event *event)
 {
     if (event->type == EVENT_PACKET)
         take_packet(writer, event);
-    if (follows_from_packets(writer, event))
+    if (follows_from_packets(event))
         return;
-    if (event->type == EVENT_SOURCE)
-        writer->is_traced = event->source == SOURCE_FRAMETIMELINE || event->source == SOURCE_SLICES;
     if (event->type == EVENT_FRAME || event->type == EVENT_GAUGE) {
         tracks_describe(writer->tracks, event, &writer->scratch);
         pass_on(writer, true);
@@ -168,4 +175,29 @@ void trace_writer_head(struct trace_writer *writer, int64_t after_ns)
     tracks_describe_all(writer->tracks, &writer->scratch);
     pass_on(writer, true);
     standing_repeat(writer->standing, pass_standing, writer);
+}
+
+static void put_mark(struct buffer *out, enum mark_role role, int64_t time_ns, const char *name)
+{
+    note_put_event(out, &(struct event){.type = EVENT_MARK, .time_ns = time_ns, .mark = {role, bytes_of_text(name)}});
+}
+
+void trace_write_preface(struct buffer *out, const struct run_result *run)
+{
+    static const char *const facts[] = {FACT_PLATFORM, FACT_MODEL, FACT_OS_VERSION, FACT_OS_BUILD, FACT_PROFILE};
+
+    if (!is_known(run->whole.start_ns) || !is_known(run->whole.end_ns))
+        return;
+    put_mark(out, MARK_BEGINS, run->whole.start_ns, run->app);
+    for (size_t i = 1; i < run->step_count; i++) /* The first step has no mark: it is what came before one. */
+        put_mark(out, MARK_STEPS, run->steps[i].start_ns, run->steps[i].name);
+    put_mark(out, MARK_ENDS, run->whole.end_ns, "");
+    for (size_t i = 0; i < ARRAY_LENGTH(facts); i++) {
+        const struct run_condition *condition = run_result_condition(run, facts[i]);
+
+        if (condition)
+            note_put_event(out, &(struct event){.type = EVENT_FACT,
+                                                .time_ns = UNKNOWN,
+                                                .fact = {facts[i], bytes_of_text(condition->value)}});
+    }
 }

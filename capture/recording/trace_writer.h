@@ -1,6 +1,7 @@
 /* Writes one epoch's events as a Perfetto trace: an Android phone's own packets, each once, and notes and track events
  * for everything else. */
 #pragma once
+#include "base/buffer.h"
 #include "model/event.h"
 
 struct trace_output {
@@ -9,6 +10,7 @@ struct trace_output {
     void *context;
 };
 
+struct run_result;
 struct trace_writer;
 
 /* NULL when out of memory. */
@@ -22,3 +24,7 @@ void trace_writer_finish(struct trace_writer *writer);
 
 /* Writes all that a reader needs to start here, after the tick at `after_ns`, which is UNKNOWN before the first. */
 void trace_writer_head(struct trace_writer *writer, int64_t after_ns);
+
+/* Appends what a run's session begins with: its bounds, app and marks, and the facts that the rack knew of the phone.
+ * Nothing for a run that never began. */
+void trace_write_preface(struct buffer *out, const struct run_result *run);

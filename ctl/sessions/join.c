@@ -154,6 +154,8 @@ int join(const struct plan *plan, int folder_fd, FILE *out, struct joined *joine
     int result = joiner.zstd && joiner.plain ? 0 : -ENOMEM;
 
     *joined = (struct joined){.from_wall_ns = UNKNOWN, .to_wall_ns = UNKNOWN};
+    if (first == 0) /* Else the marks are on a clock that the trace does not have. */
+        joined->bytes = (int64_t)fwrite(plan->heading.preface, 1, plan->heading.preface_size, out);
     for (size_t i = first; result == 0 && i < plan->heading.count && !joiner.is_done; i++)
         result = take_segment(&joiner, folder_fd, &plan->segments[i]);
     if (!joiner.is_done)

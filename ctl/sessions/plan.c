@@ -113,6 +113,10 @@ static int ask_rack(struct client *client, int64_t wait_ns, void *context, struc
     GET_TEXT(heading->device, session, device);
     GET_TEXT(heading->problem, session, problem);
     heading->is_open = session->open;
+    if (session->preface.len > sizeof heading->preface)
+        return error_set(err, -EBADMSG, "rack %s gives more marks than a run can have", heading->rack);
+    if ((heading->preface_size = session->preface.len) > 0)
+        memcpy(heading->preface, session->preface.data, heading->preface_size);
     if (!session->stretch || !stretch_take(session->stretch, &heading->stretch))
         return error_set(err, -EBADMSG, "rack %s does not say what the session covers", heading->rack);
     if ((result = add_segments(asking->plan, session, err)) == 0)
@@ -144,7 +148,8 @@ static bool is_saved_for(const struct plan_heading *heading, const struct sessio
 
     describe(wish, request);
     return strncmp(heading->version, JANKD_VERSION, sizeof heading->version) == 0 &&
-           strncmp(heading->request, request, sizeof request) == 0 && heading->count <= PLAN_SEGMENTS_MAX;
+           strncmp(heading->request, request, sizeof request) == 0 && heading->count <= PLAN_SEGMENTS_MAX &&
+           heading->preface_size <= sizeof heading->preface;
 }
 
 static uint64_t checksum_of(const struct plan *plan)

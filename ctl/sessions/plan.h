@@ -19,6 +19,8 @@ struct plan {
         struct stretch stretch;
         bool is_open;
         size_t count;
+        size_t preface_size;
+        uint8_t preface[PREFACE_MAX];
     } heading;
     struct segment *segments;
 };

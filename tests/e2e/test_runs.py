@@ -107,7 +107,9 @@ def test_smooth_passes_idle_does_not_and_a_failed_command_leaves_every_output(st
     assert HOSTILE[:6] not in (folder / "report.html").read_text()
 
     frames = tmp_path / "frames.csv"
-    run("jankd", "analyze", folder / "session.pftrace", "--frames", frames)
+    report = json.loads(run("jankd", "analyze", folder / "session.pftrace", "--json", "--frames", frames).stdout)
+    assert report["losses"] == result["losses"]
+    assert (folder / "session.pftrace").read_bytes().find(CLEANED.encode()) in range(256), "it begins with the marks"
     rows = csv.DictReader(frames.read_text().splitlines())
     assert result["frames"]["total"] == sum(
         row["kind"] == "surface" and result["start_ns"] <= int(row["present_ns"] or -1) < result["end_ns"]

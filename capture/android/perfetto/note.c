@@ -10,6 +10,7 @@
 enum { TRACE_PACKET = 1, PACKET_SEQUENCE = 10 };
 enum { KIND = 1, TIME, NAME, TEXT, NUMBER, START, END, DEADLINE, PRESENT, REFRESH, TOKEN, PID, FLAGS, FIELD_COUNT };
 enum { VERDICT_MASK = 3, FOLLOWS_GAP = 4, OPENS_WINDOW = 8 };
+enum { NOTES_LOSSES = 1 };
 
 static void put_known(struct buffer *out, uint32_t number, int64_t value)
 {
@@ -53,6 +54,7 @@ static void put_members(struct buffer *out, enum note_kind kind, const struct ev
         put_known(out, TIME, event->time_ns);
     switch (kind) {
     case NOTE_HEAD:
+        wire_put_number(out, FLAGS, NOTES_LOSSES);
         wire_put_number(out, NUMBER, NOTE_VERSION);
         break;
     case NOTE_SOURCE:
@@ -86,6 +88,10 @@ static void put_members(struct buffer *out, enum note_kind kind, const struct ev
     case NOTE_INCIDENT:
         put_incident(out, event->incident);
         break;
+    case NOTE_MARK:
+        wire_put_number(out, NUMBER, event->mark.role);
+        wire_put_bytes(out, TEXT, event->mark.name);
+        break;
     default:
         break;
     }
@@ -106,7 +112,7 @@ static void put_note(struct buffer *out, enum note_kind kind, const struct event
 static const enum event_type EVENT_OF[NOTE_KIND_COUNT] = {
     [NOTE_SOURCE] = EVENT_SOURCE, [NOTE_TICK] = EVENT_TICK,         [NOTE_GAP] = EVENT_GAP,
     [NOTE_LOSS] = EVENT_LOSS,     [NOTE_GAUGE] = EVENT_GAUGE,       [NOTE_FACT] = EVENT_FACT,
-    [NOTE_FRAME] = EVENT_FRAME,   [NOTE_INCIDENT] = EVENT_INCIDENT,
+    [NOTE_FRAME] = EVENT_FRAME,   [NOTE_INCIDENT] = EVENT_INCIDENT, [NOTE_MARK] = EVENT_MARK,
 };
 
 void note_put_event(struct buffer *out, const struct event *event)
@@ -227,6 +233,10 @@ static bool read_members(const struct fields *fields, struct note *note)
         return read_frame(fields, event);
     case NOTE_INCIDENT:
         return read_incident(fields, note);
+    case NOTE_MARK:
+        event->mark.role = (enum mark_role)fields->number;
+        event->mark.name = fields->text;
+        return is_known(event->time_ns) && fields->number < MARK_ROLE_COUNT;
     default:
         return true;
     }
@@ -240,6 +250,7 @@ bool note_read(struct bytes payload, struct note *note)
         return false;
     note->kind = (uint64_t)fields.of[KIND] < NOTE_KIND_COUNT ? (enum note_kind)fields.of[KIND] : NOTE_UNKNOWN;
     note->version = fields.number;
+    note->notes_losses = (uint64_t)fields.of[FLAGS] & NOTES_LOSSES;
     note->event = (struct event){.type = EVENT_OF[note->kind], .time_ns = fields.of[TIME]};
     text_clean(note->name, sizeof note->name, note->kind == NOTE_FRAME ? (struct bytes){0} : fields.name);
     return read_members(&fields, note);

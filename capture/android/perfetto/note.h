@@ -20,13 +20,15 @@ enum note_kind {
     NOTE_FACT,
     NOTE_FRAME,
     NOTE_INCIDENT,
+    NOTE_MARK,
     NOTE_KIND_COUNT,
 };
 
 /* `event` points into the note and into the bytes that were read. */
 struct note {
     enum note_kind kind;
-    uint64_t version; /* Of a head. */
+    uint64_t version;  /* Of a head, like the next. */
+    bool notes_losses; /* The losses that packets only hint at follow as notes, as they were counted live. */
     struct event event;
     struct incident incident;
     char name[NOTE_NAME_MAX];

@@ -41,3 +41,10 @@ static inline bool packet_is_compressed(const struct packet *packet)
 {
     return packet->kind == PACKET_ZLIB || packet->kind == PACKET_ZSTD;
 }
+
+/* Whether later packets need it. A recording repeats these, and keeps them where it is cut. */
+static inline bool packet_stays_in_force(const struct packet *packet)
+{
+    return packet->kind == PACKET_PROCESS_TREE || packet->kind == PACKET_CLOCK_SNAPSHOT ||
+           packet->kind == PACKET_SYSTEM_INFO;
+}

@@ -36,7 +36,10 @@ struct perfetto_stream {
     bool session_is_passed_on;
     bool is_unpacking;
     struct expansion expansion;
+    bool is_recording; /* It has had a head. */
     int64_t noted_tick_ns;
+    /* For the losses that follow from an earlier packet, which a cut may have taken. */
+    struct event_sink running_losses;
     struct table *sequences;
     struct loss_totals loss_totals;
     bool lane_lost[LANE_COUNT];
@@ -52,7 +55,7 @@ struct perfetto_stream *perfetto_stream_new_for_file(const struct input *file, s
 
     if (!stream)
         return NULL;
-    stream->sink = sink;
+    stream->sink = stream->running_losses = sink;
     stream->status.latest_ns = stream->status.service_ns = stream->status.boot_minus_mono_ns = UNKNOWN;
     stream->noted_tick_ns = UNKNOWN;
     stream->backlog.file = file;
@@ -126,7 +129,7 @@ static void follow_sequence(struct perfetto_stream *stream, struct packet *packe
     if (is_first)
         sequence = table_add_evicting(stream->sequences, key, &evicted);
     table_keep(stream->sequences, sequence);
-    event_emit_loss(stream->sink, LOSS_SEQUENCES_EVICTED, evicted, NULL);
+    event_emit_loss(stream->running_losses, LOSS_SEQUENCES_EVICTED, evicted, NULL);
     if (packet->kind == PACKET_FTRACE || packet->kind == PACKET_TIMELINE || packet->kind == PACKET_GRAPHICS_FRAME)
         sequence->kind = packet->kind;
     if (packet->default_clock)
@@ -134,7 +137,7 @@ static void follow_sequence(struct perfetto_stream *stream, struct packet *packe
     if (!packet->clock)
         packet->clock = sequence->default_clock;
     if (packet->follows_drop && !is_first) {
-        event_emit_loss(stream->sink, LOSS_PACKET_GAPS, 1, NULL);
+        event_emit_loss(stream->running_losses, LOSS_PACKET_GAPS, 1, NULL);
         note_loss_of(stream, sequence->kind);
     }
 }
@@ -200,27 +203,51 @@ static bool take_frame_packet(struct perfetto_stream *stream, const struct packe
     return enqueue(stream, LANE_TIMELINE, packet->payload, time_ns, file_offset);
 }
 
+static void ignore_event(void *context, const struct event *event)
+{
+    (void)context;
+    (void)event;
+}
+
 /* A head that does not follow the last tick stands where part of a recording is missing. */
+static bool take_head(struct perfetto_stream *stream, const struct note *head, struct bytes payload)
+{
+    if (head->version > NOTE_VERSION)
+        stream->backlog.failure =
+            error_set(&stream->backlog.error, -ENOTSUP,
+                      "the recording has format version %" PRIu64 ", and this jankd reads version %d", head->version,
+                      NOTE_VERSION);
+    stream->is_recording = true;
+    stream->running_losses = head->notes_losses ? (struct event_sink){ignore_event, NULL} : stream->sink;
+    if (!is_known(stream->noted_tick_ns) || head->event.time_ns == stream->noted_tick_ns)
+        return true;
+    perfetto_stream_begin_session(stream);
+    return enqueue(stream, LANE_NOTES, payload, 0, UNKNOWN);
+}
+
 static bool take_note(struct perfetto_stream *stream, struct bytes payload)
 {
     struct note note;
 
     if (!note_read(payload, &note))
         return false;
-    if (note.kind == NOTE_HEAD && note.version > NOTE_VERSION)
-        stream->backlog.failure =
-            error_set(&stream->backlog.error, -ENOTSUP,
-                      "the recording has format version %" PRIu64 ", and this jankd reads version %d", note.version,
-                      NOTE_VERSION);
-    const bool follows_hole =
-        note.kind == NOTE_HEAD && is_known(stream->noted_tick_ns) && note.event.time_ns != stream->noted_tick_ns;
-    if (note.kind == NOTE_TICK)
-        stream->noted_tick_ns = max_i64(stream->noted_tick_ns, note.event.time_ns);
-    if (follows_hole || note.kind == NOTE_SESSION)
-        perfetto_stream_begin_session(stream);
-    if (!follows_hole && note.kind < NOTE_SOURCE)
+    switch (note.kind) {
+    case NOTE_UNKNOWN:
         return true;
-    return enqueue(stream, LANE_NOTES, payload, follows_hole ? 0 : max_i64(note.event.time_ns, 0), UNKNOWN);
+    case NOTE_HEAD:
+        return take_head(stream, &note, payload);
+    case NOTE_SESSION:
+        perfetto_stream_begin_session(stream);
+        table_clear(stream->sequences);
+        return true;
+    case NOTE_MARK: /* Its time lies ahead, so in a lane it would hold back all that follows. */
+        event_emit(stream->sink, &note.event);
+        return true;
+    default:
+        if (note.kind == NOTE_TICK)
+            stream->noted_tick_ns = max_i64(stream->noted_tick_ns, note.event.time_ns);
+        return enqueue(stream, LANE_NOTES, payload, max_i64(note.event.time_ns, 0), UNKNOWN);
+    }
 }
 
 static void emit_note(struct perfetto_stream *stream, struct bytes payload)
@@ -276,11 +303,11 @@ static bool take_payload(struct perfetto_stream *stream, const struct packet *pa
         perfetto_stream_begin_session(stream);
         break;
     case PACKET_FTRACE_STATS:
-        metadata_take_ftrace_stats(packet->payload, &stream->loss_totals, stream->sink);
+        metadata_take_ftrace_stats(packet->payload, &stream->loss_totals, stream->running_losses);
         metadata_list_refused_events(packet->payload, status->refused_events, sizeof status->refused_events);
         break;
     case PACKET_SERVICE_STATS:
-        metadata_take_service_stats(packet->payload, &stream->loss_totals, stream->sink);
+        metadata_take_service_stats(packet->payload, &stream->loss_totals, stream->running_losses);
         break;
     case PACKET_SYSTEM_INFO:
         if (stream->backlog.file) /* A live phone is asked directly. */
@@ -302,7 +329,9 @@ static bool take(struct perfetto_stream *stream, struct bytes encoded, int64_t f
     if (sound) {
         const bool is_placed = is_known(file_offset) && packet.kind != PACKET_OTHER;
 
-        follow_sequence(stream, &packet);
+        /* Out of its place and its session, a packet says nothing about its sequence. */
+        if (!stream->is_recording || !packet_stays_in_force(&packet))
+            follow_sequence(stream, &packet);
         sound = take_payload(stream, &packet, is_placed ? file_offset + (packet.payload.data - encoded.data) : UNKNOWN);
     } else if (packet.kind == PACKET_OTHER) {
         perfetto_stream_note_loss(stream);

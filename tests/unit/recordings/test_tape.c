@@ -145,12 +145,32 @@ static void by_default_only_alerts_and_runs_reach_the_disk(void **state)
     play_until(bench, 150);
     note_alert(bench, "a", ALERT_RESOLVED, 115, 141);
     play_until(bench, 205);
-    tape_open_pin(bench->tape, PIN_RUN, "r");
+    tape_begin_run(bench->tape, "r");
     play_until(bench, 225);
-    tape_close_pin(bench->tape, PIN_RUN, "r");
+    tape_end_run(bench->tape, "r", (struct bytes){0});
     play_until(bench, 300);
     assert_on_disk(bench, "100 120 140 200 220");
     assert_int_equal(bench->losses.count, 0);
+}
+
+static void a_run_keeps_what_led_up_to_it_and_its_preface_across_a_restart(void **state)
+{
+    struct bench *bench = *state;
+    struct buffer preface = {.limit = PREFACE_MAX};
+    struct pin pin;
+
+    start(bench);
+    play_until(bench, 41);
+    tape_begin_run(bench->tape, "r");
+    play_until(bench, 130);
+    tape_end_run(bench->tape, "r", bytes_of_text("marks"));
+    stop(bench);
+    start(bench);
+    assert_on_disk(bench, "20 40 60 80 100 120");
+    assert_true(index_get_pin(archive_index(bench->archive), PIN_RUN, "r", &pin, &preface));
+    assert_int_equal(pin.stretch.from.time_ns, 39 * NS_PER_S);
+    assert_true(bytes_is(pin.preface, "marks"));
+    buffer_done(&preface);
 }
 
 static void the_quota_takes_the_oldest_first_and_the_pinned_last(void **state)
@@ -167,7 +187,7 @@ static void the_quota_takes_the_oldest_first_and_the_pinned_last(void **state)
     assert_on_disk(bench, "20 160 180 200");
     assert_int_equal(bench->losses.count, 0);
 
-    tape_open_pin(bench->tape, PIN_RUN, "r");
+    tape_begin_run(bench->tape, "r");
     play_until(bench, 270);
     assert_on_disk(bench, "200 220 240 260");
     assert_int_equal(losses_get(&bench->losses, LOSS_PINNED_SEGMENTS_EVICTED), 1);
@@ -205,7 +225,7 @@ static void alerts_stop_writing_at_the_daily_allowance_but_runs_do_not(void **st
     play_until(bench, 90);
     assert_on_disk(bench, "0 20");
     assert_int_equal(losses_get(&bench->losses, LOSS_SEGMENTS_OVER_DAILY_WRITES), 3);
-    tape_open_pin(bench->tape, PIN_RUN, "r");
+    tape_begin_run(bench->tape, "r");
     play_until(bench, 91);
     assert_on_disk(bench, "0 20 80");
 }
@@ -361,6 +381,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(by_default_only_alerts_and_runs_reach_the_disk, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_run_keeps_what_led_up_to_it_and_its_preface_across_a_restart, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(the_quota_takes_the_oldest_first_and_the_pinned_last, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_full_disk_stops_the_writing_and_memory_makes_up_for_it, set_up, tear_down),
         cmocka_unit_test_setup_teardown(alerts_stop_writing_at_the_daily_allowance_but_runs_do_not, set_up, tear_down),

@@ -1,12 +1,18 @@
 /* What a recording holds: each packet once, all that a later segment needs, and events as they were. */
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "capture/android/perfetto/file.h"
 #include "capture/android/perfetto/framing.h"
 #include "capture/android/perfetto/note.h"
 #include "capture/android/perfetto/packet.h"
+#include "capture/android/perfetto/stream.h"
 #include "capture/recording/trace_writer.h"
+#include "model/readings.h"
+#include "model/result.h"
+#include "transport/segment.h"
 #include "unit/support/trace_builder.h"
 #include "unit/support/unit.h"
 
@@ -19,6 +25,10 @@ struct written {
 struct seen {
     uint64_t events[EVENT_TYPE_COUNT];
     uint64_t kernel_digest;
+    uint64_t lost;
+    uint64_t before_last_mark; /* Events of other types. */
+    uint64_t others;
+    int64_t mark_ns[MARK_ROLE_COUNT];
 };
 
 static void take_packets(void *trace, struct bytes packets, bool stand)
@@ -70,6 +80,12 @@ static void see(void *context, const struct event *event)
     struct seen *seen = context;
 
     seen->events[event->type]++;
+    seen->others += event->type != EVENT_MARK;
+    seen->lost += event->type == EVENT_LOSS ? event->loss.count : 0;
+    if (event->type == EVENT_MARK) {
+        seen->mark_ns[event->mark.role] = event->time_ns;
+        seen->before_last_mark = seen->others;
+    }
     if (event->type == EVENT_SWITCH)
         seen->kernel_digest += (uint64_t)event->time_ns * (uint64_t)event->sched_switch.next_tid +
                                bytes_hash(event->sched_switch.next_name);
@@ -304,6 +320,81 @@ static void a_head_is_a_gap_unless_it_follows_the_last_tick(void **state)
     buffer_done(&trace);
 }
 
+static void write_event(void *writer, const struct event *event)
+{
+    trace_writer_take(writer, event);
+}
+
+/* Gives a live decoder a packet of the service's own sequence. */
+static void give_live(struct perfetto_stream *live, enum packet_kind kind, struct bytes payload, bool follows_drop)
+{
+    struct buffer packet = {.limit = KIB};
+
+    wire_put_number(&packet, 10, 1);
+    wire_put_number(&packet, 42, follows_drop);
+    wire_put_bytes(&packet, kind, payload);
+    assert_true(perfetto_stream_take(live, buffer_bytes(&packet)));
+    buffer_done(&packet);
+}
+
+static void a_cut_neither_invents_nor_hides_a_loss_or_a_death(void **state)
+{
+    const struct bytes empty = bytes_of_text("");
+    struct written written;
+
+    (void)state;
+    start(&written);
+    const struct event_sink sink = {write_event, written.writer};
+    struct perfetto_stream *live = perfetto_stream_new(sink);
+    trace_writer_head(written.writer, UNKNOWN);
+    give_live(live, PACKET_SYSTEM_INFO, empty, true);
+    give_live(live, PACKET_CLOCK_SNAPSHOT, empty, false);
+    give_live(live, PACKET_SERVICE_STATS, bytes_of_text("\x0a\x02\x18\x05"), false); /* 5 chunks overwritten */
+    event_emit_fact(sink, NS_PER_S, FACT_APP_DIED, bytes_of_text("7 com.example"));
+    assert_int_equal(seen_in(buffer_bytes(&written.trace)).lost, 5);
+
+    buffer_clear(&written.trace);
+    trace_writer_head(written.writer, NS_PER_S);
+    give_live(live, PACKET_SERVICE_STATS, bytes_of_text("\x0a\x02\x18\x05"), false);
+    assert_int_equal(seen_in(buffer_bytes(&written.trace)).lost, 0);
+    assert_int_equal(seen_in(buffer_bytes(&written.trace)).events[EVENT_FACT], 0);
+    give_live(live, PACKET_SERVICE_STATS, bytes_of_text("\x0a\x02\x18\x07"), false);
+    give_live(live, PACKET_CLOCK_SNAPSHOT, empty, true);
+    assert_int_equal(seen_in(buffer_bytes(&written.trace)).lost, 2 + 1);
+    perfetto_stream_free(live);
+    finish(&written);
+}
+
+static void the_marks_of_the_longest_run_fit_and_come_before_all_else(void **state)
+{
+    struct trace trace = {.bytes.limit = MIB};
+    struct run_result *run = run_result_new();
+
+    (void)state;
+    run->whole.start_ns = TIME_MAX_NS - 2 * RUN_STEPS_MAX;
+    run->whole.end_ns = TIME_MAX_NS;
+    memset(run->app, 'a', sizeof run->app - 1);
+    for (; run->step_count < RUN_STEPS_MAX; run->step_count++) {
+        run->steps[run->step_count].start_ns = run->whole.start_ns + (int64_t)run->step_count;
+        memset(run->steps[run->step_count].name, 's', sizeof run->steps[0].name - 1);
+    }
+    text_copy(run_result_add_condition(run, FACT_MODEL)->value, FACT_VALUE_MAX, "Pixel 8");
+    trace_write_preface(&trace.bytes, run);
+    assert_true(trace.bytes.size + 5 * (size_t)(READING_NAME_MAX + FACT_VALUE_MAX) < PREFACE_MAX);
+    trace_add_frame(&trace, 1, NS_PER_S, TRACE_ON_TIME);
+
+    const struct seen seen = seen_in(buffer_bytes(&trace.bytes));
+    assert_int_equal(seen.events[EVENT_MARK], RUN_STEPS_MAX + 1);
+    assert_int_equal(seen.before_last_mark, 0);
+    assert_int_equal(seen.mark_ns[MARK_BEGINS], run->whole.start_ns);
+    assert_int_equal(seen.mark_ns[MARK_STEPS], run->steps[RUN_STEPS_MAX - 1].start_ns);
+    assert_int_equal(seen.mark_ns[MARK_ENDS], TIME_MAX_NS);
+    assert_int_equal(seen.events[EVENT_FACT], 1);
+    assert_int_equal(seen.events[EVENT_TIMELINE], 4);
+    buffer_done(&trace.bytes);
+    free(run);
+}
+
 static void a_newer_version_is_refused_and_damage_breaks_no_contract(void **state)
 {
     struct source_frame frame = source_frame_unknown(SOURCE_SIGNPOSTS);
@@ -351,6 +442,8 @@ int main(void)
         cmocka_unit_test(a_head_repeats_the_latest_names_clocks_and_facts),
         cmocka_unit_test(a_head_leaves_out_the_processes_that_are_gone),
         cmocka_unit_test(a_head_is_a_gap_unless_it_follows_the_last_tick),
+        cmocka_unit_test(a_cut_neither_invents_nor_hides_a_loss_or_a_death),
+        cmocka_unit_test(the_marks_of_the_longest_run_fit_and_come_before_all_else),
         cmocka_unit_test(a_newer_version_is_refused_and_damage_breaks_no_contract),
     };
 
