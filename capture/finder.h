@@ -3,6 +3,7 @@
 #pragma once
 #include "base/error.h"
 #include "base/setting.h"
+#include "base/text.h"
 #include "model/states.h"
 
 enum {
@@ -69,4 +70,11 @@ struct finder_type {
     void (*close)(void *finder);
 };
 
-void phone_problem_set(struct phone_problem *problem, const char *name, const char *reason, const char *fix);
+static inline void phone_problem_set(struct phone_problem *problem, const char *name, const char *reason,
+                                     const char *fix)
+{
+    *problem = (struct phone_problem){0};
+    text_copy(problem->name, sizeof problem->name, name);
+    text_copy(problem->reason, sizeof problem->reason, reason);
+    text_copy(problem->fix, sizeof problem->fix, fix);
+}

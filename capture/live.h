@@ -5,7 +5,7 @@
 #include "capture/finder.h"
 #include "model/event.h"
 
-enum { LIVE_SETTINGS_MAX = 8192, LIVE_WAIT_FDS_MAX = 15, LIVE_NOTES_MAX = 8 };
+enum { LIVE_SETTINGS_MAX = 8192, LIVE_WAIT_FDS_MAX = 15 };
 
 /* How long a capture has, once asked to stop, to drain the phone and end its tracing. */
 #define LIVE_DRAIN_NS (1500 * NS_PER_MS)

@@ -8,9 +8,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "capture/android/adb/shell.h"
-#include "capture/android/live/settings.h"
-#include "capture/android/live/traced/consumer.h"
+#include "capture/android/adb/adb_shell.h"
+#include "capture/android/live/android_settings.h"
+#include "capture/android/live/traced_consumer.h"
 #include "model/readings.h"
 
 enum { PIDS_MAX = 64 };

@@ -5,7 +5,7 @@
 #include "agent/commands/cpu_load.h"
 #include "agent/supervisor/worker_process.h"
 #include "agent/worker/link.h"
-#include "capture/android/adb/stream.h"
+#include "capture/android/adb/adb_stream.h"
 
 /* No wait is longer, so that a signal which came just before it is seen soon. */
 #define SIGNAL_LOOK_NS (200 * NS_PER_MS)

@@ -1,6 +1,6 @@
 /* The CPU time of a phone and of the daemons that capture keeps busy, and the load between two readings. Pure. */
 #pragma once
-#include "capture/android/live/context/parse.h"
+#include "capture/android/dumpsys/context_text.h"
 
 enum cpu_user {
     CPU_TRACED,

@@ -6,7 +6,7 @@
 #include "analysis/monitor/rule_settings.h"
 #include "base/spelling.h"
 #include "base/text.h"
-#include "capture/android/live/finder.h"
+#include "capture/android/live/android_finder.h"
 #include "capture/ios/finder.h"
 #include "transport/topic.h"
 

@@ -1,7 +1,7 @@
 /* jankd-android: the worker that the supervisor starts for each Android phone. */
 #include "agent/worker/worker.h"
-#include "capture/android/live/capture.h"
-#include "capture/android/live/settings.h"
+#include "capture/android/live/android_settings.h"
+#include "capture/android/live/ladder.h"
 
 int main(int argc, char **argv)
 {

@@ -2,7 +2,8 @@
 
 #include <errno.h>
 
-#include "capture/android/dumpsys/file.h"
+#include "capture/android/dumpsys/framestats.h"
+#include "capture/android/dumpsys/latency.h"
 #include "capture/android/perfetto/file.h"
 #include "capture/android/systrace/file.h"
 #include "capture/files/table/file.h"

@@ -36,6 +36,8 @@ worker_timeout = 10s
 url = {broker}
 [android]
 adb = {adb}
+read_period = 160ms
+overload_after = 15s
 session = 2m
 retry = 1s
 [ios]

@@ -1,8 +1,8 @@
 /* The adb server's answers: statuses, the device list, shell frames and the output of a script. */
 #include <assert.h>
 
-#include "capture/android/adb/devices.h"
-#include "capture/android/adb/shell.h"
+#include "capture/android/adb/adb_shell.h"
+#include "capture/android/live/android_finder.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,8 +2,7 @@
 #include <assert.h>
 
 #include "agent/commands/cpu_load.h"
-#include "capture/android/live/context/load.h"
-#include "capture/android/live/context/parse.h"
+#include "capture/android/dumpsys/context_text.h"
 
 static void check_time(int64_t time_ns)
 {

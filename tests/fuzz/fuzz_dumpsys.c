@@ -1,7 +1,6 @@
 /* Any text as framestats, as --latency and as --list. A form feed parts one poll from the next. */
 #include "capture/android/dumpsys/framestats.h"
 #include "capture/android/dumpsys/latency.h"
-#include "capture/android/dumpsys/layer_list.h"
 #include "checked_sink.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -15,15 +14,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     framestats_set_clock(framestats, clock);
     latency_set_clock(latency, clock);
-    layer_list_init(&list, "com.example.shop");
     while (bytes_take_part(&rest, '\f', &poll)) {
         framestats_feed(framestats, poll);
         check_time(framestats_end_poll(framestats).pending_ns);
         latency_feed(latency, poll);
         check_time(latency_end_poll(latency).pending_ns);
-        layer_list_feed(&list, poll);
+        layer_list_read(&list, "com.example.shop", poll);
     }
-    layer_list_end(&list);
     framestats_finish(framestats);
     latency_finish(latency);
     framestats_free(framestats);

@@ -1,7 +1,7 @@
 /* Frames of traced's consumer socket, each read as every kind of result. */
 #include <assert.h>
 
-#include "capture/android/live/traced/ipc.h"
+#include "capture/android/live/traced_wire.h"
 
 static void take_packet(void *input_size, struct bytes packet)
 {

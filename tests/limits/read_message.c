@@ -7,8 +7,8 @@
 
 #include "../unit/ios/played_stream.h"
 #include "agent/config/config_layers.h"
-#include "capture/android/adb/shell.h"
-#include "capture/android/live/traced/ipc.h"
+#include "capture/android/adb/adb_shell.h"
+#include "capture/android/live/traced_wire.h"
 #include "capture/ios/link/daemon.h"
 #include "capture/ios/link/directory.h"
 #include "capture/ios/wire/handshake.h"

@@ -24,6 +24,13 @@ RACK_NAME = "lab"
 SERVER_ACTIONS = "stop, start, kill, freeze, thaw"
 
 
+def keys_for_speed(speed: float) -> str:
+    """Lines for [android]: a phone whose clock runs fast fills its buffers sooner, and sends more than any real one."""
+    if speed <= 1:
+        return ""
+    return f"read_period = {max(round(500 / speed), 20)}ms\noverload_after = {min(round(5 * speed), 600)}s\n"
+
+
 class Rack:
     """An async context manager. Bad options raise ValueError or OSError."""
 
@@ -104,7 +111,8 @@ class Rack:
         self.config.write_text(
             f"[agent]\nrack = {RACK_NAME}\nstate_dir = {self.directory / 'state'}\n\n"
             f"[broker]\nurl = {self.broker_url}\n\n"
-            f"[android]\nadb = {self._adb.address if self.androids else 'off'}\nprofile = {self._options.profile}\n\n"
+            f"[android]\nadb = {self._adb.address if self.androids else 'off'}\nprofile = {self._options.profile}\n"
+            f"{keys_for_speed(self._options.speed)}\n"
             f"[ios]\nusbmuxd = {self._ios.usbmuxd_address if self._ios else 'off'}\n{summary}")
 
     def _describe(self, control: Path) -> None:

@@ -10,8 +10,8 @@
 
 #include "agent/worker/worker.h"
 #include "base/clock.h"
-#include "capture/android/live/phone.h"
-#include "capture/android/live/settings.h"
+#include "capture/android/live/android_phone.h"
+#include "capture/android/live/android_settings.h"
 #include "compositor.h"
 #include "model/readings.h"
 

@@ -1,8 +1,9 @@
 /* `dumpsys gfxinfo PKG framestats`, in every layout. */
 #pragma once
-#include "capture/android/dumpsys/poll.h"
+#include "capture/android/dumpsys/dump_poll.h"
 
-enum { FRAMESTATS_WINDOWS_MAX = 64 }; /* Beyond it the one unseen for longest is forgotten, and counted. */
+/* Stands in the dump of any app that has a window which framestats covers. */
+#define FRAMESTATS_FENCE "---PROFILEDATA---"
 
 struct framestats;
 
@@ -22,5 +23,5 @@ struct poll_report framestats_end_poll(struct framestats *framestats);
 /* No poll follows: counts the frames that were still being drawn as lost. */
 void framestats_finish(struct framestats *framestats);
 
-/* Whether `head` shows what `dumpsys gfxinfo` prints, with rows or without. */
-bool framestats_recognises(struct bytes head);
+/* Saved dumps: one poll, or many appended. */
+extern const struct file_format framestats_format;

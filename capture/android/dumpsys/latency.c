@@ -1,10 +1,13 @@
 #include "capture/android/dumpsys/latency.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
 
 #include "base/cells.h"
 #include "base/lines.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "capture/text_input.h"
 
 enum { ROWS_MAX = 256 }; /* A dump has 127. Longer ones are taken in parts. */
@@ -291,12 +294,14 @@ void latency_follow(struct latency *latency, struct bytes layer, struct bytes ap
     polled_name_set(&latency->app, app);
 }
 
-bool latency_recognises(struct bytes head)
+static bool is_latency(struct bytes head)
 {
     struct bytes line;
     size_t filled_lines = 0;
     bool follows_period = false;
 
+    if (!lines_look_like_text(head))
+        return false;
     bytes_take_prefix(&head, "\xef\xbb\xbf");
     while (bytes_take_part(&head, '\n', &line)) {
         int64_t numbers[ROW_NUMBERS];
@@ -310,4 +315,116 @@ bool latency_recognises(struct bytes head)
         }
     }
     return follows_period && filled_lines == 1; /* What a wrong layer name gives. */
+}
+
+static bool feed_latency(void *decoder, struct bytes chunk)
+{
+    latency_feed(decoder, chunk);
+    return true;
+}
+
+static int read_latency(const struct input *input, const struct read_options *options, struct event_sink sink,
+                        struct error *err)
+{
+    struct source_announcer announcer = {.sink = sink};
+    struct latency *latency = latency_new(source_announcer_sink(&announcer));
+
+    (void)options;
+    if (!latency)
+        return error_set(err, -ENOMEM, "out of memory");
+    const int result = input_feed(input, feed_latency, latency, err);
+    latency_end_poll(latency);
+    latency_finish(latency);
+    latency_free(latency);
+    return result;
+}
+
+const struct file_format latency_format = {
+    .kind = "latency",
+    .recognises = is_latency,
+    .read = read_latency,
+    .no_frames_advice = "the dump has no present times: give --latency the exact, quoted name from `adb shell dumpsys "
+                        "SurfaceFlinger --list`; from Android 12 a SurfaceView's frames are on its (BLAST) layer",
+};
+
+/* The last "#NUMBER" that ends a word. `name` is cut after it if `cut` is set. */
+static int64_t find_id(struct bytes *name, bool cut)
+{
+    for (size_t at = name->size; at > 0; at--) {
+        struct bytes rest = bytes_of(name->data + at, name->size - at);
+        int64_t id = 0;
+
+        if (name->data[at - 1] == '#' && bytes_take_integer(&rest, &id) && id >= 0 &&
+            (rest.size == 0 || rest.data[0] == ' ' || rest.data[0] == '}')) {
+            name->size -= cut ? rest.size : 0;
+            return id;
+        }
+    }
+    return UNKNOWN;
+}
+
+static bool take_hash(struct bytes *name)
+{
+    size_t size = 0;
+
+    while (size < name->size && isxdigit(name->data[size]))
+        size++;
+    return size > 0 && size < name->size && name->data[size] == ' ' && bytes_skip(name, size + 1);
+}
+
+/* The package must lead the name: backgrounds, bounds, splash screens and task containers only mention it. */
+static bool find_role(struct bytes name, const char *package, enum layer_role *role)
+{
+    const bool has_hash = take_hash(&name);
+
+    if (bytes_take_prefix(&name, "SurfaceView[") || bytes_take_prefix(&name, "SurfaceView - "))
+        *role = bytes_contains(name, "(BLAST)") ? LAYER_SURFACE_VIEW_BUFFERS : LAYER_SURFACE_VIEW;
+    else
+        *role = bytes_take_prefix(&name, "VRI-") || !has_hash ? LAYER_WINDOW : LAYER_WINDOW_WITH_HASH;
+    if (package[0] == '\0' || !bytes_take_prefix(&name, package))
+        return false;
+    return name.size == 0 || name.data[0] == '/' || name.data[0] == ']' || name.data[0] == '#';
+}
+
+static void add_choice(struct layer_list *list, enum layer_role role, int64_t id, struct bytes name)
+{
+    size_t at = 0;
+
+    while (at < list->count &&
+           (list->choices[at].role > role || (list->choices[at].role == role && list->choices[at].id > id)))
+        at++;
+    if (list->count == LAYER_CHOICES_MAX)
+        list->left_out++;
+    else
+        list->count++;
+    if (at == LAYER_CHOICES_MAX)
+        return;
+    memmove(&list->choices[at + 1], &list->choices[at], (list->count - at - 1) * sizeof list->choices[0]);
+    list->choices[at] = (struct listed_layer){.role = role, .id = id};
+    memcpy(list->choices[at].name, name.data, name.size);
+}
+
+static void take_listed(struct layer_list *list, struct bytes line)
+{
+    struct bytes name = bytes_trim(line);
+    enum layer_role role = LAYER_WINDOW;
+
+    const bool is_wrapped = bytes_take_prefix(&name, "RequestedLayerState{");
+    const int64_t id = find_id(&name, is_wrapped);
+    if (!find_role(name, list->package, &role))
+        return;
+    if (name.size >= LISTED_NAME_MAX || memchr(name.data, '\0', name.size) || (is_wrapped && !is_known(id)))
+        list->left_out++;
+    else
+        add_choice(list, role, id, name);
+}
+
+void layer_list_read(struct layer_list *list, const char *package, struct bytes text)
+{
+    struct bytes line;
+
+    *list = (struct layer_list){0};
+    text_copy(list->package, sizeof list->package, package);
+    while (bytes_take_part(&text, '\n', &line))
+        take_listed(list, line);
 }

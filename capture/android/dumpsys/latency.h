@@ -1,6 +1,6 @@
-/* `dumpsys SurfaceFlinger --latency LAYER`. */
+/* `dumpsys SurfaceFlinger --latency LAYER`, and the `--list` that tells which of an app's layers to ask about. */
 #pragma once
-#include "capture/android/dumpsys/poll.h"
+#include "capture/android/dumpsys/dump_poll.h"
 
 struct latency;
 
@@ -22,5 +22,30 @@ struct poll_report latency_end_poll(struct latency *latency);
 /* No poll follows: sends the frames that were waiting for one. */
 void latency_finish(struct latency *latency);
 
-/* Whether `head` shows such a dump. */
-bool latency_recognises(struct bytes head);
+/* Saved dumps: one poll, or many appended. */
+extern const struct file_format latency_format;
+
+enum { LAYER_CHOICES_MAX = 8, LISTED_NAME_MAX = 512, LISTED_PACKAGE_MAX = 256 };
+
+/* In rising order of interest. */
+enum layer_role {
+    LAYER_WINDOW_WITH_HASH, /* On most releases only the parent of the next. */
+    LAYER_WINDOW,           /* An activity or dialog. */
+    LAYER_SURFACE_VIEW,     /* Holds the buffers up to Android 11; from 12 it is only the parent of the next. */
+    LAYER_SURFACE_VIEW_BUFFERS,
+};
+
+struct listed_layer {
+    enum layer_role role;
+    int64_t id;                 /* The number after '#', or UNKNOWN. */
+    char name[LISTED_NAME_MAX]; /* As --latency wants it. Not cleaned, not quoted; without NUL or LF. */
+};
+
+struct layer_list {
+    size_t count;
+    struct listed_layer choices[LAYER_CHOICES_MAX]; /* Best first: by role, then the newest. */
+    uint64_t left_out;                              /* The app's, for a name too long or too many choices. */
+    char package[LISTED_PACKAGE_MAX];
+};
+
+void layer_list_read(struct layer_list *list, const char *package, struct bytes text);

@@ -1,91 +1,492 @@
-/* The two lowest rungs, which poll dumpsys. They see only the foreground app. */
+#include "capture/android/live/dump_rungs.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
-#include "capture/android/live/context/context.h"
-#include "capture/android/live/polled.h"
-#include "capture/android/live/rung.h"
-#include "capture/android/live/windows.h"
+#include "capture/android/dumpsys/context_text.h"
+#include "capture/android/dumpsys/framestats.h"
+#include "capture/android/dumpsys/latency.h"
+#include "capture/android/live/phone_context.h"
 
-/* The dumps hold 120 frames: a second at 120 Hz. */
-#define POLL_PERIOD_NS (400 * NS_PER_MS)
+#define ROOT_MARK "ViewRootImpl@"
+
+/* A new layer must be found before its 127 rows have turned over. */
+#define LIST_PERIOD_NS (700 * NS_PER_MS)
+
+#define SLEEP_CHECK_NS (5 * NS_PER_S)
+
+/* The two clocks are printed in whole milliseconds, one after the other. Following that noise would bend intervals. */
+#define SLEEP_NOISE_NS (20 * NS_PER_MS)
+
+/* Up to this long, what was drawn unseen is still in the dumps and not yet behind the watermark. */
+#define UNSEEN_MAX_NS NS_PER_S
 
 /* An app that has just come to the front may have nothing to show yet. */
 #define NO_ANSWER_MAX_NS (5 * NS_PER_S)
 
-struct poller {
-    struct android_phone *phone;
-    struct polled *polled;
-    const char *dump_name;
-    int64_t answered_ns;
+enum { POLL_PERIOD_PERCENT = 80 };                  /* The dumps hold 120 frames: a second at 120 Hz. */
+enum { FULL_FRAMESTATS = 118, FULL_LATENCY = 125 }; /* Of 120 and 127 rows, the last few may be pending. */
+enum { ROOT_ID_MAX = 32, PLACES = 2 * LAYERS_FOLLOWED_MAX };
+
+/* A layer is never asked of two sources. */
+enum poller_kind {
+    POLL_GAMES,      /* SurfaceViews by --latency, beside a trace that has the windows. */
+    POLL_FRAMESTATS, /* Windows by framestats, SurfaceViews by --latency. */
+    POLL_LATENCY,    /* Both by --latency. */
 };
 
-static int no_answer(const struct android_phone *phone, const char *dump_name, struct error *err)
+/* An app or a layer that a dump is asked about. */
+struct target {
+    char name[LISTED_NAME_MAX]; /* Empty for none. */
+    size_t part;                /* Of the script's output; 0, which is the clock's, if it was not asked. */
+    int64_t not_before_ns;
+    int64_t polled_ns; /* UNKNOWN before its first poll. */
+};
+
+struct polled_app {
+    struct target target;
+
+    /* Its windows, if it drew between its last two polls. */
+    size_t root_count;
+    char roots[FRAMESTATS_WINDOWS_MAX][ROOT_ID_MAX];
+};
+
+struct polled_layer {
+    struct target target;
+    struct latency *decoder; /* NULL while the place is free. */
+    bool is_chosen;          /* If not, it is owed one more poll. */
+    bool was_drawing;
+};
+
+struct poller {
+    struct android_phone *phone;
+    enum poller_kind kind;
+    struct poll_clock clock;
+    int64_t sleep_checked_ns;
+    int64_t polled_ns;
+    int64_t seen_ns;     /* The last poll that would have shown the app's frames. */
+    int64_t answered_ns; /* The last at which the dumps knew the app. */
+
+    struct framestats *framestats; /* NULL unless POLL_FRAMESTATS. */
+    struct polled_app app;
+    struct polled_app last_app; /* Owed one more poll. */
+    int64_t refresh_ns;
+
+    struct layer_list list;
+    int64_t listed_ns; /* UNKNOWN when the list is out of date. */
+    uint64_t left_out;
+    struct polled_layer layers[PLACES];
+};
+
+/* What one poll has shown. */
+struct view {
+    bool sees;           /* Had the app drawn, the dumps would show it. */
+    int64_t complete_ns; /* Every frame before this has been sent. UNKNOWN unless it sees. */
+};
+
+/* What was drawn unwatched before the watermark can no longer be counted in its place. */
+static struct target target_named(const struct poller *poller, const char *name)
+{
+    struct target target = {.not_before_ns = poller->phone->complete_ns, .polled_ns = UNKNOWN};
+
+    memcpy(target.name, name, strlen(name));
+    return target;
+}
+
+static struct poll_clock clock_for(const struct poller *poller, const struct target *target)
+{
+    return (struct poll_clock){poller->clock.offset_ns, max_i64(poller->clock.not_before_ns, target->not_before_ns)};
+}
+
+static struct bytes dump_of(const struct target *target, const struct script_output *output)
+{
+    return target->part > 0 ? output->of[target->part] : (struct bytes){0};
+}
+
+/* A window or layer that vanishes takes its rows with it, those since the last poll too. */
+static void note_poll(struct poller *poller, struct target *target, bool has_vanished, bool was_full)
+{
+    const struct android_phone *phone = poller->phone;
+
+    if (has_vanished)
+        event_emit_gap(phone->events, LOSS_VANISHED_LAYERS, target->polled_ns, phone->now_ns);
+    if (was_full && !is_known(target->polled_ns))
+        event_emit_gap(phone->events, LOSS_LATE_FIRST_POLLS, clock_for(poller, target).not_before_ns, phone->now_ns);
+    target->polled_ns = phone->now_ns;
+}
+
+static size_t add_framestats(struct script *script, const char *app)
+{
+    return app[0] ? script_add_quoting(script, "dumpsys gfxinfo ", app, " framestats") : 0;
+}
+
+static void ask_windows(struct poller *poller, struct script *script)
+{
+    if (strcmp(poller->phone->foreground, poller->app.target.name) != 0) {
+        poller->last_app = poller->app;
+        poller->app = (struct polled_app){.target = target_named(poller, poller->phone->foreground)};
+    }
+    poller->last_app.target.part = add_framestats(script, poller->last_app.target.name);
+    poller->app.target.part = add_framestats(script, poller->app.target.name);
+}
+
+static void remember_windows(struct polled_app *app, struct bytes dump)
+{
+    struct bytes id;
+
+    while (app->root_count < FRAMESTATS_WINDOWS_MAX && bytes_skip_past(&dump, ROOT_MARK)) {
+        struct bytes rest = dump;
+
+        if (bytes_take_until(&rest, '\n', &id) && bytes_take_until(&id, ' ', &rest) && rest.size < ROOT_ID_MAX / 2)
+            text_format(app->roots[app->root_count++], ROOT_ID_MAX, ROOT_MARK "%.*s", (int)rest.size,
+                        (const char *)rest.data);
+    }
+}
+
+/* Gives `pending_ns` as in struct poll_report. */
+static int64_t take_windows(struct poller *poller, struct polled_app *app, const struct script_output *output)
+{
+    const struct bytes dump = dump_of(&app->target, output);
+    bool has_lost_window = false;
+
+    if (!app->target.name[0])
+        return UNKNOWN;
+    framestats_set_clock(poller->framestats, clock_for(poller, &app->target));
+    framestats_feed(poller->framestats, dump);
+    const struct poll_report report = framestats_end_poll(poller->framestats);
+
+    for (size_t i = 0; i < app->root_count; i++)
+        has_lost_window = has_lost_window || !bytes_contains(dump, app->roots[i]);
+    note_poll(poller, &app->target, has_lost_window, report.new_frames >= FULL_FRAMESTATS);
+    app->root_count = 0;
+    if (report.new_frames > 0)
+        remember_windows(app, dump);
+    return report.pending_ns;
+}
+
+/* Old layouts are judged by the refresh period. Around a change the longer one holds, so that no frame is wronged. */
+static void take_refresh(struct poller *poller, struct bytes latency)
+{
+    const int64_t period_ns = parse_refresh_ns(latency);
+
+    framestats_set_refresh(poller->framestats, is_known(period_ns) ? max_i64(period_ns, poller->refresh_ns) : UNKNOWN);
+    poller->refresh_ns = period_ns;
+}
+
+static void forget_layer(struct polled_layer *layer)
+{
+    if (layer->decoder)
+        latency_finish(layer->decoder);
+    latency_free(layer->decoder);
+    *layer = (struct polled_layer){0};
+}
+
+static bool follow_layer(struct poller *poller, const char *name)
+{
+    struct polled_layer *place = NULL;
+
+    for (struct polled_layer *layer = poller->layers; layer < poller->layers + PLACES; layer++) {
+        if (layer->decoder && strcmp(layer->target.name, name) == 0) {
+            layer->is_chosen = true;
+            return true;
+        }
+        if (!layer->decoder)
+            place = layer;
+    }
+    if (!place || !(place->decoder = latency_new(poller->phone->events)))
+        return false;
+    place->target = target_named(poller, name);
+    place->is_chosen = true;
+    latency_follow(place->decoder, bytes_of_text(name), bytes_of_text(poller->list.package));
+    return true;
+}
+
+static bool is_wanted(const struct poller *poller, enum layer_role role)
+{
+    if (role == LAYER_WINDOW)
+        return poller->kind == POLL_LATENCY;
+    return poller->phone->settings->games && role == poller->list.choices[0].role; /* Never a mere parent. */
+}
+
+static void follow_choices(struct poller *poller)
+{
+    uint64_t left_out = poller->list.left_out;
+    size_t count = 0;
+
+    for (struct polled_layer *layer = poller->layers; layer < poller->layers + PLACES; layer++)
+        layer->is_chosen = false;
+    for (size_t i = 0; i < poller->list.count; i++) {
+        const struct listed_layer *choice = &poller->list.choices[i];
+
+        if (is_wanted(poller, choice->role) && (++count > LAYERS_FOLLOWED_MAX || !follow_layer(poller, choice->name)))
+            left_out++;
+    }
+    if (left_out > poller->left_out)
+        event_emit_loss(poller->phone->events, LOSS_UNFOLLOWED_LAYERS, left_out - poller->left_out, NULL);
+    poller->left_out = left_out;
+}
+
+/* Lists the foreground app's layers, if it is time to. */
+static int choose_layers(struct poller *poller, struct error *err)
+{
+    struct android_phone *phone = poller->phone;
+    struct script script = {0};
+    struct script_output output = {0};
+
+    if (strcmp(phone->foreground, poller->list.package) == 0 && is_known(poller->listed_ns) &&
+        phone->now_ns - poller->listed_ns < LIST_PERIOD_NS)
+        return 0;
+    const size_t names = script_add(&script, "dumpsys SurfaceFlinger --list");
+    const bool needs_list = phone->foreground[0] && (poller->kind == POLL_LATENCY || phone->settings->games);
+    const int code = needs_list ? phone_run(phone, &script, &output, err) : 0;
+    if (code == 0) {
+        layer_list_read(&poller->list, phone->foreground, output.of[names]);
+        poller->listed_ns = phone->now_ns;
+        follow_choices(poller);
+    }
+    return code;
+}
+
+/* A name that would make the line too long is left out alone, and then counts as a layer that does not answer. False if
+ * no layer is followed. */
+static bool ask_layers(struct poller *poller, struct script *script)
+{
+    bool follows_any = false;
+
+    for (struct polled_layer *layer = poller->layers; layer < poller->layers + PLACES; layer++) {
+        if (!layer->decoder)
+            continue;
+        struct script longer = *script;
+        const size_t part = script_add_quoting(&longer, REFRESH_COMMAND " ", layer->target.name, "");
+        layer->target.part = longer.overflowed ? 0 : part;
+        if (!longer.overflowed)
+            *script = longer;
+        follows_any = true;
+    }
+    return follows_any;
+}
+
+/* Gives the best outcome among the chosen layers. The view is blind if there are such, and --latency knows none. */
+static enum poll_outcome take_layers(struct poller *poller, const struct script_output *output, struct view *view)
+{
+    enum poll_outcome best = POLL_UNKNOWN_TEXT;
+    bool has_chosen = false;
+
+    for (struct polled_layer *layer = poller->layers; layer < poller->layers + PLACES; layer++) {
+        if (!layer->decoder)
+            continue;
+        latency_set_clock(layer->decoder, clock_for(poller, &layer->target));
+        latency_feed(layer->decoder, dump_of(&layer->target, output));
+        const struct poll_report report = latency_end_poll(layer->decoder);
+        const bool is_gone = report.outcome == POLL_NO_TARGET;
+
+        note_poll(poller, &layer->target, is_gone && layer->was_drawing, report.new_frames >= FULL_LATENCY);
+        if (is_gone)
+            poller->listed_ns = UNKNOWN;
+        has_chosen = has_chosen || layer->is_chosen;
+        if (is_gone || !layer->is_chosen) {
+            forget_layer(layer);
+            continue;
+        }
+        layer->was_drawing = report.new_frames > 0;
+        best = report.outcome > best ? report.outcome : best;
+        view->complete_ns = poll_earlier(view->complete_ns, report.pending_ns);
+    }
+    view->sees = !has_chosen || best >= POLL_NO_ROWS;
+    return best;
+}
+
+/* Dumps are on MONOTONIC, which stands still while the phone sleeps. */
+static bool take_sleep(struct poller *poller, struct bytes gfxinfo)
+{
+    const int64_t slept_ns = parse_slept_ns(gfxinfo);
+
+    if (!is_known(slept_ns))
+        return false;
+    if (!is_known(poller->sleep_checked_ns) || llabs(slept_ns - poller->clock.offset_ns) > SLEEP_NOISE_NS)
+        poller->clock.offset_ns = slept_ns;
+    poller->sleep_checked_ns = poller->phone->now_ns;
+    return true;
+}
+
+static bool was_long_blind(const struct poller *poller)
+{
+    return poller->polled_ns - poller->seen_ns > UNSEEN_MAX_NS;
+}
+
+static void take_dumps(struct poller *poller, const struct script_output *output, struct view *view)
+{
+    const struct android_phone *phone = poller->phone;
+
+    if (was_long_blind(poller)) /* That stretch will be a gap, and a part of its frames would pass for all. */
+        poller->clock.not_before_ns = poller->polled_ns;
+    take_windows(poller, &poller->last_app, output);
+    poller->last_app.target.name[0] = '\0';
+    view->complete_ns = poll_earlier(view->complete_ns, take_windows(poller, &poller->app, output));
+
+    const enum poll_outcome best = take_layers(poller, output, view);
+    const bool has_no_app = phone->knows_foreground && !phone->foreground[0];
+    const bool has_rows =
+        has_no_app || best == POLL_ROWS || bytes_contains(dump_of(&poller->app.target, output), FRAMESTATS_FENCE);
+    if (has_rows || (poller->kind == POLL_LATENCY && best == POLL_NO_ROWS))
+        poller->answered_ns = phone->now_ns;
+    view->sees = view->sees && (has_rows || poller->kind == POLL_GAMES);
+}
+
+static int poll_dumps(struct poller *poller, struct view *view, struct error *err)
+{
+    struct android_phone *phone = poller->phone;
+    struct script script = {0};
+    struct script_output output;
+    const size_t uptime = script_add(&script, UPTIME_COMMAND); /* First, so that the dumps hold all before it. */
+    const bool needs_refresh = poller->framestats && phone->sdk < SDK_ANDROID_12;
+    const size_t refresh = needs_refresh ? script_add(&script, REFRESH_COMMAND) : 0;
+    const bool needs_sleep = poller->sleep_checked_ns <= phone->now_ns - SLEEP_CHECK_NS;
+    const size_t clocks = needs_sleep ? script_add(&script, SLEEP_COMMAND) : 0;
+
+    if (poller->framestats)
+        ask_windows(poller, &script);
+    if (!ask_layers(poller, &script) && poller->kind == POLL_GAMES) {
+        view->sees = phone->knows_foreground;
+        return 0;
+    }
+    int code = phone_run(phone, &script, &output, err);
+    if (code < 0 || (code = phone_take_uptime(phone, output.of[uptime], err)) < 0)
+        return code;
+    if (!take_sleep(poller, dump_of(&poller->app.target, &output)) && needs_sleep &&
+        !take_sleep(poller, output.of[clocks]))
+        return error_set(err, -ENODATA, "dumpsys gfxinfo does not tell the clock that dumps are on");
+    if (needs_refresh)
+        take_refresh(poller, output.of[refresh]);
+    take_dumps(poller, &output, view);
+    return 0;
+}
+
+/* Polls once, and updates the phone's `now_ns`. While nothing can be seen, an absence of frames proves nothing, so such
+ * a stretch becomes a gap. */
+static int fetch(struct poller *poller, int64_t *complete_ns, struct error *err)
+{
+    struct android_phone *phone = poller->phone;
+    struct view view = {.complete_ns = poller->polled_ns - FRAME_SETTLE_NS};
+    int code = choose_layers(poller, err);
+
+    if (code == 0)
+        code = poll_dumps(poller, &view, err);
+    if (view.sees && was_long_blind(poller))
+        event_emit_gap(phone->events, LOSS_BLIND_POLLS, poller->seen_ns, poller->polled_ns);
+    if (poller->kind != POLL_LATENCY)
+        phone_note(phone, "games",
+                   !view.sees && was_long_blind(poller) ? "dumpsys does not show what the foreground app draws" : NULL);
+    poller->polled_ns = phone->now_ns;
+    poller->seen_ns = view.sees ? phone->now_ns : poller->seen_ns;
+    *complete_ns = view.sees ? view.complete_ns : UNKNOWN;
+    return code;
+}
+
+/* Takes frames from the phone's `now_ns` on. NULL when out of memory. */
+static struct poller *poller_new(struct android_phone *phone, enum poller_kind kind)
+{
+    struct poller *poller = calloc(1, sizeof *poller);
+
+    if (!poller || (kind == POLL_FRAMESTATS && !(poller->framestats = framestats_new(phone->events)))) {
+        free(poller);
+        return NULL;
+    }
+    poller->phone = phone;
+    poller->kind = kind;
+    poller->clock.not_before_ns = poller->polled_ns = poller->seen_ns = poller->answered_ns = phone->now_ns;
+    poller->sleep_checked_ns = poller->refresh_ns = poller->listed_ns = UNKNOWN;
+    phone->needs_foreground = true;
+    return poller;
+}
+
+/* Sends the frames that wait for another poll. */
+static void poller_close(void *state)
+{
+    struct poller *poller = state;
+
+    if (!poller)
+        return;
+    poller->phone->needs_foreground = false;
+    phone_note(poller->phone, "games", NULL);
+    if (poller->framestats)
+        framestats_finish(poller->framestats);
+    framestats_free(poller->framestats);
+    for (size_t i = 0; i < PLACES; i++)
+        forget_layer(&poller->layers[i]);
+    free(poller);
+}
+
+void poller_follow_games(struct poller **games, struct android_phone *phone, bool is_needed)
+{
+    struct error why;
+
+    if (!is_needed || !phone->settings->games) {
+        poller_close(*games);
+        *games = NULL;
+    } else if (!*games && !(*games = poller_new(phone, POLL_GAMES))) {
+        phone_note(phone, "games", "out of memory");
+    } else if (context_read_foreground(phone, &why) < 0) {
+        phone_note(phone, "games", why.message);
+    }
+}
+
+int64_t poller_fetch_games(struct poller *games, int64_t complete_ns)
+{
+    int64_t polled_complete_ns = complete_ns;
+    struct error why;
+
+    if (games && fetch(games, &polled_complete_ns, &why) < 0)
+        phone_note(games->phone, "games", why.message);
+    return min_i64(complete_ns, polled_complete_ns); /* UNKNOWN if either is. */
+}
+
+static int no_answer(const struct android_phone *phone, enum poller_kind kind, struct error *err)
 {
     if (!phone->knows_foreground)
         return error_set(err, -ENODATA, "dumpsys window does not tell the foreground app");
-    return error_set(err, -ENODATA, "dumpsys shows no %s for %s", dump_name, phone->foreground);
+    return error_set(err, -ENODATA, "dumpsys shows no %s for %s",
+                     kind == POLL_FRAMESTATS ? "framestats" : "layer with --latency rows", phone->foreground);
 }
 
 static int poller_step(void *state, struct error *err)
 {
     struct poller *poller = state;
     struct android_phone *phone = poller->phone;
-    struct polled_view view;
-    const int code = polled_fetch(poller->polled, &view, err);
+    int64_t complete_ns = UNKNOWN;
+    const int code = fetch(poller, &complete_ns, err);
 
     if (code < 0)
         return code;
-    poller->answered_ns = view.answers ? phone->now_ns : poller->answered_ns;
-    phone_tick(phone, phone->now_ns, view.complete_ns);
-    return phone->now_ns - poller->answered_ns > NO_ANSWER_MAX_NS ? no_answer(phone, poller->dump_name, err) : 0;
+    phone_tick(phone, phone->now_ns, complete_ns);
+    return phone->now_ns - poller->answered_ns > NO_ANSWER_MAX_NS ? no_answer(phone, poller->kind, err) : 0;
 }
 
-static int poller_start(struct android_phone *phone, enum polled_kind kind, void **state, struct error *err)
+static int poller_start(struct android_phone *phone, enum poller_kind kind, void **state, struct error *err)
 {
     int code = phone_read_clock(phone, err);
 
-    if (code == 0)
-        code = context_read_foreground(phone, err);
-    if (code < 0)
+    if (code < 0 || (code = context_read_foreground(phone, err)) < 0)
         return code;
-    struct poller *poller = calloc(1, sizeof *poller);
-    *state = poller;
-    if (!poller || !(poller->polled = polled_new(phone, kind)))
+    if (!(*state = poller_new(phone, kind)))
         return error_set(err, -ENOMEM, "out of memory");
-    const bool is_framestats = kind == POLL_FRAMESTATS;
-    poller->phone = phone;
-    poller->dump_name = is_framestats ? "framestats" : "layer with --latency rows";
-    poller->answered_ns = phone->now_ns;
-    phone->status.rank = is_framestats ? RANK_FRAMESTATS : RANK_LATENCY;
-    phone_set_source(phone, is_framestats ? SOURCE_FRAMESTATS : SOURCE_LATENCY);
+    phone->status.rank = kind == POLL_FRAMESTATS ? RANK_FRAMESTATS : RANK_LATENCY;
+    phone_set_source(phone, kind == POLL_FRAMESTATS ? SOURCE_FRAMESTATS : SOURCE_LATENCY);
     phone_set_profile(phone, LIVE_PROFILE_LIGHT);
     return 0;
-}
-
-static void poller_close(void *state)
-{
-    struct poller *poller = state;
-
-    if (poller)
-        polled_free(poller->polled);
-    free(poller);
 }
 
 static int framestats_check(struct android_phone *phone, struct error *err)
 {
     struct script script = {0};
-    struct shell shell = {0};
     struct script_output output;
 
     if (!phone->foreground[0])
         return error_set(err, -ENODATA, "no app is in front to try it on");
-    const size_t dump = windows_add_command(&script, phone->foreground);
-    int code = shell_run(&shell, &phone->adb, &script, &output, err);
-    if (code == 0 && !bytes_contains(output.of[dump], FRAMESTATS_MARK))
-        code = no_answer(phone, "framestats", err);
-    shell_close(&shell);
-    return code;
+    const size_t dump = add_framestats(&script, phone->foreground);
+    const int code = phone_run(phone, &script, &output, err);
+    return code < 0 || bytes_contains(output.of[dump], FRAMESTATS_FENCE) ? code
+                                                                         : no_answer(phone, POLL_FRAMESTATS, err);
 }
 
 static int framestats_start(struct android_phone *phone, void **state, struct error *err)
@@ -99,5 +500,5 @@ static int latency_start(struct android_phone *phone, void **state, struct error
 }
 
 const struct rung framestats_rung = {framestats_check, framestats_start, poller_step,
-                                     poller_step,      poller_close,     POLL_PERIOD_NS};
-const struct rung latency_rung = {NULL, latency_start, poller_step, poller_step, poller_close, POLL_PERIOD_NS};
+                                     poller_step,      poller_close,     POLL_PERIOD_PERCENT};
+const struct rung latency_rung = {NULL, latency_start, poller_step, poller_step, poller_close, POLL_PERIOD_PERCENT};

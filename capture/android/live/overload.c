@@ -4,7 +4,6 @@ static void catch_up(struct overload *overload, int64_t now_ns)
 {
     overload->caught_up_ns = now_ns;
     overload->longest_silence_ns = 0;
-    overload->speed = 1;
 }
 
 void overload_begin(struct overload *overload, int64_t now_ns)
@@ -28,25 +27,22 @@ void overload_take_part(struct overload *overload, size_t size, int64_t now_ns)
     overload->read_bytes += size;
     overload->longest_silence_ns = max_i64(overload->longest_silence_ns, now_ns - overload->heard_ns);
     overload->heard_ns = now_ns;
-    if ((double)(now_ns - overload->caught_up_ns - overload->longest_silence_ns) < OVERLOAD_LAG_NS * overload->speed)
+    if (now_ns - overload->caught_up_ns - overload->longest_silence_ns < overload->lag_max_ns)
         return;
     overload->lagged_ns = now_ns;
     if (!overload->is_on)
         turn_on(overload, now_ns);
 }
 
-void overload_end_read(struct overload *overload, double speed, int64_t now_ns)
+void overload_end_read(struct overload *overload, int64_t now_ns)
 {
     overload_take_part(overload, 0, now_ns);
-    const bool is_late = (double)(now_ns - overload->read_ns) > OVERLOAD_LATE_NS * overload->speed ||
-                         (double)overload->read_bytes > OVERLOAD_LATE_BYTES * overload->speed;
+    const bool is_late = now_ns - overload->read_ns > OVERLOAD_LATE_NS || overload->read_bytes > OVERLOAD_LATE_BYTES;
 
     overload->read_ns = now_ns;
     overload->read_bytes = 0;
     if (!is_late)
         catch_up(overload, now_ns);
-    if (speed > overload->speed)
-        overload->speed = speed;
     if (!is_late && overload->is_on && now_ns - overload->lagged_ns >= overload_wait_ns(overload)) {
         overload->is_on = false;
         overload->ended_ns = now_ns;

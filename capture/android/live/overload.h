@@ -9,16 +9,16 @@
 #define OVERLOAD_LATE_NS (3 * NS_PER_S)
 #define OVERLOAD_LATE_BYTES (8 * MIB)
 
-/* Reads that are late for this long on end are an overload. The longest silence among them is left out, since one stall
- * of either side says nothing about the pace after it. */
-#define OVERLOAD_LAG_NS (5 * NS_PER_S)
-
 /* The wait doubles with each overload that comes within OVERLOAD_STEADY_WAITS first waits of the last one's end. */
 enum { OVERLOAD_DOUBLINGS_MAX = 6, OVERLOAD_STEADY_WAITS = 10 };
 
-/* Start one as `{.first_wait_ns = ...}`. */
+/* Start one from its first two fields. */
 struct overload {
+    /* Reads that are late for this long on end are an overload. The longest silence among them is left out, since one
+     * stall of either side says nothing about the reads after it. */
+    int64_t lag_max_ns;
     int64_t first_wait_ns;
+
     bool is_on;
     int doublings;
     int64_t lagged_ns; /* When the lag was last too long. */
@@ -29,7 +29,6 @@ struct overload {
     uint64_t read_bytes;
     int64_t caught_up_ns; /* When the last one ended that was not late. */
     int64_t longest_silence_ns;
-    double speed;
 };
 
 /* Reading starts anew. An overload that is on stays on. */
@@ -38,8 +37,7 @@ void overload_begin(struct overload *overload, int64_t now_ns);
 /* A part of a read has come. An overload can begin here, as a read that falls behind need never end. */
 void overload_take_part(struct overload *overload, size_t size, int64_t now_ns);
 
-/* `speed` is that of struct pace. A clock that runs fast asks more than any phone does, and stretches each bound. */
-void overload_end_read(struct overload *overload, double speed, int64_t now_ns);
+void overload_end_read(struct overload *overload, int64_t now_ns);
 
 /* How long the lag must stay away for the overload to end. */
 int64_t overload_wait_ns(const struct overload *overload);

@@ -6,8 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "capture/android/adb/devices.h"
-#include "capture/android/adb/shell.h"
+#include "capture/android/adb/adb_shell.h"
+#include "capture/android/live/android_finder.h"
 
 static const char LIST[] =
     "1A2B3C                 device usb:1-4.2 product:panther model:Pixel_7 device:panther transport_id:3\n"

@@ -2,9 +2,8 @@
 
 #include <math.h>
 
-#include "capture/android/live/context/load.h"
-#include "capture/android/live/context/parse.h"
-#include "capture/android/live/context/readings.h"
+#include "capture/android/dumpsys/context_text.h"
+#include "capture/android/live/phone_context.h"
 
 #define TEXT(text) bytes_of_text(text)
 #define STAT(id, name, user, system) #id " (" name ") S 1 1 0 0 -1 4 5 0 6 0 " #user " " #system " 0 0 10\n"

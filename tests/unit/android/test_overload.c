@@ -3,17 +3,17 @@
 #include "capture/android/live/overload.h"
 
 #define PERIOD_NS (500 * NS_PER_MS)
+#define LAG_NS (5 * NS_PER_S)
 #define WAIT_NS (60 * NS_PER_S)
 
 struct host {
     struct overload overload;
     int64_t now_ns;
-    double speed;
 };
 
 static struct host new_host(void)
 {
-    struct host host = {.overload.first_wait_ns = WAIT_NS, .now_ns = NS_PER_S, .speed = 1};
+    struct host host = {.overload = {.lag_max_ns = LAG_NS, .first_wait_ns = WAIT_NS}, .now_ns = NS_PER_S};
 
     overload_begin(&host.overload, host.now_ns);
     return host;
@@ -29,7 +29,7 @@ static void do_read(struct host *host, int64_t silence_ns, int64_t transfer_ns, 
         host->now_ns += transfer_ns / PARTS;
         overload_take_part(&host->overload, size / PARTS, host->now_ns);
     }
-    overload_end_read(&host->overload, host->speed, host->now_ns);
+    overload_end_read(&host->overload, host->now_ns);
 }
 
 static void keep_up(struct host *host, int64_t span_ns)
@@ -81,7 +81,7 @@ static void any_link_that_is_too_slow_is_noticed_within_seconds_of_lag(void **st
         int64_t covered_ns = PERIOD_NS;
 
         while (!host.overload.is_on) {
-            assert_true(covered_ns < OVERLOAD_LAG_NS + PERIOD_NS);
+            assert_true(covered_ns < LAG_NS + PERIOD_NS);
             covered_ns = covered_ns * percent / 100;
             do_read(&host, 0, covered_ns, MIB);
         }
@@ -96,7 +96,7 @@ static void a_read_that_never_ends_is_noticed(void **state)
     (void)state;
     while (!host.overload.is_on && host.now_ns < 100 * NS_PER_S)
         overload_take_part(&host.overload, KIB, host.now_ns += PERIOD_NS);
-    assert_int_equal(host.now_ns - since_ns, OVERLOAD_LAG_NS + PERIOD_NS);
+    assert_int_equal(host.now_ns - since_ns, LAG_NS + PERIOD_NS);
 }
 
 static void stall_upon_stall_and_reads_that_fill_the_buffers_are_overloads(void **state)
@@ -111,18 +111,6 @@ static void stall_upon_stall_and_reads_that_fill_the_buffers_are_overloads(void 
     for (int i = 0; i < 3; i++)
         do_read(&flooded, 0, 2 * NS_PER_S, 9 * MIB);
     assert_true(flooded.overload.is_on);
-}
-
-static void a_fast_clock_stretches_the_bounds(void **state)
-{
-    struct host host = new_host();
-
-    (void)state;
-    host.speed = 10;
-    keep_up(&host, PERIOD_NS);
-    for (int i = 0; i < 100; i++)
-        do_read(&host, 0, 20 * NS_PER_S, 30 * MIB);
-    assert_false(host.overload.is_on);
 }
 
 static void the_wait_doubles_with_each_relapse_until_deep_has_lasted(void **state)
@@ -160,7 +148,6 @@ int main(void)
         cmocka_unit_test(any_link_that_is_too_slow_is_noticed_within_seconds_of_lag),
         cmocka_unit_test(a_read_that_never_ends_is_noticed),
         cmocka_unit_test(stall_upon_stall_and_reads_that_fill_the_buffers_are_overloads),
-        cmocka_unit_test(a_fast_clock_stretches_the_bounds),
         cmocka_unit_test(the_wait_doubles_with_each_relapse_until_deep_has_lasted),
         cmocka_unit_test(more_lag_starts_the_wait_anew_and_one_stall_does_not),
     };

@@ -2,9 +2,8 @@
 
 #include <errno.h>
 
-#include "capture/android/live/pace.h"
-#include "capture/android/live/traced/config.h"
-#include "capture/android/live/traced/ipc.h"
+#include "capture/android/live/trace_config.h"
+#include "capture/android/live/traced_wire.h"
 #include "model/event.h"
 
 static void put_read_reply(struct buffer *stream, struct bytes slice_data, bool is_last)
@@ -139,7 +138,7 @@ static void a_missing_method_is_named(void **state)
 
 static bool config_names(struct trace_plan plan, const char *text)
 {
-    const struct trace_config config = {plan, NS_PER_S, 1, 2, "com.a, com.b"};
+    const struct trace_config config = {plan, NS_PER_S, 2, "com.a, com.b"};
     struct buffer encoded = {.limit = TRACE_CONFIG_MAX};
 
     trace_config_put(&encoded, &config);
@@ -178,35 +177,6 @@ static void silent_events_leave_out_the_seen_and_the_refused(void **state)
     assert_string_equal(silent, "");
 }
 
-static void slow_answers_never_make_a_phone_seem_fast(void **state)
-{
-    struct pace pace = {0};
-    uint64_t seed = 3;
-    int64_t host_ns = NS_PER_S;
-
-    (void)state;
-    for (int round = 0; round < 1000; round++) {
-        const int64_t asked_ns = host_ns + 100 * NS_PER_MS;
-        const int64_t read_ns = asked_ns + (int64_t)random_below(&seed, 900) * NS_PER_MS;
-
-        host_ns = read_ns + (int64_t)random_below(&seed, 900) * NS_PER_MS;
-        pace_observe(&pace, read_ns, asked_ns, host_ns);
-        assert_true(round == 0 || pace_host_ns(&pace, NS_PER_S) == NS_PER_S);
-    }
-}
-
-static void a_fast_clock_shortens_waits_down_to_a_floor(void **state)
-{
-    struct pace pace = {0};
-
-    (void)state;
-    assert_true(pace_host_ns(&pace, NS_PER_S) < 100 * NS_PER_MS);
-    pace_observe(&pace, 0, NS_PER_S, NS_PER_S);
-    pace_observe(&pace, 10 * NS_PER_S, 2 * NS_PER_S, 2 * NS_PER_S);
-    assert_int_equal(pace_host_ns(&pace, NS_PER_S), 100 * NS_PER_MS);
-    assert_int_equal(pace_host_ns(&pace, NS_PER_MS), 20 * NS_PER_MS);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -216,8 +186,6 @@ int main(void)
         cmocka_unit_test(a_missing_method_is_named),
         cmocka_unit_test(each_plan_asks_only_for_what_it_needs),
         cmocka_unit_test(silent_events_leave_out_the_seen_and_the_refused),
-        cmocka_unit_test(slow_answers_never_make_a_phone_seem_fast),
-        cmocka_unit_test(a_fast_clock_shortens_waits_down_to_a_floor),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

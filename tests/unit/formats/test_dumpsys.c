@@ -4,7 +4,6 @@
 
 #include "capture/android/dumpsys/framestats.h"
 #include "capture/android/dumpsys/latency.h"
-#include "capture/android/dumpsys/layer_list.h"
 
 /* Times in these dumps are 10 s and so many milliseconds. */
 #define T(ms) "10" #ms "000000"
@@ -308,9 +307,7 @@ static void check_layers(const char *dump, const char *expected)
     static struct layer_list list;
     struct transcript names = transcript_new();
 
-    layer_list_init(&list, "a.game");
-    layer_list_feed(&list, bytes_of_text(dump));
-    layer_list_end(&list);
+    layer_list_read(&list, "a.game", bytes_of_text(dump));
     for (size_t i = 0; i < list.count; i++)
         buffer_printf(&names.text, "%s\n", list.choices[i].name);
     assert_transcript(&names, expected);
@@ -338,7 +335,7 @@ static void decode_both(struct pieces *pieces, struct event_sink sink)
 {
     struct framestats *framestats = framestats_new(sink);
     struct latency *latency = latency_new(sink);
-    const bool is_framestats = framestats_recognises(pieces->rest);
+    const bool is_framestats = framestats_format.recognises(pieces->rest);
     struct bytes piece;
 
     while (piece_next(pieces, &piece)) {

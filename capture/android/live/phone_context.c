@@ -1,0 +1,383 @@
+#include "capture/android/live/phone_context.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "capture/android/dumpsys/context_text.h"
+#include "model/readings.h"
+
+static struct sent_fact *find_sent(struct readings *readings, const char *name)
+{
+    for (size_t i = 0; i < readings->count; i++) {
+        if (strcmp(readings->facts[i].name, name) == 0)
+            return &readings->facts[i];
+    }
+    return NULL;
+}
+
+void readings_fact(struct readings *readings, const char *name, struct bytes value)
+{
+    const struct bytes told = value.size > 0 ? value : bytes_of_text(FACT_UNAVAILABLE);
+    const uint64_t hash = bytes_hash(told);
+    struct sent_fact *sent = find_sent(readings, name);
+
+    if (sent && sent->value_hash == hash)
+        return;
+    if (!sent && readings->count < READING_NAMES_MAX)
+        sent = &readings->facts[readings->count++];
+    if (sent)
+        *sent = (struct sent_fact){name, hash};
+    event_emit_fact(readings->sink, readings->time_ns, name, told);
+}
+
+void readings_word(struct readings *readings, const char *name, const char *value)
+{
+    readings_fact(readings, name, bytes_of_text(value ? value : ""));
+}
+
+void readings_gauge(struct readings *readings, const char *name, double value)
+{
+    if (isnan(value)) {
+        readings_word(readings, name, NULL);
+        return;
+    }
+    if (find_sent(readings, name))
+        readings_word(readings, name, "available");
+    event_emit_gauge(readings->sink, readings->time_ns, name, value);
+}
+
+/* Polled frames are those of the foreground app, so a new one must be known before its dump has turned over. */
+#define CLOSE_FOCUS_PERIOD_NS (350 * NS_PER_MS)
+
+enum poll_id { FOCUS, HEALTH, SETUP, POLL_COUNT };
+_Static_assert((int)POLL_COUNT == (int)CONTEXT_FDS_MAX, "each poll has one descriptor");
+
+/* The order of each poll's commands. */
+enum { FOCUS_WINDOW, FOCUS_POWER, FOCUS_REFRESH };
+enum { HEALTH_THERMAL, HEALTH_BATTERY, HEALTH_GPU_FIRST };
+enum { APP_PID, APP_UPTIME, APP_STAT, APP_STATUS, APP_TASKS };
+enum { SETUP_ANIMATION, SETUP_POWER_SAVING, SETUP_DISPLAYS, SETUP_PACKAGE };
+
+static const struct gpu_file {
+    const char *path;
+    double (*parse)(struct bytes text, bool *is_offered);
+} GPU_FILES[] = {
+    {"/sys/class/kgsl/kgsl-3d0/gpubusy", parse_gpu_ratio_percent},
+    {"/sys/kernel/gpu/gpu_busy", parse_gpu_percent},
+    {"/sys/kernel/ged/hal/gpu_utilization", parse_gpu_percent},
+};
+
+struct context {
+    struct android_phone *phone;
+    struct readings readings;
+    struct running {
+        struct shell shell;
+        int64_t asked_ns; /* UNKNOWN: due at once. */
+        int64_t asked_mono_ns;
+    } polls[POLL_COUNT];
+
+    /* The files still in question: all at first, then the one that works, or none. */
+    const struct gpu_file *gpu_files;
+    size_t gpu_file_count;
+
+    char app[PACKAGE_MAX]; /* Whom the running polls ask about. */
+    int64_t pid;
+    struct load_meter load;
+
+    char left_app[PACKAGE_MAX]; /* The last to leave the front, until it is found dead. */
+    int64_t left_pid;
+};
+
+static void ask_focus(const struct context *context, struct script *script)
+{
+    script_add(script, WINDOW_COMMAND);
+    script_add(script, POWER_COMMAND);
+    if (context && context->phone->settings->context)
+        script_add(script, REFRESH_COMMAND);
+}
+
+static struct focus take_foreground(struct android_phone *phone, const struct script_output *output)
+{
+    const struct focus focus = parse_focus(output->of[FOCUS_WINDOW], output->of[FOCUS_POWER]);
+
+    phone->knows_foreground = focus.knows_app;
+    text_clean(phone->foreground, sizeof phone->foreground, focus.app);
+    return focus;
+}
+
+static void ask_again(struct context *context, enum poll_id id)
+{
+    shell_close(&context->polls[id].shell);
+    context->polls[id].asked_ns = UNKNOWN;
+}
+
+static void take_focus(struct context *context, const struct script_output *output)
+{
+    struct android_phone *phone = context->phone;
+    struct readings *readings = &context->readings;
+    const struct focus focus = take_foreground(phone, output);
+    const int64_t refresh_ns = parse_refresh_ns(output->of[FOCUS_REFRESH]);
+
+    readings_word(readings, FACT_SCREEN, focus.screen);
+    readings_word(readings, FACT_FOREGROUND_APP,
+                  focus.knows_app && focus.app.size == 0 ? FOREGROUND_NONE : phone->foreground);
+    if (phone->settings->context)
+        readings_gauge(readings, GAUGE_REFRESH_HZ, is_known(refresh_ns) ? (double)NS_PER_S / (double)refresh_ns : NAN);
+    if (strcmp(context->app, phone->foreground) != 0) {
+        if (is_known(context->pid)) {
+            memcpy(context->left_app, context->app, sizeof context->left_app);
+            context->left_pid = context->pid;
+        }
+        memcpy(context->app, phone->foreground, sizeof context->app);
+        context->pid = UNKNOWN;
+        context->load.pid = 0;
+        ask_again(context, HEALTH);
+        ask_again(context, SETUP);
+    }
+}
+
+static void ask_health(const struct context *context, struct script *script)
+{
+    script_add(script, "dumpsys thermalservice");
+    script_add(script, "dumpsys battery");
+    for (size_t i = 0; i < context->gpu_file_count; i++)
+        script_add(script, "cat %s", context->gpu_files[i].path);
+    if (context->left_app[0])
+        script_add_quoting(script, "pidof ", context->left_app, "");
+    if (!context->app[0])
+        return;
+    script_add_quoting(script, "pidof ", context->app, "");
+    if (!is_known(context->pid))
+        return;
+    script_add(script, UPTIME_COMMAND);
+    script_add(script, "cat /proc/%" PRId64 "/stat", context->pid);
+    script_add(script, "cat /proc/%" PRId64 "/status | grep -e VmRSS:", context->pid);
+    script_add(script, "cat /proc/%" PRId64 "/task/*/stat", context->pid);
+}
+
+static void take_gpu(struct context *context, const struct bytes *answers)
+{
+    for (size_t i = 0; i < context->gpu_file_count; i++) {
+        bool is_offered = false;
+        const double percent = context->gpu_files[i].parse(answers[i], &is_offered);
+
+        if (is_offered && !isnan(percent))
+            readings_gauge(&context->readings, GAUGE_GPU_DEVICE, percent);
+        if (is_offered) {
+            context->gpu_files += i;
+            context->gpu_file_count = 1;
+            return;
+        }
+    }
+    if (context->gpu_file_count > 1)
+        context->gpu_file_count = 0;
+    readings_gauge(&context->readings, GAUGE_GPU_DEVICE, NAN);
+}
+
+static void take_load(struct context *context, const struct bytes *answers)
+{
+    struct readings *readings = &context->readings;
+    struct app_load load;
+    char names[LOAD_BUSIEST_MAX * (LOAD_NAME_MAX + 2)] = "";
+    const bool is_readable = load_meter_read(&context->load, parse_uptime_ns(answers[APP_UPTIME]), answers[APP_STAT],
+                                             answers[APP_TASKS], &load);
+
+    readings_gauge(readings, GAUGE_APP_MEMORY_BYTES, parse_rss_bytes(answers[APP_STATUS]));
+    event_emit_loss(readings->sink, LOSS_UNMEASURED_THREADS, load.left_out, NULL);
+    if (is_readable && isnan(load.percent))
+        return;
+    readings_gauge(readings, GAUGE_APP_CPU_PERCENT, load.percent);
+    for (size_t i = 0; i < load.busiest_count; i++)
+        text_format(names + strlen(names), sizeof names - strlen(names), "%s%s", i > 0 ? ", " : "",
+                    load.busiest[i].name);
+    if (load.busiest_count > 0)
+        readings_gauge(readings, GAUGE_APP_BUSIEST_THREAD_PERCENT, load.busiest[0].percent);
+    readings_word(readings, FACT_APP_BUSIEST_THREADS, load.percent == 0 ? "none" : names);
+}
+
+static bool tell_if_dead(const struct context *context, const char *app, int64_t pid, struct bytes pidof)
+{
+    char death[PACKAGE_MAX + 24];
+
+    if (!is_known(pid) || !parse_pid_is_gone(pidof, pid))
+        return false;
+    text_format(death, sizeof death, "%" PRId64 " %s", pid, app);
+    event_emit_fact(context->readings.sink, context->readings.time_ns, FACT_APP_DIED, bytes_of_text(death));
+    return true;
+}
+
+static void take_health(struct context *context, const struct script_output *output)
+{
+    struct readings *readings = &context->readings;
+    const struct thermal thermal = parse_thermal(output->of[HEALTH_THERMAL]);
+    const struct battery battery = parse_battery(output->of[HEALTH_BATTERY]);
+    const struct bytes *left_answer = &output->of[HEALTH_GPU_FIRST + context->gpu_file_count];
+    const struct bytes *app_answers = context->left_app[0] ? left_answer + 1 : left_answer;
+    const int64_t pid = parse_pid(app_answers[APP_PID]);
+
+    readings_gauge(readings, GAUGE_THERMAL_STATUS, thermal.status);
+    readings_gauge(readings, GAUGE_CPU_CELSIUS, thermal.cpu);
+    readings_gauge(readings, GAUGE_GPU_CELSIUS, thermal.gpu);
+    readings_gauge(readings, GAUGE_SKIN_CELSIUS, thermal.skin);
+    readings_gauge(readings, GAUGE_BATTERY_PERCENT, battery.percent);
+    readings_gauge(readings, GAUGE_BATTERY_CELSIUS, battery.celsius);
+    take_gpu(context, &output->of[HEALTH_GPU_FIRST]);
+    if (context->left_app[0] && tell_if_dead(context, context->left_app, context->left_pid, *left_answer))
+        context->left_app[0] = '\0';
+    tell_if_dead(context, context->app, context->pid, app_answers[APP_PID]);
+    if (context->app[0] && pid == context->pid)
+        take_load(context, app_answers);
+    else if (is_known(pid))
+        context->polls[HEALTH].asked_ns = UNKNOWN;
+    context->pid = pid;
+}
+
+static void ask_setup(const struct context *context, struct script *script)
+{
+    script_add(script, "settings get global animator_duration_scale");
+    script_add(script, "settings get global low_power");
+    script_add(script, "dumpsys display | grep -e DisplayDeviceInfo");
+    if (context->app[0])
+        script_add_quoting(script, "dumpsys package ", context->app, " | grep -e versionName= -e pkgFlags=");
+}
+
+static void take_setup(struct context *context, const struct script_output *output)
+{
+    struct readings *readings = &context->readings;
+
+    readings_word(readings, FACT_OS_BUILD, context->phone->status.os_build);
+    readings_fact(readings, FACT_ANIMATION_SCALE, parse_animation_scale(output->of[SETUP_ANIMATION]));
+    readings_word(readings, FACT_POWER_SAVING, parse_power_saving(output->of[SETUP_POWER_SAVING]));
+    readings_word(readings, FACT_SCREEN_MIRRORING, parse_mirroring(output->of[SETUP_DISPLAYS]));
+    readings_fact(readings, FACT_APP_VERSION, parse_version(output->of[SETUP_PACKAGE]));
+    readings_word(readings, FACT_APP_DEBUGGABLE, parse_debuggable(output->of[SETUP_PACKAGE]));
+}
+
+static const struct poll_kind {
+    void (*ask)(const struct context *context, struct script *script);
+    void (*take)(struct context *context, const struct script_output *output);
+    int64_t period_ns;
+} POLLS[POLL_COUNT] = {
+    [FOCUS] = {ask_focus, take_focus, 2 * NS_PER_S},
+    [HEALTH] = {ask_health, take_health, 10 * NS_PER_S},
+    [SETUP] = {ask_setup, take_setup, 60 * NS_PER_S},
+};
+
+struct context *context_new(struct android_phone *phone)
+{
+    struct context *context = calloc(1, sizeof *context);
+
+    if (!context)
+        return NULL;
+    context->phone = phone;
+    context->readings.sink = phone->events;
+    context->gpu_files = GPU_FILES;
+    context->gpu_file_count = ARRAY_LENGTH(GPU_FILES);
+    context->pid = UNKNOWN;
+    for (enum poll_id id = 0; id < POLL_COUNT; id++)
+        ask_again(context, id);
+    return context;
+}
+
+void context_free(struct context *context)
+{
+    for (size_t id = 0; context && id < POLL_COUNT; id++)
+        shell_close(&context->polls[id].shell);
+    free(context);
+}
+
+static bool is_running(const struct running *poll)
+{
+    return adb_stream_is_open(&poll->shell.stream);
+}
+
+static bool is_due(const struct context *context, enum poll_id id)
+{
+    const struct android_phone *phone = context->phone;
+    const struct running *poll = &context->polls[id];
+    const bool follows_closely = id == FOCUS && phone->needs_foreground;
+
+    if (is_running(poll) || !(phone->settings->context || follows_closely))
+        return false;
+    return !is_known(poll->asked_ns) ||
+           phone->now_ns - poll->asked_ns >= (follows_closely ? CLOSE_FOCUS_PERIOD_NS : POLLS[id].period_ns);
+}
+
+static void give_up(struct context *context, struct running *poll, const struct error *why)
+{
+    event_emit_loss(context->phone->events, LOSS_CONTEXT_POLLS, 1, why->message);
+    shell_close(&poll->shell);
+}
+
+void context_ask(struct context *context)
+{
+    const struct android_phone *phone = context->phone;
+    struct error why;
+
+    for (enum poll_id id = 0; id < POLL_COUNT && is_known(phone->tick_ns) && !phone->live->stopping; id++) {
+        struct running *poll = &context->polls[id];
+
+        if (is_running(poll) && clock_mono_ns() - poll->asked_mono_ns > ADB_PATIENCE_NS) {
+            error_set(&why, -ETIMEDOUT, "a context command does not end");
+            give_up(context, poll, &why);
+        }
+        if (!is_due(context, id))
+            continue;
+        struct script script = {0};
+        POLLS[id].ask(context, &script);
+        poll->asked_ns = phone->now_ns;
+        poll->asked_mono_ns = clock_mono_ns();
+        if (shell_start(&poll->shell, &phone->adb, &script, SHELL_TEXT_MAX, &why) < 0) {
+            give_up(context, poll, &why);
+            break;
+        }
+    }
+    context_collect(context); /* A quick answer may have come along with the shell's acceptance. */
+}
+
+size_t context_watch(const struct context *context, struct pollfd watched[CONTEXT_FDS_MAX])
+{
+    size_t count = 0;
+
+    for (size_t id = 0; id < POLL_COUNT; id++) {
+        if (is_running(&context->polls[id]))
+            watched[count++] = (struct pollfd){.fd = context->polls[id].shell.stream.fd, .events = POLLIN};
+    }
+    return count;
+}
+
+void context_collect(struct context *context)
+{
+    context->readings.time_ns = context->phone->tick_ns;
+    for (enum poll_id id = 0; id < POLL_COUNT; id++) {
+        struct running *poll = &context->polls[id];
+        struct script_output output;
+        struct error why;
+        int code = is_running(poll) ? shell_pump(&poll->shell, &why) : -EAGAIN;
+
+        if (code == -EAGAIN || (code == 0 && !poll->shell.result.has_exited))
+            continue;
+        if (code < 0 || shell_output(&poll->shell, &output, &why) < 0) {
+            give_up(context, poll, &why);
+            continue;
+        }
+        POLLS[id].take(context, &output);
+        shell_close(&poll->shell);
+    }
+}
+
+int context_read_foreground(struct android_phone *phone, struct error *err)
+{
+    struct script script = {0};
+    struct script_output output;
+
+    ask_focus(NULL, &script);
+    const int code = phone_run(phone, &script, &output, err);
+    if (code == 0)
+        take_foreground(phone, &output);
+    return code;
+}
