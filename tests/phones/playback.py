@@ -6,8 +6,8 @@ refreshes later, so a late frame also lengthens the time between two presents.
 """
 
 import random
-from collections import deque
-from dataclasses import dataclass
+from collections import Counter, deque
+from dataclasses import dataclass, replace
 
 from . import scenarios
 from .clock import MS, SECOND
@@ -15,6 +15,8 @@ from .scenarios import App, Spell
 
 PIPELINE_VSYNCS = 2
 FROZEN_NS = 700 * MS
+KEPT_STATES = 1000
+PID_STEP, PID_STEPS = 5000, 19  # each new process of an app has the next such pid, in a circle
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +45,12 @@ class Frame:
 
 
 @dataclass(frozen=True, slots=True)
+class Ending:
+    app: App
+    kind: str  # of scenarios.ENDINGS
+
+
+@dataclass(frozen=True, slots=True)
 class State:
     since_ns: int
     app: App | None  # in front
@@ -50,6 +58,10 @@ class State:
     hz: int
     thermal: int
     drawing: bool
+    asked_fps: float | None = None
+    hung: bool = False
+    surface_gone: bool = False
+    ending: Ending | None = None  # it happened at `since_ns`
 
     @property
     def screen_on(self) -> bool:
@@ -73,6 +85,8 @@ class Playback:
         self._frame_count = 0
         self._vsync_ns = start_ns
         self._unpresented: deque[Frame] = deque()
+        self._states: deque[State] = deque(maxlen=KEPT_STATES)
+        self._deaths: Counter[str] = Counter()
         self.state = State(start_ns, None, 0, hz, 0, drawing=False)
         self.switch(name, start_ns)
 
@@ -103,13 +117,28 @@ class Playback:
             frames.append(self._unpresented.popleft())
         return frames
 
+    def take_states(self) -> list[State]:
+        """Every state that has begun since the last call, however short it was."""
+        states = list(self._states)
+        self._states.clear()
+        return states
+
+    def _process_of(self, app: App) -> App:
+        return replace(app, pid=app.pid + PID_STEP * (self._deaths[app.package] % PID_STEPS))
+
     def _begin_spell(self) -> None:
         spell, start_ns, before = next(self._spells), self._spell_end_ns, self.state
         self._spell: Spell = spell
         self._spell_end_ns = start_ns + round(spell.seconds * SECOND)
-        self._opens_window = spell.app is not None and (spell.new_window or spell.app != before.app)
-        self.state = State(start_ns, spell.app, before.window + self._opens_window,
-                           spell.hz or self._hz, spell.thermal, spell.drawing)
+        ending = Ending(before.app, spell.ending) if spell.ending and before.app else None
+        if ending:
+            self._deaths[ending.app.package] += 1
+        app = spell.app and self._process_of(spell.app)
+        self._opens_window = app is not None and (spell.new_window or app != before.app)
+        self.state = State(start_ns, app, before.window + self._opens_window, spell.hz or self._hz, spell.thermal,
+                           spell.drawing, spell.fps if spell.asks_for_fps else None, spell.hung, spell.surface_gone,
+                           ending)
+        self._states.append(self.state)
         self._period_ns = self.state.period_ns
         if self._period_ns != before.period_ns:
             # The display changes its rate only once the frames in flight are shown.
@@ -121,7 +150,7 @@ class Playback:
         self._next_stall_ns = start_ns + 400 * MS
 
     def _draw(self) -> Frame:
-        assert self._spell.app is not None
+        assert self.state.app is not None
         first, self._opens_window = self._opens_window, False
         late_ms, causes = self._delay(first)
         late = max(1, round(late_ms * MS / self._period_ns)) if causes else 0
@@ -131,7 +160,7 @@ class Playback:
         self._vsyncs_owed -= stride
         self._vsync_ns += (stride + late) * period_ns
         self._frame_count += 1
-        return Frame(self._frame_count, self._spell.app, self.state.window, vsync_ns, period_ns,
+        return Frame(self._frame_count, self.state.app, self.state.window, vsync_ns, period_ns,
                      late, vsync_ns + (PIPELINE_VSYNCS + late) * period_ns, causes, first)
 
     def _delay(self, first_in_window: bool) -> tuple[float, tuple[str, ...]]:

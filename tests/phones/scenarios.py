@@ -13,6 +13,8 @@ COMPOSITOR_CAUSES = ("compositor_cpu", "compositor_gpu", "display")
 CAUSES = THREAD_CAUSES + COMPOSITOR_CAUSES
 # Causes that can hold up the main thread one after the other within a frame.
 MIXABLE_CAUSES = ("app_work", "cpu_wait", "binder", "io", "lock", "gc")
+# How a process can end. Only `force_stop` is asked for, and of `unexplained` the system knows only that it died.
+ENDINGS = ("crash", "native_crash", "low_memory", "force_stop", "unexplained")
 
 
 @dataclass(frozen=True)
@@ -20,14 +22,16 @@ class App:
     package: str
     pid: int
     own_surface: bool = False  # draws past the UI toolkit, as games and video players do
+    plays_video: bool = False  # with sound; its playback is paused while it draws nothing
 
 
 SHOP = App("com.example.shop", 4100)
 NEWS = App("com.example.news", 4200)
 GAME = App("com.example.game", 4300, own_surface=True)
-VIDEO = App("com.example.video", 4400, own_surface=True)
+VIDEO = App("com.example.video", 4400, own_surface=True, plays_video=True)
 MAIL = App("com.example.mail", 4500)
-APPS = (SHOP, NEWS, GAME, VIDEO, MAIL)
+LAUNCHER = App("com.example.launcher", 2100)
+APPS = (SHOP, NEWS, GAME, VIDEO, MAIL, LAUNCHER)
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,10 @@ class Spell:
     jank: Jank | None = None
     new_window: bool = False  # implied when another app comes to the front
     launch_ms: float = 0  # how late a new window's first frame is
+    asks_for_fps: bool = False  # the app has told the system that it wants `fps`
+    hung: bool = False  # its main thread is blocked, and touches arrive from the spell's start on
+    surface_gone: bool = False  # the app stays in front, and has destroyed its own surface
+    ending: str | None = None  # of ENDINGS: how the app that was in front ends as this spell begins
 
 
 @dataclass(frozen=True)
@@ -80,6 +88,19 @@ def launch(seconds: float, app: App, launch_ms: float = 250) -> Spell:
     return Spell(seconds, app, new_window=True, launch_ms=launch_ms)
 
 
+def hang(seconds: float, app: App = SHOP) -> Spell:
+    return Spell(seconds, app, drawing=False, hung=True)
+
+
+def home_after(ending: str, seconds: float = 60) -> Spell:
+    """The app in front ends, and the launcher draws. It gets another pid when it is next launched."""
+    return Spell(seconds, LAUNCHER, ending=ending)
+
+
+def _ends_by(ending: str) -> Scenario:
+    return Scenario([Spell(60, LAUNCHER)], opening=[Spell(6), home_after(ending)])
+
+
 def bad_stretch(jank: Jank) -> Scenario:
     """A 40 s cycle that is bad from 3 s to 11 s."""
     return Scenario([Spell(3), Spell(8, jank=jank), Spell(29)])
@@ -90,6 +111,8 @@ def _cause(causes: tuple[str, ...], at_once: int = 1) -> Scenario:
 
 
 _GAME = Spell(30, GAME, fps=60)
+_GAME_OPENING = replace(_GAME, seconds=6)
+_VIDEO = Spell(60, VIDEO, fps=30)
 _GAME_STALLS = Jank(("gpu",), stall_every_s=1.0)
 # A 60 FPS game that misses one refresh in five frames of seven shows 35 frames a second.
 _GAME_STRUGGLES = Jank(("gpu",), share=5 / 7, late_ms=(16.6, 16.7))
@@ -99,8 +122,9 @@ _ONE_FREEZE = Jank(("binder",), stall_every_s=60, stall_ms=(800, 1000))
 _FIVE_QUIET_MINUTES = [
     Spell(20), still(25), Spell(4), still(11), locked(30),
     launch(15, NEWS), Spell(15, NEWS, hz=120), Spell(10, NEWS, hz=60), still(20, NEWS),
-    Spell(50, GAME, fps=30), locked(10), Spell(50, VIDEO, fps=24), still(10, VIDEO),
-    launch(10, SHOP, 1100), Spell(10, hz=120), still(10),
+    Spell(50, GAME, fps=30), locked(10),
+    Spell(20, VIDEO, fps=24), still(5, VIDEO), Spell(25, VIDEO, fps=24), still(8, VIDEO), home_after("force_stop", 2),
+    launch(6, SHOP, 1100), home_after("force_stop", 1), launch(3, SHOP), Spell(10, hz=120), still(10),
 ]
 
 SCENARIOS: dict[str, Scenario] = {
@@ -125,6 +149,20 @@ SCENARIOS: dict[str, Scenario] = {
     "rate-switch": Scenario([Spell(15, hz=60), Spell(15, hz=120)]),
     "hot": Scenario([Spell(60)], opening=[
         Spell(10), Spell(10, thermal=2), Spell(60, thermal=4), Spell(10, thermal=1)]),
+    "hang": Scenario([hang(1e6)], opening=[Spell(6)]),
+    "short-hang": Scenario([Spell(60)], opening=[Spell(5), still(1), hang(2)]),
+    "crash": _ends_by("crash"),
+    "native-crash": _ends_by("native_crash"),
+    "low-memory": _ends_by("low_memory"),
+    "unexplained-death": _ends_by("unexplained"),
+    "force-stop": Scenario([Spell(60)], opening=[Spell(6), home_after("force_stop", 1), launch(10, SHOP)]),
+    "game-freeze": Scenario([_GAME], opening=[_GAME_OPENING, still(2, GAME)]),
+    "game-freeze-for-good": Scenario([still(60, GAME)], opening=[_GAME_OPENING]),
+    "game-menu": Scenario([_GAME], opening=[
+        _GAME_OPENING, replace(still(5, GAME), surface_gone=True), replace(_GAME, new_window=True)]),
+    "game-throttle": Scenario([replace(_GAME, fps=30, thermal=3)], opening=[_GAME_OPENING]),
+    "game-asks-30": Scenario([replace(_GAME, fps=30, asks_for_fps=True)], opening=[_GAME_OPENING]),
+    "video-pause": Scenario([_VIDEO], opening=[replace(_VIDEO, seconds=6), still(5, VIDEO)]),
     "quiet-day": Scenario(_FIVE_QUIET_MINUTES * 6),
     **{f"cause-{cause}": _cause((cause,)) for cause in CAUSES},
     "cause-mixed": _cause(MIXABLE_CAUSES, at_once=2),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..clock import SECOND
-from ..playback import Frame, State
+from ..playback import PID_STEP, Frame, State
 from ..scenarios import App
 from .drawing import Drawing, Receipt, Window
 from .release import Release
@@ -79,7 +79,7 @@ class Process:
 
 
 def app_uid(app: App) -> int:
-    return 10_000 + app.pid // 100
+    return 10_000 + app.pid % PID_STEP // 100
 
 
 def _system_processes() -> list[Process]:
