@@ -1,4 +1,4 @@
-"""Lets go-ios and appium-ios-device talk to the test iPhone. See docs/test-iphone.md; not part of CI."""
+"""Lets go-ios and appium-ios-device talk to the test iPhone. See tests/phones/ios/README.md; not part of CI."""
 
 import argparse
 import asyncio

@@ -27,7 +27,7 @@ def _examples() -> list[str]:
 
 
 def _documented_settings() -> Iterator[tuple[str, str, str]]:
-    for section, text in re.findall(r"(?ms)^### \[(\w+)\](.*?)(?=^#|\Z)", (PROJECT / "docs/config.md").read_text()):
+    for section, text in re.findall(r"(?ms)^## \[(\w+)\](.*?)(?=^#|\Z)", (PROJECT / "docs/config.md").read_text()):
         for key, default in re.findall(r"(?m)^\| `([\w.]+)` \| `?(.*?)`? ?\|", text):
             yield section, key, default or "a"
 

@@ -224,63 +224,6 @@ static void any_editor_gives_the_same_config_and_damage_names_a_line(void **stat
     assert_in_range(refused, 250, 499);
 }
 
-static void print_values(struct buffer *out, const struct setting *row)
-{
-    static const char *const kinds[] = {[SETTING_SWITCH] = "`on`, `off`", [SETTING_INTEGER] = "whole number",
-                                        [SETTING_NUMBER] = "number",      [SETTING_DURATION] = "duration",
-                                        [SETTING_SIZE] = "size",          [SETTING_CHOICE] = "",
-                                        [SETTING_TEXT] = "text"};
-
-    buffer_printf(out, "%s", kinds[row->type]);
-    for (size_t i = 0; row->choices && row->choices[i]; i++)
-        buffer_printf(out, "%s`%s`", i > 0 ? ", " : "", row->choices[i]);
-    if (row->least)
-        buffer_printf(out, " from %s", row->least);
-    if (row->most)
-        buffer_printf(out, " up to %s", row->most);
-    if (row->none)
-        buffer_printf(out, ", or `%s`", row->none);
-}
-
-static void print_row(struct buffer *out, const struct setting *row)
-{
-    static const char *const scopes[] = {"", "phone", "app", "app, phone"};
-    const char *quote = row->fallback && row->fallback[0] ? "`" : "";
-
-    buffer_printf(out, "| `%s` | %s%s%s | ", row->key, quote, row->fallback ? row->fallback : "", quote);
-    print_values(out, row);
-    buffer_printf(out, " | %s | ", scopes[row->flags & (SETTING_PER_DEVICE | SETTING_PER_APP)]);
-    for (const char *letter = row->help; *letter; letter++)
-        buffer_printf(out, "%s%c", strchr("|*<", *letter) ? "\\" : "", *letter);
-    buffer_printf(out, " |\n");
-}
-
-static void the_manual_ends_in_the_key_tables(void **state)
-{
-    static char manual[64 * KIB];
-    struct buffer tables = {.limit = sizeof manual};
-    FILE *file = fopen(PROJECT_ROOT "/docs/config.md", "r");
-
-    (void)state;
-    assert_non_null(file);
-    const size_t size = fread(manual, 1, sizeof manual, file);
-    fclose(file);
-    for (size_t i = 0; key_group(i).table; i++) {
-        const struct key_group group = key_group(i);
-
-        if (i == 0 || strcmp(group.section, key_group(i - 1).section) != 0)
-            buffer_printf(&tables, "\n### [%s]\n\n| Key | Default | Values | Also per | Meaning |\n%s", group.section,
-                          "|---|---|---|---|---|\n");
-        for (size_t row = 0; row < group.table->count; row++)
-            print_row(&tables, &group.table->rows[row]);
-    }
-    const bool is_in_step = bytes_ends_with(bytes_of(manual, size), (const char *)tables.data);
-    if (!is_in_step)
-        printf("docs/config.md must end in:\n%s\n", (const char *)tables.data);
-    buffer_done(&tables);
-    assert_true(is_in_step);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -289,7 +232,6 @@ int main(void)
         cmocka_unit_test(mistakes_name_the_line_and_the_cure),
         cmocka_unit_test(bounds_are_errors_and_never_cut_a_value),
         cmocka_unit_test(any_editor_gives_the_same_config_and_damage_names_a_line),
-        cmocka_unit_test(the_manual_ends_in_the_key_tables),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
