@@ -4,10 +4,10 @@
 #include "base/error.h"
 #include "base/setting.h"
 #include "base/text.h"
+#include "model/bounds.h"
 #include "model/states.h"
 
 enum {
-    FOUND_PHONES_MAX = 128,
     PHONE_TEXT_MAX = 96,     /* Serials, ports, models, versions. */
     PHONE_WORD_MAX = 32,     /* lower_snake_case names. */
     PHONE_SENTENCE_MAX = 256 /* Reasons and fixes. */

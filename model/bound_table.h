@@ -23,6 +23,32 @@ BOUND_GROUP("Summaries, alerts, runs and reports")
 BOUND(LOSS_KINDS_MAX, 32, AS_NUMBER, "Kinds of loss in one list", LOSS_OTHER)
 
 BOUND_GROUP("The agent, its store and the broker")
+BOUND(RACK_PHONES_MAX, 256, AS_NUMBER, "Phones that a rack remembers; then it forgets the one that was away longest",
+      LOSS_PHONES_FORGOTTEN)
+BOUND(FOUND_PHONES_MAX, 128, AS_NUMBER, "Attached phones of one platform", LOSS_PHONES_LEFT_OUT)
+BOUND(DEVICE_ID_BYTES_MAX, 127, AS_BYTES, "A phone's id", LOSS_DEVICE_IDS_REFUSED)
+BOUND(HOLDERS_MAX, 8, AS_NUMBER, "Holds on one phone", LOSS_NONE)
+BOUND(HOLD_MAX_S, 24 * 3600, AS_SECONDS, "One hold", LOSS_NONE)
+BOUND(OPEN_RUNS_MAX, 64, AS_NUMBER, "Open runs on a rack", LOSS_NONE)
+BOUND(RUN_LEASE_MAX_S, 24 * 3600, AS_SECONDS, "The time after which a run expires", LOSS_NONE)
+BOUND(RUN_RESULTS_MAX, 128, AS_NUMBER, "Results of runs in the state folder; then the oldest goes", LOSS_NONE)
+BOUND(CHECKS_MAX, 150, AS_NUMBER, "Checks of a doctor; further ones count as `left_out`, and fail", LOSS_NONE)
+BOUND(CONFIG_ENTRIES_MAX, 4096, AS_NUMBER, "Keys that a config sets", LOSS_NONE)
+BOUND(CONFIG_BYTES_MAX, 30 * KIB, AS_BYTES, "The remote config of the fleet, and that of one rack", LOSS_NONE)
+BOUND(OUTBOX_BATCH_MAX, 2 * MIB, AS_BYTES, "Changes that wait in memory while the store fails; summaries may fill half",
+      LOSS_CHANGES_DROPPED)
+BOUND(MESSAGE_MAX, 128 * KIB, AS_BYTES, "One message", LOSS_SUMMARIES_DROPPED)
+BOUND(MQTT_WINDOW, 16, AS_NUMBER, "Publishes in flight, unless the broker allows fewer; further ones wait", LOSS_NONE)
+BOUND(REQUEST_BYTES_MAX, 32 * KIB, AS_BYTES, "A command or a query", LOSS_COMMANDS_REFUSED)
+BOUND(INCOMING_PACKET_MAX, 256 * KIB, AS_BYTES,
+      "A message to a rack; the broker withholds a larger one, so no refusal comes", LOSS_NONE)
+BOUND(COMMAND_LIFE_MAX_S, 600, AS_SECONDS, "The time until a command expires", LOSS_COMMANDS_REFUSED)
+BOUND(LOGGED_COMMANDS_MAX, 1024, AS_NUMBER, "Commands that have not expired", LOSS_COMMANDS_REFUSED)
+BOUND(LOGGED_REPLY_BYTES_MAX, MIB, AS_BYTES, "Their replies, which are kept for retries", LOSS_REPLIES_FORGOTTEN)
+BOUND(WAITING_QUERIES_MAX, 256, AS_NUMBER, "Queries for stored messages that wait", LOSS_QUERIES_DROPPED)
+BOUND(REPLY_BYTES, 32 * KIB, AS_BYTES, "A reply with more than one message; the reader then asks for the rest",
+      LOSS_NONE)
+BOUND(REPLIES_BYTES_MAX, 256 * KIB, AS_BYTES, "Replies that wait to be sent", LOSS_REPLIES_DROPPED)
 
 BOUND_GROUP("Recordings")
 

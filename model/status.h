@@ -1,6 +1,7 @@
 /* What a rack and its phones are like now. Plain data; text is clean, and empty text is unknown. */
 #pragma once
 #include "base/error.h"
+#include "model/bounds.h"
 #include "model/record.h"
 #include "model/states.h"
 
@@ -23,7 +24,7 @@ MUST_CHECK int label_set_parse(struct label_set *labels, const char *text, struc
 
 enum {
     RACK_NAME_MAX = 64,
-    DEVICE_ID_MAX = 128,
+    DEVICE_ID_MAX = DEVICE_ID_BYTES_MAX + 1,
     STATUS_WORD_MAX = 32,
     STATUS_NAME_MAX = 96,
     STATUS_TEXT_MAX = 320,
@@ -103,8 +104,6 @@ struct rack_status {
 
 /* A status of which nothing is known. */
 void rack_status_init(struct rack_status *status);
-
-enum { CHECKS_MAX = 150 }; /* As many as fit one message. */
 
 /* The numbers are those of `CheckVerdict` in the schema. */
 enum check_verdict { CHECK_UNKNOWN, CHECK_OK, CHECK_WARNING, CHECK_FAILED, CHECK_VERDICT_COUNT };

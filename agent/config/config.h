@@ -3,8 +3,6 @@
 #include "agent/config/config_keys.h"
 #include "base/ini.h"
 
-enum { CONFIG_ENTRIES_MAX = 4096 };
-
 #define CONFIG_DEFAULT_PATH "/etc/jankd/jankd.conf"
 
 /* The numbers are those of `Origin` in the schema. */

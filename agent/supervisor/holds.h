@@ -1,13 +1,13 @@
 /* Who has asked jankd to leave one phone alone, and until when. Holds outlive a restart. */
 #pragma once
-#include "agent/supervisor/rack.h"
+#include "transport/mqtt/requests.h"
+#include "transport/store/kept.h"
 
-enum { HOLDERS_MAX = 8 };
-#define HOLD_MAX_NS (24 * 3600 * NS_PER_S)
+#define HOLD_MAX_NS (HOLD_MAX_S * NS_PER_S)
 
 struct holds {
-    struct rack *rack;
-    const char *device; /* Borrowed. */
+    struct kept kept;
+    struct requests *requests;
     size_t count;
     struct hold {
         int64_t holder; /* A hash of the name. */
@@ -20,7 +20,7 @@ struct holds {
 };
 
 /* Starts with the holds of the last run. The time that jankd was away does not count against them. */
-void holds_init(struct holds *holds, struct rack *rack, const char *device, int64_t now_mono_ns);
+void holds_init(struct holds *holds, struct kept kept, struct requests *requests, int64_t now_mono_ns);
 
 /* Serves a Hold command. */
 MUST_CHECK int holds_take(struct holds *holds, const struct request *request, struct error *err);

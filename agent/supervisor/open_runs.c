@@ -32,21 +32,21 @@ struct run *runs_find(struct runs *runs, const char *id)
     return NULL;
 }
 
-/* RUNS_MAX if the phone has no open run. */
+/* OPEN_RUNS_MAX if the phone has no open run. */
 static size_t open_on(const struct runs *runs, const char *device)
 {
     for (size_t i = 0; runs && i < runs->count; i++) {
         if (runs->list[i].phase != RUN_DONE && strcmp(runs->list[i].device, device) == 0)
             return i;
     }
-    return RUNS_MAX;
+    return OPEN_RUNS_MAX;
 }
 
 enum trace_profile runs_profile(const struct runs *runs, const char *device)
 {
     const size_t index = open_on(runs, device);
 
-    return index < RUNS_MAX ? runs->list[index].profile : TRACE_PROFILE_UNKNOWN;
+    return index < OPEN_RUNS_MAX ? runs->list[index].profile : TRACE_PROFILE_UNKNOWN;
 }
 
 static void drop_json(struct run *run)
@@ -96,11 +96,11 @@ static void remove_at(struct runs *runs, size_t index)
 
 static bool make_room(struct runs *runs)
 {
-    for (size_t i = 0; i < runs->count && runs->count == RUNS_MAX; i++) {
+    for (size_t i = 0; i < runs->count && runs->count == OPEN_RUNS_MAX; i++) {
         if (runs->list[i].phase == RUN_DONE)
             remove_at(runs, i);
     }
-    return runs->count < RUNS_MAX;
+    return runs->count < OPEN_RUNS_MAX;
 }
 
 static void tell_state(struct run_meter *meter, const struct device_state *state)
@@ -120,14 +120,14 @@ static int check_start(struct runs *runs, const char *device, const struct run_o
 
     if (!runs->hooks.look(runs->hooks.context, device, phone))
         return error_set(err, -ENOENT, "there is no phone %s", device);
-    if (open < RUNS_MAX)
+    if (open < OPEN_RUNS_MAX)
         return error_set(err, -EBUSY, "run %s is open on %s; stop it with `jankctl run stop`, or it expires in %s",
                          runs->list[open].id, device, units_duration(runs->list[open].due_ns - now_mono_ns).text);
     if (runs_find(runs, order->label.id) || is_known(run_files_size(&runs->files, order->label.id)))
         return error_set(err, -EEXIST, "there has already been a run %s", order->label.id);
     if (order->profile == TRACE_PROFILE_DEEP && phone->usual_profile == TRACE_PROFILE_UNKNOWN)
         return error_set(err, -ENOTSUP, "%s has no deep profile", device);
-    return make_room(runs) ? 0 : error_set(err, -EBUSY, "the rack has %d open runs", RUNS_MAX);
+    return make_room(runs) ? 0 : error_set(err, -EBUSY, "the rack has %d open runs", OPEN_RUNS_MAX);
 }
 
 /* What is found on disk if jankd does not live to replace it. */
@@ -211,7 +211,7 @@ void runs_take(struct runs *runs, const char *device, const struct record *recor
 {
     const size_t index = open_on(runs, device);
 
-    if (index == RUNS_MAX)
+    if (index == OPEN_RUNS_MAX)
         return;
     struct run *run = &runs->list[index];
     for (size_t i = 0; i < count && !live_run_is_settled(run->live); i++)
@@ -224,7 +224,7 @@ void runs_break(struct runs *runs, const char *device, enum loss reason)
 {
     const size_t index = open_on(runs, device);
 
-    if (index < RUNS_MAX)
+    if (index < OPEN_RUNS_MAX)
         live_run_break(runs->list[index].live, reason);
 }
 

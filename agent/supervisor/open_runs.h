@@ -38,8 +38,6 @@ enum trace_profile runs_profile(const struct runs *runs, const char *device);
 /* Returns when to call again; INT64_MAX for never. */
 int64_t runs_tend(struct runs *runs, int64_t now_mono_ns);
 
-enum { RUNS_MAX = 64 };
-
 /* The numbers are those of the schema's RunPhase. */
 enum run_phase { RUN_WAITING = 1, RUN_MEASURING, RUN_SETTLING, RUN_DONE };
 
@@ -63,7 +61,7 @@ struct runs {
     char rack[RACK_NAME_MAX];
     struct run_files files;
     size_t count;
-    struct run list[RUNS_MAX];
+    struct run list[OPEN_RUNS_MAX];
 };
 
 struct run_order {

@@ -39,26 +39,26 @@ enum live_profile profile_wanted(const struct profile_chooser *chooser)
 static void keep_best_rank(struct phone_stream *stream, int32_t rank)
 {
     stream->best_rank = rank;
-    uplink_put_integer(stream->rack->uplink, stream->subject.device_id, KEPT_BEST_RANK, rank);
+    kept_put_integer(stream->kept, KEPT_BEST_RANK, rank);
 }
 
 /* In the summary's own commit, so that the next run knows from where frames are missing, however this one ends. */
 static void keep_gap(const struct phone_stream *stream, const struct capture_gap *gap)
 {
-    char text[UPLINK_VALUE_MAX];
+    char text[KEPT_TEXT_MAX];
 
     text_format(text, sizeof text, "%" PRIu64 " %" PRId64 " %" PRIu64 " ", gap->epoch, max_i64(gap->start_ns, -1),
                 gap->frames_counted);
-    uplink_put_text(stream->rack->uplink, stream->subject.device_id, KEPT_GAP, text);
+    kept_put_text(stream->kept, KEPT_GAP, text);
 }
 
 static void restore_gap(const struct phone_stream *stream)
 {
-    char text[UPLINK_VALUE_MAX];
+    char text[KEPT_TEXT_MAX];
     int64_t numbers[3];
     struct bytes word;
 
-    uplink_get_text(stream->rack->uplink, stream->subject.device_id, KEPT_GAP, text);
+    kept_get_text(stream->kept, KEPT_GAP, text);
     struct bytes rest = bytes_of_text(text);
     for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++) {
         if (!bytes_take_until(&rest, ' ', &word) || !bytes_to_integer(word, &numbers[i]))
@@ -77,7 +77,7 @@ static bool on_summary(void *context, const struct summary *summary)
 {
     struct phone_stream *stream = context;
 
-    if (!uplink_send_summary(stream->rack->uplink, stream->subject.device_id, summary))
+    if (!kept_add_summary(stream->kept, summary))
         return false;
     keep_gap(stream, &summary->gap_if_last);
     return true;
@@ -96,7 +96,7 @@ static void on_alert(void *context, const struct alert *alert)
         keep_best_rank(stream, stream->rank); /* Regained, or accepted as the new normal. */
     tape_note_alert(stream->tape, alert,
                     alert->epoch == (uint64_t)stream->epoch && stream->epoch > stream->first_epoch);
-    uplink_send_alert(stream->rack->uplink, stream->subject.device_id, alert);
+    kept_add_alert(stream->kept, alert);
     log_device(LOG_LEVEL_INFO, stream->subject.device_id, "%s %s: %s", alert_rule_name(alert->rule),
                alert_state_name(alert->state), alert->message);
 }
@@ -132,10 +132,11 @@ void phone_stream_reconfigure(struct phone_stream *stream)
 
 bool phone_stream_init(struct phone_stream *stream, struct rack *rack, struct config_subject subject)
 {
-    const int64_t best_rank = uplink_get_integer(rack->uplink, subject.device_id, KEPT_BEST_RANK);
+    const struct kept kept = {rack->outbox, subject.device_id};
+    const int64_t best_rank = kept_get_integer(kept, KEPT_BEST_RANK);
 
-    *stream = (struct phone_stream){.rack = rack, .subject = subject, .profile.clock_ns = UNKNOWN};
-    stream->epoch = max_i64(0, uplink_get_integer(rack->uplink, subject.device_id, KEPT_EPOCH));
+    *stream = (struct phone_stream){.rack = rack, .subject = subject, .kept = kept, .profile.clock_ns = UNKNOWN};
+    stream->epoch = max_i64(0, kept_get_integer(kept, KEPT_EPOCH));
     stream->first_epoch = stream->epoch;
     stream->gap_reason = stream->epoch > 0 ? LOSS_AGENT_RESTART : LOSS_NONE;
     stream->best_rank = (int32_t)max_i64(0, min_i64(best_rank, INT32_MAX));
@@ -177,7 +178,7 @@ static void begin_epoch(struct phone_stream *stream, struct host_time now)
     if (stream->gap_reason)
         count_gap(stream, stream->gap_reason, now);
     stream->in_epoch = true;
-    uplink_put_integer(stream->rack->uplink, stream->subject.device_id, KEPT_EPOCH, ++stream->epoch);
+    kept_put_integer(stream->kept, KEPT_EPOCH, ++stream->epoch);
     monitor_begin_epoch(stream->monitor, (uint64_t)stream->epoch, now);
 }
 

@@ -26,6 +26,7 @@ enum live_profile profile_wanted(const struct profile_chooser *chooser);
 struct phone_stream {
     struct rack *rack;
     struct config_subject subject; /* Borrowed for the stream's life. */
+    struct kept kept;
     struct monitor *monitor;
     struct tape *tape;
     struct profile_chooser profile;
@@ -34,7 +35,7 @@ struct phone_stream {
     int64_t first_epoch; /* The last of an earlier run of jankd. */
     bool in_epoch;
     enum frame_source source; /* In force. */
-    enum loss gap_reason;     /* Counted when the next epoch begins; NULL if it already is. */
+    enum loss gap_reason;     /* Counted when the next epoch begins; LOSS_NONE if it already is. */
 
     int32_t rank;
     int32_t best_rank;
@@ -48,7 +49,7 @@ void phone_stream_done(struct phone_stream *stream);
 /* The first record after phone_stream_break() begins a new epoch. Returns whether one began. */
 bool phone_stream_take(struct phone_stream *stream, const struct record *records, size_t count);
 
-/* The stream has ended, and what follows it is a gap under the name `reason`, a string constant. If records were lost
+/* The stream has ended, and what follows it is a gap under the name `reason`. If records were lost
  * with it, the gap is counted at once, in the epoch's last summary. */
 void phone_stream_break(struct phone_stream *stream, enum loss reason, bool lost_records);
 

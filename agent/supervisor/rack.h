@@ -6,19 +6,21 @@
 #include "agent/supervisor/open_runs.h"
 #include "analysis/monitor/monitor.h"
 #include "base/clock.h"
+#include "transport/mqtt/phone_states.h"
 #include "transport/mqtt/requests.h"
-#include "transport/uplink.h"
+#include "transport/store/kept.h"
 
 struct rack {
     sd_event *loop;
-    struct config *config;      /* Replaced when it changes, so keep no pointer into it. */
-    uint64_t config_generation; /* Goes up then. */
-    struct uplink *uplink;
+    struct config *config; /* Replaced when it changes, so keep no pointer into it. */
+    struct outbox *outbox;
+    struct phone_states *states;
     struct requests *requests;
     struct runs *runs; /* NULL once the agent is stopping. */
     struct archive *archive;
     char workers[PLATFORM_COUNT][PATH_MAX]; /* The programs; empty for a platform that is off. */
     bool clock_synchronised;                /* Asked once a second, as it takes a system call. */
+    int64_t worker_restarts;
     bool stopping;
 };
 

@@ -47,7 +47,7 @@ struct rack_phone *rack_phone_new(struct rack *rack, size_t platform, const char
         free(phone);
         return NULL;
     }
-    holds_init(&phone->holds, rack, phone->id, clock_mono_ns());
+    holds_init(&phone->holds, phone->stream.kept, rack->requests, clock_mono_ns());
     read_own_keys(phone);
     return phone;
 }
@@ -69,7 +69,7 @@ static void publish_state(struct rack_phone *phone)
         log_device(LOG_LEVEL_INFO, phone->id, "%s%s%s%s%s", state->state, state->detail[0] ? ": " : "", state->detail,
                    state->fix[0] ? "; fix: " : "", state->fix);
     phone->is_changed = false;
-    uplink_set_state(phone->rack->uplink, phone->id, state);
+    phone_states_set(phone->rack->states, phone->id, state);
 }
 
 /* What only a running worker vouches for. */
@@ -103,7 +103,7 @@ void rack_phone_retire(struct rack_phone *phone, const char *why)
     log_device(LOG_LEVEL_INFO, phone->id, "forgotten: %s", why);
     end_capture(phone);
     monitor_resolve_all(phone->stream.monitor, why, rack_now(phone->rack));
-    uplink_forget(phone->rack->uplink, phone->id);
+    phone_states_forget(phone->rack->states, phone->id);
     phone_stream_done(&phone->stream);
     free(phone);
 }
@@ -254,8 +254,7 @@ static void start_worker(struct rack_phone *phone, int64_t now_mono_ns)
     phone_write_order(rack->config, phone->platform, phone->stream.subject, &phone->condition.found, &order);
     order.profile = wanted_profile(phone);
     order.records = tape_is_on(phone->stream.tape);
-    if (phone->failures > 0)
-        uplink_count_worker_restart(rack->uplink);
+    rack->worker_restarts += phone->failures > 0;
     clear_worker_state(phone);
     phone->started_ns = now_mono_ns;
     phone->process_handle = order.start.phone.handle;

@@ -21,14 +21,14 @@ static bool send_reply(void *context, const char *id, struct bytes reply, bool i
 {
     const struct rack_services *services = context;
 
-    return uplink_send_reply(services->rack->uplink, id, reply, is_bulk);
+    return replies_add(uplink_replies(services->uplink), id, reply, is_bulk);
 }
 
 static void count_loss(void *context, enum loss loss)
 {
     const struct rack_services *services = context;
 
-    uplink_count_loss(services->rack->uplink, loss, 1);
+    outbox_count_loss(services->rack->outbox, loss, 1);
 }
 
 static void take_message(void *context, const struct topic *topic, struct bytes payload, bool is_retained)
@@ -74,7 +74,7 @@ static struct checkup *examine(const struct rack_services *services)
     struct checkup *checkup = calloc(1, sizeof *checkup);
 
     if (checkup)
-        self_check_agent(services->roster, &services->reconfigurer.layers, checkup);
+        self_check_agent(services->roster, services->uplink, &services->reconfigurer.layers, checkup);
     return checkup;
 }
 
@@ -129,7 +129,7 @@ static void listen_for_doctor(struct rack_services *services)
         close(fd);
 }
 
-int rack_services_open(struct rack_services *services, struct rack *rack, struct roster *roster,
+int rack_services_open(struct rack_services *services, struct rack *rack, struct roster *roster, struct uplink *uplink,
                        const char *config_path, struct error *err)
 {
     static const struct request_row rows[] = {
@@ -140,15 +140,15 @@ int rack_services_open(struct rack_services *services, struct rack *rack, struct
     const struct request_hooks hooks = {knows_phone, send_reply, count_loss, services};
     struct rack_status status;
 
-    *services = (struct rack_services){.rack = rack, .roster = roster};
-    uplink_status(rack->uplink, &status);
+    *services = (struct rack_services){.rack = rack, .roster = roster, .uplink = uplink};
+    uplink_status(uplink, &status);
     rack->requests = requests_new(hooks, status.run_id, clock_mono_ns() - status.uptime_ns);
     if (!rack->requests)
         return error_set(err, -ENOMEM, "out of memory");
-    uplink_listen(rack->uplink, (struct uplink_listener){take_message, measure, services});
+    uplink_listen(uplink, (struct uplink_listener){take_message, measure, services});
     requests_serve(rack->requests, rows, ARRAY_LENGTH(rows), services);
     listen_for_doctor(services);
-    return reconfigurer_open(&services->reconfigurer, rack, roster, config_path, err);
+    return reconfigurer_open(&services->reconfigurer, rack, roster, uplink, config_path, err);
 }
 
 void rack_services_close(struct rack_services *services)
@@ -159,10 +159,9 @@ void rack_services_close(struct rack_services *services)
         requests_free(services->rack->requests);
 }
 
-static void count_recording_loss(void *uplink, enum loss loss, uint64_t count)
+static void count_recording_loss(void *outbox, enum loss loss, uint64_t count)
 {
-    if (count > 0)
-        uplink_count_loss(uplink, loss, count);
+    outbox_count_loss(outbox, loss, count);
 }
 
 static struct tape *tape_at(void *context, size_t index)
@@ -179,7 +178,7 @@ int rack_services_open_recordings(struct recording_service *service, struct rack
 
     config_resolve(rack->config, &recording_keys, (struct config_subject){0}, &settings);
     const int result = archive_open(rack->config->agent.state_dir, &settings,
-                                    (struct archive_counter){count_recording_loss, rack->uplink}, &rack->archive, err);
+                                    (struct archive_counter){count_recording_loss, rack->outbox}, &rack->archive, err);
     if (result < 0)
         return result;
     *service = (struct recording_service){rack->archive, tape_at, roster};

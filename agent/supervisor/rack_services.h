@@ -8,6 +8,7 @@
 struct rack_services {
     struct rack *rack;
     struct roster *roster;
+    struct uplink *uplink;
     struct reconfigurer reconfigurer;
     sd_event_source *doctor_source;
 };
@@ -15,7 +16,7 @@ struct rack_services {
 /* Makes `rack->requests`, and puts remote config in force on top of the file at `config_path`. `services` must not move
  * afterwards. */
 MUST_CHECK int rack_services_open(struct rack_services *services, struct rack *rack, struct roster *roster,
-                                  const char *config_path, struct error *err);
+                                  struct uplink *uplink, const char *config_path, struct error *err);
 void rack_services_close(struct rack_services *services);
 
 /* Makes `rack->archive`, which must outlive the roster's phones. `service` must not move afterwards. */

@@ -29,7 +29,7 @@ static void report(const struct reconfigurer *reconfigurer)
     struct buffer payload = {.limit = MESSAGE_MAX};
 
     config_layers_report(&reconfigurer->layers, reconfigurer->rack->config, &payload);
-    uplink_set_report(reconfigurer->rack->uplink, buffer_bytes(&payload));
+    uplink_set_report(reconfigurer->uplink, buffer_bytes(&payload));
     buffer_done(&payload);
 }
 
@@ -43,10 +43,9 @@ static int put_in_force(const struct reconfigurer *reconfigurer, struct error *e
     if (config_layers_build(&reconfigurer->layers, &rack->config, err) < 0)
         return -ENOMEM;
     config_free(old);
-    rack->config_generation++;
     config_labels(rack->config, (struct config_subject){0}, &labels);
-    uplink_set_labels(rack->uplink, &labels);
-    uplink_set_quota(rack->uplink, rack->config->agent.outbox_quota_bytes);
+    uplink_set_labels(reconfigurer->uplink, &labels);
+    outbox_set_quota(rack->outbox, rack->config->agent.outbox_quota_bytes);
     config_resolve(rack->config, &recording_keys, (struct config_subject){0}, &recording);
     if (rack->archive)
         archive_set_limits(rack->archive, &recording);
@@ -64,15 +63,15 @@ static int check_config(void *context, const struct request *request, struct err
     return result;
 }
 
-int reconfigurer_open(struct reconfigurer *reconfigurer, struct rack *rack, struct roster *roster, const char *path,
-                      struct error *err)
+int reconfigurer_open(struct reconfigurer *reconfigurer, struct rack *rack, struct roster *roster,
+                      struct uplink *uplink, const char *path, struct error *err)
 {
     static const struct request_row row = {"check_config", 0, check_config};
 
-    *reconfigurer = (struct reconfigurer){roster, rack, path, {.file = rack->config}};
+    *reconfigurer = (struct reconfigurer){roster, rack, uplink, path, {.file = rack->config}};
     rack->config = NULL;
     for (enum config_origin origin = ORIGIN_FLEET; origin <= ORIGIN_RACK; origin++) {
-        const struct bytes kept = uplink_get_rack_value(rack->uplink, kept_name(reconfigurer, origin).text);
+        const struct bytes kept = kept_get((struct kept){rack->outbox, THE_RACK}, kept_name(reconfigurer, origin).text);
 
         if (kept.size > 0 && config_layers_take(&reconfigurer->layers, origin, kept, err) < 0)
             log_error("%s config from before the restart is not used: %s", whose(origin), err->message);
@@ -103,8 +102,8 @@ void reconfigurer_take(struct reconfigurer *reconfigurer, enum config_origin ori
     else if (result > 0)
         log_info("%s config is now version %" PRIu64, whose(origin), layer->version);
     if (result >= 0)
-        uplink_put_rack_value(reconfigurer->rack->uplink, kept_name(reconfigurer, origin).text,
-                              buffer_bytes(&layer->in_force));
+        kept_put((struct kept){reconfigurer->rack->outbox, THE_RACK}, kept_name(reconfigurer, origin).text,
+                 buffer_bytes(&layer->in_force));
     report(reconfigurer);
 }
 

@@ -2,18 +2,20 @@
 #pragma once
 #include "agent/config/config_layers.h"
 #include "agent/supervisor/roster.h"
+#include "transport/mqtt/uplink.h"
 
 /* Zeroed is closed. */
 struct reconfigurer {
     struct roster *roster;
     struct rack *rack;
+    struct uplink *uplink;
     const char *path;
     struct config_layers layers;
 };
 
 /* Takes `rack->config` for the file's, and replaces it with the one in force. Call it before the roster is opened. */
 MUST_CHECK int reconfigurer_open(struct reconfigurer *reconfigurer, struct rack *rack, struct roster *roster,
-                                 const char *path, struct error *err);
+                                 struct uplink *uplink, const char *path, struct error *err);
 void reconfigurer_close(struct reconfigurer *reconfigurer);
 
 /* Both log what came of it, and publish a report. */

@@ -43,19 +43,19 @@ static void make_room(struct roster *roster)
     if (!longest_away)
         return;
     retire(roster, longest_away, "the rack needed room for another phone");
-    uplink_count_loss(roster->rack->uplink, LOSS_PHONES_FORGOTTEN, 1);
+    outbox_count_loss(roster->rack->outbox, LOSS_PHONES_FORGOTTEN, 1);
 }
 
 static struct roster_entry *add(struct roster *roster, size_t platform, const char *id, const char *serial,
                                 const struct device_state *last_state)
 {
-    if (roster->count == ROSTER_MAX)
+    if (roster->count == RACK_PHONES_MAX)
         make_room(roster);
     struct rack_phone *phone =
-        roster->count < ROSTER_MAX ? rack_phone_new(roster->rack, platform, id, serial, last_state) : NULL;
+        roster->count < RACK_PHONES_MAX ? rack_phone_new(roster->rack, platform, id, serial, last_state) : NULL;
 
     if (!phone) {
-        uplink_count_loss(roster->rack->uplink, LOSS_PHONES_LEFT_OUT, 1);
+        outbox_count_loss(roster->rack->outbox, LOSS_PHONES_LEFT_OUT, 1);
         return NULL;
     }
     roster->entries[roster->count] = (struct roster_entry){.phone = phone};
@@ -92,7 +92,7 @@ static struct rack_phone *admit(struct roster *roster, size_t platform, const st
         entry = add(roster, platform, id, found->serial, NULL);
         if (!entry)
             return NULL;
-        uplink_put_text(roster->rack->uplink, id, KEPT_SERIAL, found->serial);
+        kept_put_text((struct kept){roster->rack->outbox, id}, KEPT_SERIAL, found->serial);
     }
     if (entry->retire_because)
         rack_phone_reconfigure(entry->phone); /* It missed what changed while it was on its way out. */
@@ -114,7 +114,7 @@ static void note_finder_trouble(struct roster_platform *platform, const char *na
     }
     if (list->left_out > platform->left_out) {
         log_warning("%s: %zu phones beyond the first %d are left out", name, list->left_out, FOUND_PHONES_MAX);
-        uplink_count_loss(platform->roster->rack->uplink, LOSS_PHONES_LEFT_OUT, list->left_out - platform->left_out);
+        outbox_count_loss(platform->roster->rack->outbox, LOSS_PHONES_LEFT_OUT, list->left_out - platform->left_out);
     }
     platform->problem = *problem;
     platform->left_out = list->left_out;
@@ -180,12 +180,12 @@ int roster_forget(struct roster *roster, const char *id, struct error *err)
 static void restore_phone(void *context, const char *id, const struct device_state *state)
 {
     struct roster *roster = context;
-    char serial[UPLINK_VALUE_MAX];
+    char serial[KEPT_TEXT_MAX];
     size_t platform = 0;
 
     while (platform + 1 < PLATFORM_COUNT && strcmp(platforms[platform].name, state->platform) != 0)
         platform++;
-    uplink_get_text(roster->rack->uplink, id, KEPT_SERIAL, serial);
+    kept_get_text((struct kept){roster->rack->outbox, id}, KEPT_SERIAL, serial);
     struct roster_entry *entry = add(roster, platform, id, serial, state);
 
     if (entry && !roster->platforms[platform].discovery.finder)
@@ -217,8 +217,7 @@ int roster_open(struct roster *roster, struct rack *rack, struct error *err)
         if (result < 0)
             return error_wrap(err, result, "%s", platforms[i].name);
     }
-    uplink_each_device(rack->uplink, restore_phone, roster);
-    uplink_each_firing(rack->uplink, restore_alert, roster);
+    kept_visit(rack->outbox, (struct kept_visitor){restore_phone, restore_alert, roster});
     return 0;
 }
 

@@ -3,9 +3,6 @@
 #include "agent/supervisor/phone_finding.h"
 #include "agent/supervisor/rack_phone.h"
 
-/* When full, the phone that has been away longest is forgotten, and counted as `phones_forgotten`. */
-enum { ROSTER_MAX = UPLINK_DEVICES_MAX };
-
 /* Zeroed is closed. */
 struct roster {
     struct rack *rack;
@@ -21,7 +18,7 @@ struct roster {
     struct roster_entry {
         struct rack_phone *phone;
         const char *retire_because; /* Set until its worker has stopped. */
-    } entries[ROSTER_MAX];
+    } entries[RACK_PHONES_MAX];
     int64_t second_due_ns;
 };
 

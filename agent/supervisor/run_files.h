@@ -4,8 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-
-enum { RUN_RESULTS_MAX = 128 }; /* Then the oldest goes. */
+#include "model/bounds.h"
 
 struct run_files {
     char folder[PATH_MAX];

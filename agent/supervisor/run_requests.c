@@ -8,7 +8,7 @@
 #include "capture/recording/trace_writer.h"
 
 #define LEASE_MIN_NS NS_PER_S
-#define LEASE_MAX_NS (24 * 3600 * NS_PER_S)
+#define LEASE_MAX_NS (RUN_LEASE_MAX_S * NS_PER_S)
 
 enum { RESULT_PART_BYTES = 32 * 1024 };
 
@@ -19,13 +19,13 @@ static void remember(const struct runs *runs, const char *device, const char *id
 {
     const struct roster *roster = runs->hooks.context;
 
-    uplink_put_integer(roster->rack->uplink, device, KEPT_RUN, (int64_t)strtoull(id, NULL, 16));
+    kept_put_integer((struct kept){roster->rack->outbox, device}, KEPT_RUN, (int64_t)strtoull(id, NULL, 16));
 }
 
 static void recall(const struct runs *runs, const char *device, char id[RUN_ID_MAX])
 {
     const struct roster *roster = runs->hooks.context;
-    const int64_t kept = uplink_get_integer(roster->rack->uplink, device, KEPT_RUN);
+    const int64_t kept = kept_get_integer((struct kept){roster->rack->outbox, device}, KEPT_RUN);
 
     id[0] = '\0';
     if (is_known(kept) && kept != 0)

@@ -187,10 +187,11 @@ static void check_delivery(const struct rack *rack, const struct rack_status *st
     check_store(status, checkup);
 }
 
-void self_check_agent(const struct roster *roster, const struct config_layers *layers, struct checkup *checkup)
+void self_check_agent(const struct roster *roster, struct uplink *uplink, const struct config_layers *layers,
+                      struct checkup *checkup)
 {
     struct rack_status status;
-    const bool is_connected = uplink_status(roster->rack->uplink, &status);
+    const bool is_connected = uplink_status(uplink, &status);
 
     checkup_note(checkup, "agent", status.worker_restarts > 0 ? CHECK_WARNING : CHECK_OK,
                  "jankd's log says which phones' workers failed, and why",

@@ -57,10 +57,10 @@ int stop_signal_open(void)
     return code == 0 ? announcer_fd : -code;
 }
 
-static void compose(const struct roster *roster, char text[STATUS_LINE_MAX])
+static void compose(const struct roster *roster, struct uplink *uplink, char text[STATUS_LINE_MAX])
 {
     struct rack_status status;
-    const bool is_connected = uplink_status(roster->rack->uplink, &status);
+    const bool is_connected = uplink_status(uplink, &status);
 
     text_format(text, STATUS_LINE_MAX,
                 "%" PRId64 " of %" PRId64 " phones capturing; alerts firing: %" PRId64 "; broker %s; unsent: %" PRId64,
@@ -74,7 +74,8 @@ static void compose(const struct roster *roster, char text[STATUS_LINE_MAX])
     }
 }
 
-int64_t status_line_tend(struct status_line *line, const struct roster *roster, int64_t now_mono_ns)
+int64_t status_line_tend(struct status_line *line, const struct roster *roster, struct uplink *uplink,
+                         int64_t now_mono_ns)
 {
     char text[STATUS_LINE_MAX];
 
@@ -83,7 +84,7 @@ int64_t status_line_tend(struct status_line *line, const struct roster *roster, 
     if (now_mono_ns < line->next_ns)
         return line->next_ns;
     line->next_ns = now_mono_ns + NS_PER_S;
-    compose(roster, text);
+    compose(roster, uplink, text);
     if (strcmp(text, line->shown) != 0) {
         text_copy(line->shown, sizeof line->shown, text);
         sd_notifyf(0, "STATUS=%s", text);

@@ -1,6 +1,7 @@
 /* What systemd expects of the agent: a stop in bounded time, and the line that `systemctl status jankd` shows. */
 #pragma once
 #include "agent/supervisor/roster.h"
+#include "transport/mqtt/uplink.h"
 
 /* Well beyond the 3 s that a stop takes, so that a slow disk still gets the last summaries, and within the unit's
  * TimeoutStopSec. */
@@ -21,4 +22,5 @@ struct status_line {
 };
 
 /* Tells systemd of a change, at most once a second. Returns when to call again; INT64_MAX for never. */
-int64_t status_line_tend(struct status_line *line, const struct roster *roster, int64_t now_mono_ns);
+int64_t status_line_tend(struct status_line *line, const struct roster *roster, struct uplink *uplink,
+                         int64_t now_mono_ns);

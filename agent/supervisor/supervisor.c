@@ -29,6 +29,7 @@ static const char usage[] = "usage: jankd run [--config FILE] [--check]\n"
 
 struct supervisor {
     struct rack rack;
+    struct uplink *uplink;
     struct roster roster;
     struct rack_services services;
     struct recording_service recordings;
@@ -106,23 +107,24 @@ static int start(struct supervisor *supervisor, const char *config_path, struct 
 {
     struct rack *rack = &supervisor->rack;
     const struct config *config = rack->config;
-    const struct uplink_settings settings = {.rack = config->agent.rack,
-                                             .state_dir = config->agent.state_dir,
-                                             .broker_url = config->broker.url,
-                                             .access = &config->broker.access,
-                                             .quota_bytes = config->agent.outbox_quota_bytes};
 
     int result = open_loop(supervisor);
     if (result < 0)
         return error_set(err, result, "starting the event loop: %s", strerror(-result));
     if ((result = state_dir_claim(config->agent.state_dir, &supervisor->lock_fd, err)) < 0 ||
-        (result = uplink_open(&settings, &rack->uplink, err)) < 0)
+        (result = outbox_open(config->agent.state_dir, config->agent.outbox_quota_bytes, &rack->outbox, err)) < 0)
         return result;
-    result = sd_event_add_io(rack->loop, NULL, uplink_fd(rack->uplink), EPOLLIN, on_uplink_ready, supervisor);
+    const struct uplink_settings settings = {config->agent.rack, rack->outbox, config->broker.url,
+                                             &config->broker.access};
+    if ((result = uplink_open(&settings, &supervisor->uplink, err)) < 0)
+        return result;
+    rack->states = uplink_phone_states(supervisor->uplink);
+    result = sd_event_add_io(rack->loop, NULL, uplink_fd(supervisor->uplink), EPOLLIN, on_uplink_ready, supervisor);
     if (result < 0)
         return error_set(err, result, "watching the broker connection: %s", strerror(-result));
     rack->clock_synchronised = clock_is_synchronised();
-    if ((result = rack_services_open(&supervisor->services, rack, &supervisor->roster, config_path, err)) < 0)
+    if ((result = rack_services_open(&supervisor->services, rack, &supervisor->roster, supervisor->uplink, config_path,
+                                     err)) < 0)
         return result;
     if ((result = rack_services_open_recordings(&supervisor->recordings, rack, &supervisor->roster, err)) < 0)
         return result;
@@ -140,7 +142,7 @@ static void end_runs(struct rack *rack)
 /* Does all that is due, and returns when more will be. */
 static int64_t tend(struct supervisor *supervisor, int64_t now_mono_ns)
 {
-    struct uplink *uplink = supervisor->rack.uplink;
+    struct uplink *uplink = supervisor->uplink;
 
     if (supervisor->uplink_is_ready || now_mono_ns >= uplink_deadline_ns(uplink)) {
         supervisor->uplink_is_ready = false;
@@ -153,7 +155,8 @@ static int64_t tend(struct supervisor *supervisor, int64_t now_mono_ns)
     if (supervisor->rack.stopping)
         due_ns = min_i64(due_ns, supervisor->signalled_ns + WORKERS_GONE_NS);
     else
-        due_ns = min_i64(due_ns, status_line_tend(&supervisor->status_line, &supervisor->roster, now_mono_ns));
+        due_ns = min_i64(due_ns, status_line_tend(&supervisor->status_line, &supervisor->roster, uplink, now_mono_ns));
+    uplink_set_worker_restarts(uplink, supervisor->rack.worker_restarts);
     return min_i64(due_ns, uplink_deadline_ns(uplink));
 }
 
@@ -189,7 +192,8 @@ static void finish(struct supervisor *supervisor)
     roster_close(&supervisor->roster);
     archive_close(rack->archive);
     sd_event_unref(rack->loop);
-    uplink_close(rack->uplink, max_i64(0, supervisor->signalled_ns + MESSAGES_SENT_NS - clock_mono_ns()));
+    uplink_close(supervisor->uplink, max_i64(0, supervisor->signalled_ns + MESSAGES_SENT_NS - clock_mono_ns()));
+    outbox_close(rack->outbox);
     rack_services_close(&supervisor->services);
     if (supervisor->lock_fd >= 0)
         close(supervisor->lock_fd);

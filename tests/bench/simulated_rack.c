@@ -15,19 +15,21 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/alert.h"
+#include "transport/mqtt/uplink.h"
 #include "transport/random.h"
-#include "transport/uplink.h"
+#include "transport/store/kept.h"
 
 enum { FPS = 60, ALERT_EVERY = 60 }; /* Summaries of one phone from one alert to the next. */
 
 struct rack {
+    struct outbox *outbox;
     struct uplink *uplink;
     int64_t phones;
     int64_t period_ns;
     uint64_t summaries, frames, missed, fired, resolved;
     struct summary summary;
     struct alert alert;
-    char firing[UPLINK_DEVICES_MAX][ALERT_ID_MAX];
+    char firing[RACK_PHONES_MAX][ALERT_ID_MAX];
 };
 
 static const char *const apps[] = {"com.example.game", "com.android.systemui", "com.example.launcher"};
@@ -78,7 +80,7 @@ static void send_summary(struct rack *rack, const char *device)
             summary->start_ns + i * NS_PER_S, (double)(FPS - below(3)), FPS_VALID, summary->source, FPS_BY_PRESENTS};
     for (size_t i = 0; i < ARRAY_LENGTH(gauges); i++)
         summary_add_sample(summary, gauges[i], 30 + (double)below(100) / 10);
-    uplink_send_summary(rack->uplink, device, summary);
+    kept_add_summary((struct kept){rack->outbox, device}, summary);
     rack->summaries++;
     rack->frames += summary->frames.total;
     rack->missed += summary->frames.missed;
@@ -98,7 +100,7 @@ static void toggle_alert(struct rack *rack, const char *device, char id[ALERT_ID
     text_copy(alert->message, sizeof alert->message, "com.example.game missed 84 of 600 frames in 10 s");
     alert->wall_ns = clock_wall_ns();
     alert->clock_synchronised = true;
-    uplink_send_alert(rack->uplink, device, alert);
+    kept_add_alert((struct kept){rack->outbox, device}, alert);
     ++*(alert->state == ALERT_FIRING ? &rack->fired : &rack->resolved);
     if (alert->state == ALERT_RESOLVED)
         id[0] = '\0';
@@ -129,7 +131,7 @@ static void plug_phones(struct rack *rack)
     for (int64_t phone = 0; phone < rack->phones; phone++) {
         name_phone(device, phone);
         text_format(state.usb_port, sizeof state.usb_port, "1-%" PRId64 ".%" PRId64, 1 + phone / 8, 1 + phone % 8);
-        uplink_set_state(rack->uplink, device, &state);
+        phone_states_set(uplink_phone_states(rack->uplink), device, &state);
     }
 }
 
@@ -173,9 +175,9 @@ int main(int argc, char **argv)
     sigaddset(&signals, SIGTERM);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     if (argc != 6 || !bytes_to_integer(bytes_of_text(argv[4]), &rack.phones) || rack.phones < 1 ||
-        rack.phones > UPLINK_DEVICES_MAX || units_parse_duration(argv[5], &rack.period_ns, &err) < 0 ||
-        rack.period_ns < NS_PER_MS ||
-        uplink_open(&(struct uplink_settings){.rack = argv[1], .state_dir = argv[2], .broker_url = argv[3]},
+        rack.phones > RACK_PHONES_MAX || units_parse_duration(argv[5], &rack.period_ns, &err) < 0 ||
+        rack.period_ns < NS_PER_MS || outbox_open(argv[2], 64 * MIB, &rack.outbox, &err) < 0 ||
+        uplink_open(&(struct uplink_settings){.rack = argv[1], .outbox = rack.outbox, .broker_url = argv[3]},
                     &rack.uplink, &err) < 0) {
         log_error("%s", err.message);
         return EXIT_FAILED;
@@ -183,5 +185,6 @@ int main(int argc, char **argv)
     plug_phones(&rack);
     run(&rack, signalfd(-1, &signals, 0));
     uplink_close(rack.uplink, NS_PER_S);
+    outbox_close(rack.outbox);
     return EXIT_DONE;
 }

@@ -5,7 +5,6 @@
 #include "model/alert.h"
 #include "transport/topic.h"
 
-enum { MESSAGE_MAX = 128 * 1024, REPLY_BYTES = 32 * 1024 }; /* A reply passes REPLY_BYTES only with a single message. */
 #define SEQ_MAX ((uint64_t)TIME_MAX_NS)
 
 struct stamp {
@@ -72,7 +71,6 @@ void reply_encode_error(const char *error, struct buffer *out);
 MUST_CHECK int reply_decode(struct bytes payload, struct reply *reply, struct error *err);
 bool reply_take_message(struct reply *reply, struct bytes *payload);
 
-enum { CONFIG_BYTES_MAX = 30 * 1024 }; /* It fits a query, and two of them leave a report half its room. */
 #define CONFIG_VERSION_MAX (UINT64_C(1) << 53)
 
 /* After a key's name. */

@@ -2,10 +2,10 @@
  * which calls mqtt_next() until it is false whenever mqtt_fd() is readable or mqtt_deadline_ns() has come. */
 #pragma once
 #include "base/bytes.h"
+#include "model/bounds.h"
 #include "transport/mqtt/broker.h"
 
 enum {
-    MQTT_WINDOW = 16, /* Publishes in flight; above the broker's own limit, Paho sends only once a second. */
     MQTT_FILTERS_MAX = 8,
     MQTT_REASON_TOO_LARGE = 0x95,
     MQTT_REASON_BAD_PAYLOAD = 0x99,
@@ -71,7 +71,7 @@ void mqtt_wait(const struct mqtt *mqtt, int64_t deadline_ns);
 bool mqtt_is_up(const struct mqtt *mqtt);
 size_t mqtt_in_flight(const struct mqtt *mqtt);
 
-/* How many publishes may start now. */
+/* How many publishes may start now. Above the broker's own limit, Paho would send only once a second. */
 size_t mqtt_room(const struct mqtt *mqtt);
 
 /* The largest payload that the broker has said it takes on `topic`. */

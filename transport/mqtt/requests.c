@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/table.h"
 #include "base/units.h"
 #include "base/wire.h"
-#include "transport/mqtt/command_log.h"
 
 /* Fields that Command and Query share. They are read in place, so that even a broken request can be answered. */
 enum { FIELD_ID = 1, FIELD_NUMBER = 3, FIELD_DEVICE = 4 };
@@ -20,11 +20,20 @@ struct service {
     void *context;
 };
 
+/* A command that was taken and has not expired, with its reply, so that it is not carried out twice. */
+struct logged_command {
+    uint64_t content_hash;
+    int64_t expires_ns;
+    bool is_answered;
+    struct buffer reply; /* Empty if it found no room. */
+};
+
 struct requests {
     struct request_hooks hooks;
     char run_id[STATUS_WORD_MAX];
     int64_t started_ns;
-    struct command_log *log;
+    struct table *log; /* Of commands. */
+    size_t logged_reply_bytes;
     struct buffer packed;
     size_t service_count;
     struct service services[REQUEST_ROWS_MAX];
@@ -66,7 +75,7 @@ struct requests *requests_new(struct request_hooks hooks, const char *run_id, in
     static const struct request_row clock_row = {"clock", 0, tell_clock};
     struct requests *requests = calloc(1, sizeof *requests);
 
-    if (!requests || !(requests->log = command_log_new())) {
+    if (!requests || !(requests->log = table_new(LOGGED_COMMANDS_MAX, sizeof(struct logged_command)))) {
         free(requests);
         return NULL;
     }
@@ -78,11 +87,31 @@ struct requests *requests_new(struct request_hooks hooks, const char *run_id, in
     return requests;
 }
 
+static struct table_key key_of(const struct asker *asker)
+{
+    return (struct table_key){bytes_hash(bytes_of_text(asker->id)), asker->number};
+}
+
+static void expire_commands(struct requests *requests, int64_t now_ns)
+{
+    struct logged_command *newer = NULL;
+
+    for (struct logged_command *entry = table_oldest(requests->log); entry; entry = newer) {
+        newer = table_newer(requests->log, entry);
+        if (entry->expires_ns > now_ns)
+            continue;
+        requests->logged_reply_bytes -= entry->reply.size;
+        buffer_done(&entry->reply);
+        table_remove(requests->log, entry);
+    }
+}
+
 void requests_free(struct requests *requests)
 {
     if (!requests)
         return;
-    command_log_free(requests->log);
+    expire_commands(requests, INT64_MAX);
+    table_free(requests->log);
     buffer_done(&requests->packed);
     free(requests);
 }
@@ -128,11 +157,16 @@ static void post(struct requests *requests, const struct asker *asker, struct by
 
 void requests_reply(struct requests *requests, const struct asker *asker, const Jankd__V1__Reply *reply)
 {
-    struct logged_command *entry = asker->is_command ? command_log_find(requests->log, asker->id, asker->number) : NULL;
+    struct logged_command *entry = asker->is_command ? table_find(requests->log, key_of(asker)) : NULL;
     const struct bytes packed = pack(requests, asker, reply);
 
-    if (entry && !entry->is_answered && !command_log_answer(requests->log, entry, packed))
-        requests->hooks.count(requests->hooks.context, LOSS_REPLIES_FORGOTTEN);
+    if (entry && !entry->is_answered) {
+        entry->is_answered = true;
+        entry->reply.limit = min_size(packed.size, LOGGED_REPLY_BYTES_MAX - requests->logged_reply_bytes);
+        if (!buffer_append(&entry->reply, packed.data, packed.size))
+            requests->hooks.count(requests->hooks.context, LOSS_REPLIES_FORGOTTEN);
+        requests->logged_reply_bytes += entry->reply.size;
+    }
     post(requests, asker, packed);
 }
 
@@ -279,17 +313,17 @@ static bool answer_retry(struct intake *intake, const struct logged_command *ent
 /* A retry is recognised before the phone is looked for, as the command itself may have removed it. */
 static bool admit_command(struct intake *intake)
 {
-    struct command_log *log = intake->request.requests->log;
+    struct table *log = intake->request.requests->log;
     const struct asker *asker = &intake->request.asker;
     int64_t expires_ns = 0;
 
-    command_log_expire(log, intake->request.now_mono_ns);
-    struct logged_command *entry = command_log_find(log, asker->id, asker->number);
+    expire_commands(intake->request.requests, intake->request.now_mono_ns);
+    struct logged_command *entry = table_find(log, key_of(asker));
     if (entry)
         return answer_retry(intake, entry);
     if (!check_deadline(intake, &expires_ns) || !check_body(intake) || !check_device(intake))
         return false;
-    entry = command_log_add(log, asker->id, asker->number);
+    entry = table_add(log, key_of(asker));
     if (!entry)
         return REFUSE(intake, BUSY, "the rack already has %d commands that have not expired", LOGGED_COMMANDS_MAX);
     *entry = (struct logged_command){.content_hash = bytes_hash(intake->payload), .expires_ns = expires_ns};

@@ -3,8 +3,8 @@
 #pragma once
 #include "transport/codec/fields.h"
 
-enum { REQUEST_BYTES_MAX = 32 * 1024, REQUEST_ROWS_MAX = 32 };
-#define COMMAND_LIFE_MAX_NS (600 * NS_PER_S)
+enum { REQUEST_ROWS_MAX = 32 };
+#define COMMAND_LIFE_MAX_NS (COMMAND_LIFE_MAX_S * NS_PER_S)
 
 /* Where a reply goes. Keep a copy to reply later. */
 struct asker {

@@ -5,7 +5,7 @@
 #include "transport/topic.h"
 
 /* The numbers are stored. */
-enum shelf { SHELF_STATE, SHELF_FIRING, SHELF_VALUE };
+enum kept_kind { KEPT_STATE, KEPT_FIRING, KEPT_VALUE };
 
 #define THE_RACK "" /* In place of a device, for values of the whole rack. */
 
@@ -29,15 +29,24 @@ void outbox_set_quota(struct outbox *outbox, int64_t quota_bytes);
 uint64_t outbox_store_id(const struct outbox *outbox);
 
 /* `body` is a Summary or an Alert without store id and number. If commits have been failing for so long that there is
- * no room for a change, that is counted. */
-void outbox_add(struct outbox *outbox, const char *device, enum topic_kind kind, int64_t wall_ns, struct bytes body);
+ * no room for a change, that is counted, and outbox_add() gives false. */
+bool outbox_add(struct outbox *outbox, const char *device, enum topic_kind kind, int64_t wall_ns, struct bytes body);
 void outbox_mark_sent(struct outbox *outbox, const char *device, enum topic_kind kind, uint64_t seq);
-void outbox_keep(struct outbox *outbox, enum shelf shelf, const char *device, const char *name, struct bytes value);
-void outbox_discard(struct outbox *outbox, enum shelf shelf, const char *device, const char *name);
-void outbox_forget(struct outbox *outbox, const char *device); /* Discards it from every shelf. */
+void outbox_keep(struct outbox *outbox, enum kept_kind kind, const char *device, const char *name, struct bytes value);
+void outbox_discard(struct outbox *outbox, enum kept_kind kind, const char *device, const char *name);
+void outbox_forget(struct outbox *outbox, const char *device); /* Discards it of every kind. */
 void outbox_count_loss(struct outbox *outbox, enum loss loss, uint64_t count);
 
+/* False, and counted, for an id that no topic can hold. */
+bool outbox_accepts_device(struct outbox *outbox, const char *device);
+
 size_t outbox_waiting_bytes(const struct outbox *outbox);
+
+/* On the monotonic clock: at once for an alert or a value of the rack's, and within 1 s for a summary. */
+int64_t outbox_commit_due_ns(const struct outbox *outbox);
+
+/* Goes up whenever a loss or the quota changes, which the rack's status shows. */
+uint64_t outbox_news(const struct outbox *outbox);
 
 /* Whether a read has found the store corrupt, which the next commit puts right. */
 bool outbox_is_corrupt(const struct outbox *outbox);
@@ -65,10 +74,10 @@ uint64_t outbox_last_seq(struct outbox *outbox, const char *device, enum topic_k
 uint64_t outbox_first_seq_since(struct outbox *outbox, const char *device, enum topic_kind kind, int64_t wall_ns);
 
 /* Sees changes that still wait. `value` lasts until the next call with this outbox. */
-bool outbox_get(struct outbox *outbox, enum shelf shelf, const char *device, const char *name, struct bytes *value);
+bool outbox_get(struct outbox *outbox, enum kept_kind kind, const char *device, const char *name, struct bytes *value);
 
-/* What is committed on a shelf. `take` may call the outbox; `value` lasts until it does. */
-void outbox_each_kept(struct outbox *outbox, enum shelf shelf,
+/* What is committed of one kind. `take` may call the outbox; `value` lasts until it does. */
+void outbox_each_kept(struct outbox *outbox, enum kept_kind kind,
                       void (*take)(void *context, const char *device, struct bytes value), void *context);
 
 /* Fills `alerts_firing`, `losses` and the `outbox_` members. */

@@ -1,6 +1,5 @@
 #include <errno.h>
 
-#include "transport/mqtt/command_log.h"
 #include "transport/mqtt/requests.h"
 #include "unit/support/unit.h"
 

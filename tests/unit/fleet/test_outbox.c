@@ -49,21 +49,21 @@ static void only_what_was_committed_outlives_the_process(void **state)
 
     store_add(store, "a'; --", TOPIC_SUMMARY, 990, 2);
     store_add(store, "a'; --", TOPIC_ALERT, 991, 1);
-    outbox_keep(store->outbox, SHELF_FIRING, "a'; --", "id", bytes_of_text("alert"));
+    outbox_keep(store->outbox, KEPT_FIRING, "a'; --", "id", bytes_of_text("alert"));
     assert_int_equal(store_first(store, "a'; --", TOPIC_SUMMARY, 1, false), 0);
     store_commit(store);
     outbox_mark_sent(store->outbox, "a'; --", TOPIC_SUMMARY, 1);
     store_commit(store);
     store_add(store, "a'; --", TOPIC_ALERT, 992, 1);
-    outbox_discard(store->outbox, SHELF_FIRING, "a'; --", "id");
-    assert_false(outbox_get(store->outbox, SHELF_FIRING, "a'; --", "id", &value));
+    outbox_discard(store->outbox, KEPT_FIRING, "a'; --", "id");
+    assert_false(outbox_get(store->outbox, KEPT_FIRING, "a'; --", "id", &value));
 
     store_reopen(store);
     assert_int_equal(outbox_store_id(store->outbox), store_id);
     assert_int_equal(store_first(store, "a'; --", TOPIC_SUMMARY, 1, false), 1);
     assert_int_equal(store_first(store, "a'; --", TOPIC_SUMMARY, 1, true), 2);
     assert_int_equal(outbox_last_seq(store->outbox, "a'; --", TOPIC_ALERT), 1);
-    assert_true(outbox_get(store->outbox, SHELF_FIRING, "a'; --", "id", &value) && bytes_is(value, "alert"));
+    assert_true(outbox_get(store->outbox, KEPT_FIRING, "a'; --", "id", &value) && bytes_is(value, "alert"));
     assert_int_equal(store_status(store).outbox_unsent, 2);
     assert_int_equal(store_status(store).outbox_oldest_ns, 10 * NS_PER_S);
     assert_int_equal(store_status(store).alerts_firing, 1);
@@ -190,7 +190,7 @@ static void damage_in_the_middle_costs_only_its_own_rows(void **state)
     struct stored_message message;
     struct bytes value;
 
-    outbox_keep(store->outbox, SHELF_VALUE, THE_RACK, "config", bytes_of_text("kept"));
+    outbox_keep(store->outbox, KEPT_VALUE, THE_RACK, "config", bytes_of_text("kept"));
     store_add(store, "a", TOPIC_SUMMARY, 10, 100);
     store_add(store, "b", TOPIC_ALERT, 20, 1);
     store_commit(store);
@@ -202,7 +202,7 @@ static void damage_in_the_middle_costs_only_its_own_rows(void **state)
     assert_in_range(store_loss(store, "unsent_set_aside"), 1, 3072 / STORE_BODY_BYTES);
     assert_int_equal(store_status(store).outbox_unsent, 101 - store_loss(store, "unsent_set_aside"));
     assert_int_equal(store_first(store, "b", TOPIC_ALERT, 1, true), 1);
-    assert_true(outbox_get(store->outbox, SHELF_VALUE, THE_RACK, "config", &value) && bytes_is(value, "kept"));
+    assert_true(outbox_get(store->outbox, KEPT_VALUE, THE_RACK, "config", &value) && bytes_is(value, "kept"));
 }
 
 static void changed_payload_is_skipped_and_counted_once(void **state)

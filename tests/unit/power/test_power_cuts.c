@@ -30,11 +30,11 @@ static void change_store(struct store *store, unsigned step)
         outbox_mark_sent(store->outbox, "a", TOPIC_SUMMARY, seq);
     store_add(store, "b", TOPIC_ALERT, step, 1);
     if (step % 2 == 0)
-        outbox_keep(store->outbox, SHELF_FIRING, "b", "id", bytes_of_text("firing"));
+        outbox_keep(store->outbox, KEPT_FIRING, "b", "id", bytes_of_text("firing"));
     else
-        outbox_discard(store->outbox, SHELF_FIRING, "b", "id");
-    outbox_keep(store->outbox, SHELF_STATE, "a", "", bytes_of(&step, sizeof step));
-    outbox_keep(store->outbox, SHELF_VALUE, THE_RACK, "config", bytes_of(&step, sizeof step));
+        outbox_discard(store->outbox, KEPT_FIRING, "b", "id");
+    outbox_keep(store->outbox, KEPT_STATE, "a", "", bytes_of(&step, sizeof step));
+    outbox_keep(store->outbox, KEPT_VALUE, THE_RACK, "config", bytes_of(&step, sizeof step));
     if (step == RESTART_STEP + 1) {
         outbox_forget(store->outbox, "b");
         outbox_set_quota(store->outbox, SMALL_QUOTA);

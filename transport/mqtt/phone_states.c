@@ -1,4 +1,4 @@
-#include "transport/rack/phones.h"
+#include "transport/mqtt/phone_states.h"
 
 #include <stdlib.h>
 
@@ -6,12 +6,11 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "transport/codec/codec.h"
-#include "transport/uplink.h"
 
 enum { CLEARING_MAX = 64 }; /* Room for forgotten phones whose retained state the broker still has. */
 #define NUMBERS_LAG_NS (4 * NS_PER_S)
 
-struct phone {
+struct retained_state {
     char device[DEVICE_ID_MAX];
     struct buffer state; /* Encoded, without stamp and numbers. */
     bool is_forgotten;
@@ -20,14 +19,14 @@ struct phone {
     bool is_new;          /* The broker's copy is wrong, not merely behind in its numbers. */
     bool has_new_numbers; /* They wait until `numbers_due_ns`. */
     int64_t numbers_due_ns;
-    int64_t wait_ns;
-    int64_t resume_ns;
+    struct back_off back_off;
 };
 
-struct phones {
+struct phone_states {
     struct outbox *outbox;
     struct table *table; /* Oldest is the one that changed longest ago. */
-    size_t count;        /* Of those not forgotten. */
+    uint64_t news;
+    size_t count; /* Of those not forgotten. */
 };
 
 static struct table_key phone_key(const char *device)
@@ -35,15 +34,15 @@ static struct table_key phone_key(const char *device)
     return table_key((int64_t)bytes_hash(bytes_of_text(device)), 0);
 }
 
-static void remove_phone(struct phones *phones, struct phone *phone)
+static void remove_phone(struct phone_states *phones, struct retained_state *phone)
 {
     buffer_done(&phone->state);
     table_remove(phones->table, phone);
 }
 
-void phones_forget(struct phones *phones, const char *device)
+void phone_states_forget(struct phone_states *phones, const char *device)
 {
-    struct phone *phone = table_find(phones->table, phone_key(device));
+    struct retained_state *phone = table_find(phones->table, phone_key(device));
 
     outbox_forget(phones->outbox, device);
     if (!phone || phone->is_forgotten)
@@ -54,28 +53,28 @@ void phones_forget(struct phones *phones, const char *device)
     phones->count--;
 }
 
-static struct phone *oldest_idle(const struct phones *phones, bool is_forgotten)
+static struct retained_state *oldest_idle(const struct phone_states *phones, bool is_forgotten)
 {
-    TABLE_FOR_EACH (struct phone, phone, phones->table) {
+    TABLE_FOR_EACH (struct retained_state, phone, phones->table) {
         if (phone->is_forgotten == is_forgotten && !phone->is_capturing)
             return phone;
     }
     return NULL;
 }
 
-static struct phone *admit(struct phones *phones, const char *device)
+static struct retained_state *admit(struct phone_states *phones, const char *device)
 {
-    struct phone *phone = table_find(phones->table, phone_key(device));
+    struct retained_state *phone = table_find(phones->table, phone_key(device));
 
     if (phone && !phone->is_forgotten)
         return phone;
-    if (phones->count == UPLINK_DEVICES_MAX) {
-        const struct phone *idle = oldest_idle(phones, false);
+    if (phones->count == RACK_PHONES_MAX) {
+        const struct retained_state *idle = oldest_idle(phones, false);
 
         outbox_count_loss(phones->outbox, LOSS_DEVICES_OVER_LIMIT, 1);
         if (!idle)
             return NULL;
-        phones_forget(phones, idle->device);
+        phone_states_forget(phones, idle->device);
     }
     if (!phone && table_is_full(phones->table))
         remove_phone(phones, oldest_idle(phones, true));
@@ -89,7 +88,7 @@ static struct phone *admit(struct phones *phones, const char *device)
     return phone;
 }
 
-static bool replace_state(struct phone *phone, const struct device_state *state)
+static bool replace_state(struct retained_state *phone, const struct device_state *state)
 {
     struct buffer encoded = {.limit = MESSAGE_MAX};
 
@@ -106,14 +105,15 @@ static bool replace_state(struct phone *phone, const struct device_state *state)
     return true;
 }
 
-bool phones_set_state(struct phones *phones, const char *device, const struct device_state *state)
+bool phone_states_set(struct phone_states *phones, const char *device, const struct device_state *state)
 {
-    struct phone *phone = admit(phones, device);
+    struct retained_state *phone = outbox_accepts_device(phones->outbox, device) ? admit(phones, device) : NULL;
 
     if (!phone || !replace_state(phone, state))
         return false;
     table_make_newest(phones->table, phone);
-    outbox_keep(phones->outbox, SHELF_STATE, device, "", buffer_bytes(&phone->state));
+    phones->news++;
+    outbox_keep(phones->outbox, KEPT_STATE, device, "", buffer_bytes(&phone->state));
     return true;
 }
 
@@ -127,76 +127,76 @@ static void set_not_capturing(void *phones, const char *device, struct bytes enc
         return;
     if (strcmp(state.state, DEVICE_CAPTURING) == 0)
         text_copy(state.state, sizeof state.state, DEVICE_STOPPED);
-    struct phone *phone = admit(phones, device);
+    struct retained_state *phone = admit(phones, device);
     if (phone)
         replace_state(phone, &state);
 }
 
-struct phones *phones_new(struct outbox *outbox)
+struct phone_states *phone_states_new(struct outbox *outbox)
 {
-    struct phones *phones = calloc(1, sizeof *phones);
+    struct phone_states *phones = calloc(1, sizeof *phones);
 
-    if (!phones || !(phones->table = table_new(UPLINK_DEVICES_MAX + CLEARING_MAX, sizeof(struct phone)))) {
+    if (!phones || !(phones->table = table_new(RACK_PHONES_MAX + CLEARING_MAX, sizeof(struct retained_state)))) {
         free(phones);
         return NULL;
     }
     phones->outbox = outbox;
-    outbox_each_kept(outbox, SHELF_STATE, set_not_capturing, phones);
+    outbox_each_kept(outbox, KEPT_STATE, set_not_capturing, phones);
     return phones;
 }
 
-void phones_free(struct phones *phones)
+void phone_states_free(struct phone_states *phones)
 {
     if (!phones)
         return;
-    TABLE_FOR_EACH (struct phone, phone, phones->table)
+    TABLE_FOR_EACH (struct retained_state, phone, phones->table)
         buffer_done(&phone->state);
     table_free(phones->table);
     free(phones);
 }
 
-void phones_note_message(struct phones *phones, const char *device)
+void phone_states_note_message(struct phone_states *phones, const char *device)
 {
-    struct phone *phone = table_find(phones->table, phone_key(device));
+    struct retained_state *phone = table_find(phones->table, phone_key(device));
 
     if (phone && !phone->is_forgotten)
         phone->has_new_numbers = true;
 }
 
-void phones_publish_again(struct phones *phones)
+void phone_states_publish_again(struct phone_states *phones)
 {
-    TABLE_FOR_EACH (struct phone, phone, phones->table) {
+    TABLE_FOR_EACH (struct retained_state, phone, phones->table) {
         phone->is_new = true;
-        phone->resume_ns = 0;
+        phone->back_off.resume_ns = 0;
     }
 }
 
-void phones_keep_again(struct phones *phones)
+void phone_states_keep_again(struct phone_states *phones)
 {
-    phones_publish_again(phones);
-    TABLE_FOR_EACH (struct phone, phone, phones->table) {
+    phone_states_publish_again(phones);
+    TABLE_FOR_EACH (struct retained_state, phone, phones->table) {
         if (!phone->is_forgotten)
-            outbox_keep(phones->outbox, SHELF_STATE, phone->device, "", buffer_bytes(&phone->state));
+            outbox_keep(phones->outbox, KEPT_STATE, phone->device, "", buffer_bytes(&phone->state));
     }
 }
 
-void phones_stop(struct phones *phones)
+void phone_states_stop(struct phone_states *phones)
 {
-    TABLE_FOR_EACH (struct phone, phone, phones->table) {
+    TABLE_FOR_EACH (struct retained_state, phone, phones->table) {
         phone->is_new |= phone->has_new_numbers;
         if (phone->is_capturing)
             set_not_capturing(phones, phone->device, buffer_bytes(&phone->state));
     }
 }
 
-static int64_t due_ns(const struct phone *phone)
+static int64_t due_ns(const struct retained_state *phone)
 {
     if (phone->is_in_flight || !(phone->is_new || phone->has_new_numbers))
         return INT64_MAX;
-    return max_i64(phone->resume_ns, phone->is_new ? 0 : phone->numbers_due_ns);
+    return max_i64(phone->back_off.resume_ns, phone->is_new ? 0 : phone->numbers_due_ns);
 }
 
-static void encode(struct outbox *outbox, const struct phone *phone, struct buffer *payload)
+static void encode(struct outbox *outbox, const struct retained_state *phone, struct buffer *payload)
 {
     stamp_encode(&(struct stamp){outbox_store_id(outbox), 0, clock_wall_ns(), clock_is_synchronised()}, payload);
     last_numbers_encode((struct last_numbers){outbox_last_seq(outbox, phone->device, TOPIC_SUMMARY),
@@ -205,13 +205,12 @@ static void encode(struct outbox *outbox, const struct phone *phone, struct buff
     buffer_append(payload, phone->state.data, phone->state.size);
 }
 
-bool phones_next(struct phones *phones, int64_t now_ns, struct letter *letter, struct buffer *payload)
+bool phone_states_next(struct phone_states *phones, int64_t now_ns, struct outgoing *outgoing, struct buffer *payload)
 {
-    TABLE_FOR_EACH (struct phone, phone, phones->table) {
+    TABLE_FOR_EACH (struct retained_state, phone, phones->table) {
         if (due_ns(phone) > now_ns)
             continue;
-        *letter = (struct letter){.kind = TOPIC_STATE};
-        text_copy(letter->leaf, sizeof letter->leaf, phone->device);
+        *outgoing = outgoing_to(TOPIC_STATE, phone->device);
         if (!phone->is_forgotten)
             encode(phones->outbox, phone, payload);
         phone->is_in_flight = true;
@@ -222,45 +221,49 @@ bool phones_next(struct phones *phones, int64_t now_ns, struct letter *letter, s
     return false;
 }
 
-void phones_take_outcome(struct phones *phones, const struct letter *letter, const struct mqtt_event *outcome,
-                         int64_t now_ns)
+void phone_states_take_outcome(struct phone_states *phones, const struct outgoing *outgoing,
+                               const struct mqtt_event *outcome, int64_t now_ns)
 {
-    struct phone *phone = table_find(phones->table, phone_key(letter->leaf));
+    struct retained_state *phone = table_find(phones->table, phone_key(outgoing->leaf));
 
     if (!phone)
         return;
     phone->is_in_flight = false;
     phone->is_new |= outcome->type != MQTT_ACCEPTED;
-    phone->wait_ns = outcome->type == MQTT_REFUSED ? longer_wait_ns(phone->wait_ns) : 0;
-    phone->resume_ns = now_ns + phone->wait_ns;
+    back_off_note(&phone->back_off, outcome, now_ns);
     if (phone->is_forgotten && !phone->is_new)
         remove_phone(phones, phone);
 }
 
-int64_t phones_deadline_ns(const struct phones *phones, int64_t now_ns)
+int64_t phone_states_deadline_ns(const struct phone_states *phones, int64_t now_ns)
 {
     int64_t deadline_ns = INT64_MAX;
 
-    TABLE_FOR_EACH (const struct phone, phone, phones->table) {
+    TABLE_FOR_EACH (const struct retained_state, phone, phones->table) {
         if (due_ns(phone) > now_ns)
             deadline_ns = min_i64(deadline_ns, due_ns(phone));
     }
     return deadline_ns;
 }
 
-bool phones_are_refused(const struct phones *phones)
+uint64_t phone_states_news(const struct phone_states *phones)
 {
-    TABLE_FOR_EACH (const struct phone, phone, phones->table) {
-        if (phone->wait_ns > 0)
+    return phones->news;
+}
+
+bool phone_states_are_refused(const struct phone_states *phones)
+{
+    TABLE_FOR_EACH (const struct retained_state, phone, phones->table) {
+        if (phone->back_off.wait_ns > 0)
             return true;
     }
     return false;
 }
 
-void phones_describe(const struct phones *phones, struct rack_status *status)
+void phone_states_describe(const struct phone_states *phones, struct rack_status *status)
 {
     status->devices = (int64_t)phones->count;
     status->capturing = 0;
-    TABLE_FOR_EACH (const struct phone, phone, phones->table)
+    TABLE_FOR_EACH (const struct retained_state, phone, phones->table)
         status->capturing += phone->is_capturing;
 }

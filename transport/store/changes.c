@@ -1,16 +1,53 @@
-/* Copies what can still be read of a store that was set aside into the new one. Messages get new numbers, so those that
- * were sent stay behind: a reader would count them again. */
-#include <inttypes.h>
+#include "transport/store/changes.h"
 
-#include "base/log.h"
 #include "base/text.h"
 #include "base/wire.h"
-#include "transport/store/outbox_private.h"
+#include "transport/topic.h"
+
+bool batch_append(struct buffer *batch, size_t limit, struct change change)
+{
+    const char *name = change.name ? change.name : "";
+    const size_t device_size = strlen(change.device) + 1;
+    const size_t name_size = strlen(name) + 1;
+    const size_t size = sizeof change + device_size + name_size + change.value.size;
+
+    if (batch->size + size > limit || !buffer_reserve(batch, size))
+        return false;
+    buffer_append(batch, &change, sizeof change);
+    buffer_append(batch, change.device, device_size);
+    buffer_append(batch, name, name_size);
+    buffer_append(batch, change.value.data, change.value.size);
+    return true;
+}
+
+bool batch_take(struct bytes *batch, struct change *change)
+{
+    struct bytes head;
+    struct bytes device;
+    struct bytes name;
+
+    if (!bytes_take(batch, sizeof *change, &head) || !bytes_take_until(batch, '\0', &device) ||
+        !bytes_take_until(batch, '\0', &name))
+        return false;
+    memcpy(change, head.data, sizeof *change);
+    change->device = (const char *)device.data;
+    change->name = (const char *)name.data;
+    return bytes_take(batch, change->value.size, &change->value);
+}
+
+int64_t message_checksum(struct bytes payload)
+{
+    uint32_t hash = 0x811c9dc5;
+
+    for (size_t i = 0; i < payload.size; i++)
+        hash = (hash ^ payload.data[i]) * 0x01000193;
+    return hash;
+}
 
 enum { FIELD_SEQ = 2, FAILURES_MAX = 4096 };
 
 struct salvage {
-    struct outbox *outbox;
+    struct change_sink sink;
     sqlite3 *old;
     struct bytes old_batch;
     uint64_t messages;
@@ -40,14 +77,14 @@ static void salvage_kept(const struct salvage *salvage, const char *sql)
 
     while (sqlite3_step(row) == SQLITE_ROW) {
         if (take_name(row, 1, device) && take_name(row, 2, name))
-            outbox_apply(salvage->outbox, &(struct change){CHANGE_KEEP, sqlite3_column_int64(row, 0), 0, device, name,
-                                                           database_column(row, 3)});
+            salvage->sink.apply(salvage->sink.context, &(struct change){CHANGE_KEEP, sqlite3_column_int64(row, 0), 0,
+                                                                        device, name, database_column(row, 3)});
     }
     sqlite3_finalize(row);
 }
 
 /* What is known in memory already includes what was stored. */
-static void salvage_losses(const struct salvage *salvage)
+static void salvage_losses(const struct salvage *salvage, struct losses *losses)
 {
     sqlite3_stmt *row = prepare(salvage, "SELECT name, count FROM losses");
     char name[DEVICE_ID_MAX];
@@ -55,9 +92,8 @@ static void salvage_losses(const struct salvage *salvage)
     while (sqlite3_step(row) == SQLITE_ROW) {
         const uint64_t stored = (uint64_t)max_i64(sqlite3_column_int64(row, 1), 0);
 
-        if (take_name(row, 0, name) && stored > losses_get_named(&salvage->outbox->tally.losses, name))
-            losses_add_named(&salvage->outbox->tally.losses, name,
-                             stored - losses_get_named(&salvage->outbox->tally.losses, name));
+        if (take_name(row, 0, name) && stored > losses_get_named(losses, name))
+            losses_add_named(losses, name, stored - losses_get_named(losses, name));
     }
     sqlite3_finalize(row);
 }
@@ -94,10 +130,10 @@ static void salvage_message(struct salvage *salvage, sqlite3_stmt *row)
                                    .value = without_numbers(payload)};
 
     if ((message.group != TOPIC_SUMMARY && message.group != TOPIC_ALERT) || !take_name(row, 2, device) || !device[0] ||
-        outbox_checksum(payload) != sqlite3_column_int64(row, 5) ||
+        message_checksum(payload) != sqlite3_column_int64(row, 5) ||
         was_sent_lately(salvage->old_batch, &message, sqlite3_column_int64(row, 3)))
         return;
-    outbox_apply(salvage->outbox, &message);
+    salvage->sink.apply(salvage->sink.context, &message);
     salvage->messages++;
 }
 
@@ -127,27 +163,13 @@ static void salvage_messages(struct salvage *salvage)
     sqlite3_finalize(row);
 }
 
-uint64_t outbox_salvage(struct outbox *outbox, struct bytes old_batch)
+uint64_t changes_salvage(sqlite3 *old, struct bytes old_batch, struct change_sink sink, struct losses *losses)
 {
-    const struct tally before = outbox->tally;
-    struct salvage salvage = {outbox, database_open_set_aside(outbox->database), old_batch, 0};
-    struct error err;
+    struct salvage salvage = {sink, old, old_batch, 0};
 
-    if (!salvage.old)
-        return 0;
-    database_run(outbox->database, "BEGIN IMMEDIATE", "");
-    salvage_losses(&salvage);
+    salvage_losses(&salvage, losses);
     salvage_kept(&salvage, "SELECT * FROM kept ORDER BY shelf, device, name");
     salvage_kept(&salvage, "SELECT * FROM kept ORDER BY shelf DESC, device DESC, name DESC"); /* Past any damage. */
     salvage_messages(&salvage);
-    database_run(outbox->database, "COMMIT", "");
-    sqlite3_close(salvage.old);
-    if (database_take_failure(outbox->database, &err) < 0) {
-        log_error("nothing could be copied from the corrupt store: %s", err.message);
-        outbox->tally = before;
-        return 0;
-    }
-    log_info("%" PRIu64 " unsent messages were copied from the corrupt store", salvage.messages);
-    outbox_count_loss(outbox, LOSS_UNSENT_SALVAGED, salvage.messages);
     return salvage.messages;
 }
