@@ -26,6 +26,30 @@ int message_decode(struct message *message, const struct topic *topic, struct by
                                       : summary_decode(payload, &message->summary, err);
 }
 
+bool message_read_topic(struct bytes name, struct topic *topic, uint64_t *malformed)
+{
+    if (topic_parse(name, topic))
+        return true;
+    message_warn_malformed(malformed, name, "no rack or phone has such a name");
+    return false;
+}
+
+bool message_read(struct message *message, const struct topic *topic, struct bytes payload, uint64_t *malformed)
+{
+    struct error err;
+
+    if (message_decode(message, topic, payload, &err) == 0)
+        return true;
+    message_warn_malformed(malformed, bytes_of_text(topic_name(topic->kind, topic->rack, topic->leaf).text),
+                           err.message);
+    return false;
+}
+
+struct table_key message_key(enum topic_kind kind, const char *rack, const char *leaf)
+{
+    return (struct table_key){bytes_hash(bytes_of_text(rack)) + kind, bytes_hash(bytes_of_text(leaf))};
+}
+
 void message_open_json(const char *type, const struct topic *topic, struct json *json)
 {
     json_open_object(json, NULL);
@@ -75,6 +99,26 @@ void message_end_json(struct json *json)
 {
     json_close_object(json);
     json_end_line(json);
+}
+
+void message_print(const struct message *message, struct feed_text *text)
+{
+    struct json json = {.out = stdout};
+
+    if (!text) {
+        message_write_json(message, &json);
+        message_end_json(&json);
+        return;
+    }
+    feed_text_begin(text, message->topic.rack, message->topic.leaf, message->stamp.wall_ns);
+    if (message->topic.kind == TOPIC_SUMMARY)
+        feed_text_summary(&message->summary);
+    else if (message->topic.kind == TOPIC_ALERT)
+        feed_text_alert(text, &message->alert);
+    else if (message->topic.kind == TOPIC_STATE)
+        feed_text_state(text, &message->state);
+    else
+        feed_text_status(&message->status);
 }
 
 void message_warn_malformed(uint64_t *count, struct bytes topic, const char *why)

@@ -1,5 +1,7 @@
-/* One message from the broker, decoded and checked. */
+/* One message from the broker: decoded, checked and printed. */
 #pragma once
+#include "base/table.h"
+#include "output/feed_text.h"
 #include "transport/codec/codec.h"
 
 /* Large: keep it off the stack. */
@@ -18,6 +20,17 @@ struct message {
 /* A status, state, summary or alert. Returns 0 or -EBADMSG. */
 MUST_CHECK int message_decode(struct message *message, const struct topic *topic, struct bytes payload,
                               struct error *err);
+
+/* These two count what cannot be read in `*malformed`, as message_warn_malformed() does. */
+MUST_CHECK bool message_read_topic(struct bytes name, struct topic *topic, uint64_t *malformed);
+MUST_CHECK bool message_read(struct message *message, const struct topic *topic, struct bytes payload,
+                             uint64_t *malformed);
+
+/* A table key for a topic. */
+struct table_key message_key(enum topic_kind kind, const char *rack, const char *leaf);
+
+/* Its line of the feed, on stdout: for people, or as JSON if `text` is NULL. */
+void message_print(const struct message *message, struct feed_text *text);
 
 /* Opens the line's object, with `type`, `rack` and any `device`. */
 void message_open_json(const char *type, const struct topic *topic, struct json *json);

@@ -53,3 +53,5 @@ BOUND(REPLIES_BYTES_MAX, 256 * KIB, AS_BYTES, "Replies that wait to be sent", LO
 BOUND_GROUP("Recordings")
 
 BOUND_GROUP("jankctl and the bridge")
+BOUND(RETAINED_TOPICS_MAX, 16384, AS_NUMBER, "Retained topics that one command reads; use --rack beyond it", LOSS_NONE)
+BOUND(RETAINED_BYTES_MAX, 64 * MIB, AS_BYTES, "Their size together", LOSS_NONE)

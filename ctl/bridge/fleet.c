@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "ctl/reader.h"
 #include "model/readings.h"
 
 #define READING_LASTS_NS (45 * NS_PER_S) /* Beyond the period; phones are polled every 10 s. */
@@ -47,17 +46,17 @@ void fleet_done(struct fleet *fleet)
 
 struct bridged_rack *fleet_rack(const struct fleet *fleet, const char *name)
 {
-    return table_find(fleet->racks, reader_key(TOPIC_STATUS, name, ""));
+    return table_find(fleet->racks, message_key(TOPIC_STATUS, name, ""));
 }
 
 struct bridged_phone *fleet_phone(const struct fleet *fleet, const char *rack, const char *id)
 {
-    return table_find(fleet->phones, reader_key(TOPIC_STATE, rack, id));
+    return table_find(fleet->phones, message_key(TOPIC_STATE, rack, id));
 }
 
 struct bridged_phone *fleet_add_phone(struct fleet *fleet, const struct topic *topic, int64_t now_ns)
 {
-    struct bridged_phone *phone = table_add(fleet->phones, reader_key(TOPIC_STATE, topic->rack, topic->leaf));
+    struct bridged_phone *phone = table_add(fleet->phones, message_key(TOPIC_STATE, topic->rack, topic->leaf));
 
     if (!phone) {
         fleet->phones_refused++;
@@ -116,7 +115,7 @@ void fleet_take_status(struct fleet *fleet, const struct message *message, struc
     const bool is_first = !rack;
 
     if (is_first) {
-        rack = table_add(fleet->racks, reader_key(TOPIC_STATUS, message->topic.rack, ""));
+        rack = table_add(fleet->racks, message_key(TOPIC_STATUS, message->topic.rack, ""));
         if (!rack) {
             fleet->racks_refused++;
             return;

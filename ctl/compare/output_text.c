@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "ctl/compare/output.h"
-#include "ctl/terminal.h"
 #include "output/forms.h"
+#include "output/terminal.h"
 
 enum column { NAME, BEFORE, AFTER, CHANGE, INTERVAL, CONFIDENCE, FINDING, COLUMN_COUNT };
 enum { CELL_MAX = 64 };

@@ -1,13 +1,10 @@
 /* jankctl sessions */
 #include "base/clock.h"
 #include "base/log.h"
+#include "ctl/client.h"
 #include "ctl/commands.h"
-#include "ctl/sessions/racks.h"
 #include "ctl/sessions/words.h"
-#include "ctl/terminal.h"
-
-static const char usage[] = "usage: jankctl sessions [--rack R] [--device S] [--since 1h] [--json]\n\n"
-                            "Lists what jankctl pull can fetch, the newest first.\n";
+#include "output/terminal.h"
 
 struct line {
     const char *rack;
@@ -113,22 +110,25 @@ static int list_rack(struct client *client, int64_t wait_ns, void *context, stru
 
 int command_sessions(int argc, char **argv)
 {
-    const struct syntax syntax = {.usage = usage, .allowed = OPTION_RACK | OPTION_DEVICE | OPTION_SINCE};
     struct options options;
+    const struct command_syntax syntax = {
+        .about = "Lists what jankctl pull can fetch, the newest first.",
+        .options =
+            OPTIONS(RACK_OPTION(&options, "only this rack"), DEVICE_OPTION(&options, "only this phone"),
+                    {"since", "TIME", "only what is newer than this, such as 1h", .duration_ns = &options.since_ns}),
+    };
     struct listing listing = {.options = &options};
     struct client *client = NULL;
     struct error err;
-    const int status = options_read(argc, argv, &syntax, &options);
+    const int status = command_line_read(argc, argv, &syntax, &options);
 
-    if (status != OPTIONS_GO_ON)
+    if (status != OPTIONS_PARSED)
         return status;
     int result = client_open(&options, &client, &err);
     if (result == 0)
-        result = racks_ask(client, &options, list_rack, &listing, &err);
+        result = client_ask_racks(client, list_rack, &listing, &err);
     client_close(client);
-    if (result < 0)
-        log_error("%s", err.message);
-    else if (listing.count == 0)
+    if (result >= 0 && listing.count == 0)
         log_info("no sessions");
-    return result < 0 || fflush(stdout) != 0 ? EXIT_FAILED : EXIT_DONE;
+    return command_finish(result, &err);
 }

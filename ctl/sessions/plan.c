@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "ctl/sessions/racks.h"
 #include "ctl/sessions/words.h"
 #include "transport/codec/session.h"
 
@@ -127,7 +126,7 @@ static int ask_rack(struct client *client, int64_t wait_ns, void *context, struc
 int plan_ask(struct plan *plan, struct client *client, const struct session_wish *wish, struct error *err)
 {
     const bool has_rack = client_rack(client)[0];
-    const int found = racks_ask(client, wish->options, ask_rack, &(struct asking){plan, wish}, err);
+    const int found = client_ask_racks(client, ask_rack, &(struct asking){plan, wish}, err);
 
     if (found != 0)
         return found < 0 ? found : 0;

@@ -1,6 +1,6 @@
 /* What a pull is to fetch. It is saved beside the output, so that the same command resumes the same pull. */
 #pragma once
-#include "ctl/control/client.h"
+#include "ctl/client.h"
 #include "ctl/sessions/pull.h"
 #include "transport/segment.h"
 

@@ -70,13 +70,11 @@ static void empty_folder(const struct pull *pull)
         closedir(folder);
 }
 
-static int make_plan(struct pull *pull, struct options *options, struct error *err)
+static int make_plan(struct pull *pull, struct error *err)
 {
     const bool resumes = plan_load(&pull->plan, pull->folder_fd, pull->wish);
+    int result = client_choose_rack(pull->client, resumes ? pull->plan.heading.rack : pull->wish->options->rack, err);
 
-    if (resumes)
-        options->rack = pull->plan.heading.rack;
-    int result = client_open(options, &pull->client, err);
     if (result < 0 || resumes)
         return result;
     empty_folder(pull);
@@ -198,15 +196,13 @@ static int fetch_and_join(struct pull *pull, struct error *err)
     return 0;
 }
 
-int session_pull(const struct session_wish *wish, const char *path, struct error *err)
+int session_pull(struct client *client, const struct session_wish *wish, const char *path, struct error *err)
 {
-    struct pull pull = {.wish = wish, .path = path, .folder_fd = -1};
-    struct options options = *wish->options;
+    struct pull pull = {.wish = wish, .path = path, .client = client, .folder_fd = -1};
     int result = session_check_path(path, err);
 
-    if (result == 0 && (result = open_folder(&pull, err)) == 0 && (result = make_plan(&pull, &options, err)) == 0)
+    if (result == 0 && (result = open_folder(&pull, err)) == 0 && (result = make_plan(&pull, err)) == 0)
         result = fetch_and_join(&pull, err);
-    client_close(pull.client);
     plan_done(&pull.plan);
     if (pull.folder_fd >= 0) {
         rmdir(pull.folder); /* Fails while there is something to resume. */

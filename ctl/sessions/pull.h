@@ -1,6 +1,6 @@
 /* Pulls a raw session from its rack into a file, which is a Perfetto trace for every kind of phone. */
 #pragma once
-#include "ctl/options.h"
+#include "ctl/client.h"
 
 /* Set `options`, and one of `alert`, `run`, `record`, `last_ns` and `from`. */
 struct session_wish {
@@ -18,9 +18,10 @@ struct session_wish {
 
 #define PULL_PATIENCE_NS (120 * NS_PER_S)
 
-/* Opens a connection of its own. Progress and what is missing go to stderr; it fails only if nothing is left. Until it
+/* Chooses the client's rack. Progress and what is missing go to stderr; it fails only if nothing is left. Until it
  * is whole the pull lies in the folder `path`.part, from which a call with the same wish resumes. */
-MUST_CHECK int session_pull(const struct session_wish *wish, const char *path, struct error *err);
+MUST_CHECK int session_pull(struct client *client, const struct session_wish *wish, const char *path,
+                            struct error *err);
 
 /* Whether `path` is fit to be pulled to. */
 MUST_CHECK int session_check_path(const char *path, struct error *err);

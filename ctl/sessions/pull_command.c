@@ -7,27 +7,7 @@
 #include "ctl/sessions/plan.h"
 #include "ctl/sessions/words.h"
 
-#define RECORD_DEFAULT_NS (10 * NS_PER_S)
 #define LOOK_AGAIN_NS (500 * NS_PER_MS)
-
-static const char pull_usage[] =
-    "usage: jankctl pull --alert ID -o FILE\n"
-    "       jankctl pull --run ID -o FILE\n"
-    "       jankctl pull --record ID -o FILE\n"
-    "       jankctl pull --device S --last 60s -o FILE\n"
-    "       jankctl pull --device S --from TIME [--to TIME] -o FILE\n\n"
-    "Fetches a raw session as a Perfetto trace, for jankd analyze or the Perfetto UI. If it is cut off, the same\n"
-    "command resumes it. TIME is 2026-03-01T09:30:00Z (local without the Z), @SECONDS, or 5m for that long ago.\n\n"
-    "  --rack NAME        the rack to ask; else it is looked for\n"
-    "  -o, --out FILE     where it goes\n"
-    "  --wait DURATION    give up once nothing has come for this long (default: 2m)\n";
-
-static const char record_usage[] =
-    "usage: jankctl record --device S [--for 10s] [-o FILE]\n\n"
-    "Records a phone now, an Android phone with the deep profile, and prints the id for jankctl pull --record.\n\n"
-    "  --for DURATION     from 1s to 1h (default: 10s)\n"
-    "  --rack NAME        the rack to ask; else it is looked for\n"
-    "  -o, --out FILE     wait for its end, and pull it\n";
 
 static int check_wish(const struct session_wish *wish, const char *path, struct error *err)
 {
@@ -49,39 +29,42 @@ static int check_wish(const struct session_wish *wish, const char *path, struct 
     return path ? 0 : error_set(err, -EINVAL, "name a file with -o");
 }
 
-static int finish(int result, const struct error *err)
-{
-    if (result < 0)
-        log_error("%s", err->message);
-    return result < 0 || fflush(stdout) != 0 ? EXIT_FAILED : EXIT_DONE;
-}
-
 int command_pull(int argc, char **argv)
 {
     struct options options;
     struct session_wish wish = {.options = &options};
     const char *path = NULL;
     struct error err;
-    const struct syntax syntax = {.usage = pull_usage,
-                                  .allowed = OPTION_RACK | OPTION_DEVICE,
-                                  .own = {{"alert", .text = &wish.alert},
-                                          {"run", .text = &wish.run},
-                                          {"record", .text = &wish.record},
-                                          {"last", .duration_ns = &wish.last_ns},
-                                          {"from", .text = &wish.from},
-                                          {"to", .text = &wish.to},
-                                          {"wait", .duration_ns = &wish.patience_ns},
-                                          {"out", .text = &path}}};
-    const int status = options_read(argc, argv, &syntax, &options);
+    struct client *client = NULL;
+    const struct command_syntax syntax = {
+        .usage = "--alert ID -o FILE\n--run ID -o FILE\n--record ID -o FILE\n--device SERIAL --last 60s -o "
+                 "FILE\n--device SERIAL --from WHEN [--to WHEN] -o FILE",
+        .about = "Fetches a raw session as a Perfetto trace, for jankd analyze or the Perfetto UI. If it is cut off, "
+                 "the same command resumes it. WHEN is 2026-03-01T09:30:00Z (local without the Z), @SECONDS, or 5m for "
+                 "that long ago.",
+        .options = OPTIONS({"alert", "ID", "the stretch around this alert", .text = &wish.alert},
+                           {"run", "ID", "this run", .text = &wish.run},
+                           {"record", "ID", "what jankctl record made", .text = &wish.record},
+                           {"last", "TIME", "the phone's latest stretch of this length", .duration_ns = &wish.last_ns},
+                           {"from", "WHEN", "the start of a range", .text = &wish.from},
+                           {"to", "WHEN", "its end; else now", .text = &wish.to}, DEVICE_OPTION(&options, "the phone"),
+                           RACK_OPTION(&options, "the rack to ask; else it is looked for"),
+                           {"out", "FILE", "where it goes", .text = &path, .letter = 'o'},
+                           {"wait", "TIME", "give up once nothing has come for this long",
+                            .duration_ns = &wish.patience_ns, .fallback = "2m"}),
+    };
+    const int status = command_line_read(argc, argv, &syntax, &options);
 
-    if (status != OPTIONS_GO_ON)
+    if (status != OPTIONS_PARSED)
         return status;
-    if (check_wish(&wish, path, &err) < 0) {
-        log_error("%s; see jankctl pull --help", err.message);
-        return EXIT_USAGE;
-    }
+    if (check_wish(&wish, path, &err) < 0)
+        return options_mistake("%s", err.message);
     wish.prints_json = options.json;
-    return finish(session_pull(&wish, path, &err), &err);
+    int result = client_new(&options, 0, &client, &err);
+    if (result == 0)
+        result = session_pull(client, &wish, path, &err);
+    client_close(client);
+    return command_finish(result, &err);
 }
 
 static int start_recording(struct client *client, int64_t duration_ns, char id[STATUS_NAME_MAX], struct error *err)
@@ -103,13 +86,10 @@ static int await_end(struct client *client, const struct session_wish *wish, int
 {
     const int64_t deadline_ns = clock_mono_ns() + duration_ns + PULL_PATIENCE_NS;
     struct plan plan = {0};
-    const Jankd__V1__Reply *stray = NULL;
     int result = 0;
 
     do {
-        for (const int64_t until_ns = clock_mono_ns() + LOOK_AGAIN_NS;
-             client_next_reply(client, until_ns, &stray, err) == 0;)
-            continue;
+        client_idle(client, clock_mono_ns() + LOOK_AGAIN_NS);
         result = plan_ask(&plan, client, wish, err);
     } while ((result == -ETIMEDOUT || (result == 0 && plan.heading.is_open)) && clock_mono_ns() < deadline_ns);
     plan_done(&plan);
@@ -146,7 +126,7 @@ static int record(struct options *options, int64_t duration_ns, const char *path
         fflush(stdout);
         log_info("recording %s for %s", options->device, units_duration(duration_ns).text);
         if (path && (result = await_end(client, &wish, duration_ns, err)) == 0)
-            result = session_pull(&wish, path, err);
+            result = session_pull(client, &wish, path, err);
     }
     client_close(client);
     return result;
@@ -155,19 +135,23 @@ static int record(struct options *options, int64_t duration_ns, const char *path
 int command_record(int argc, char **argv)
 {
     struct options options;
-    int64_t duration_ns = RECORD_DEFAULT_NS;
+    int64_t duration_ns = 0;
     const char *path = NULL;
     struct error err;
-    const struct syntax syntax = {.usage = record_usage,
-                                  .allowed = OPTION_RACK | OPTION_DEVICE,
-                                  .own = {{"for", .duration_ns = &duration_ns}, {"out", .text = &path}}};
-    const int status = options_read(argc, argv, &syntax, &options);
+    const struct command_syntax syntax = {
+        .usage = "--device SERIAL [--for TIME] [-o FILE]",
+        .about =
+            "Records a phone now, an Android phone with the deep profile, and prints the id for jankctl pull --record.",
+        .options = OPTIONS(DEVICE_OPTION(&options, "the phone"),
+                           RACK_OPTION(&options, "the rack to ask; else it is looked for"),
+                           {"for", "TIME", "from 1s to 1h", .duration_ns = &duration_ns, .fallback = "10s"},
+                           {"out", "FILE", "wait for its end, and pull it", .text = &path, .letter = 'o'}),
+    };
+    const int status = command_line_read(argc, argv, &syntax, &options);
 
-    if (status != OPTIONS_GO_ON)
+    if (status != OPTIONS_PARSED)
         return status;
-    if (!options.device) {
-        log_error("name a phone with --device; see jankctl record --help");
-        return EXIT_USAGE;
-    }
-    return finish(record(&options, duration_ns, path, &err), &err);
+    if (!options.device)
+        return options_mistake("name a phone with --device");
+    return command_finish(record(&options, duration_ns, path, &err), &err);
 }

@@ -1,8 +1,8 @@
 /* Any bytes as each INI file: jankd's, jankctl's and the bridge's receivers. What is accepted must also resolve. */
 #include "agent/config/config.h"
 #include "capture/live.h"
-#include "ctl/access.h"
 #include "ctl/bridge/receivers.h"
+#include "ctl/command_line.h"
 #include "memory_file.h"
 
 static void read_as_agent(struct bytes content)

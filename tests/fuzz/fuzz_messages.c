@@ -1,7 +1,7 @@
 /* All that comes from the broker: topics, queries, replies, checkups, and the messages that jankctl prints. */
 #include <assert.h>
 
-#include "ctl/watch/lines.h"
+#include "ctl/message.h"
 #include "output/rack_writer.h"
 #include "transport/codec/fields.h"
 #include "transport/codec/session.h"
@@ -13,8 +13,8 @@ static void print_message(enum topic_kind kind, struct bytes payload)
 
     if (message_decode(&message, &(struct topic){kind, "lab", "phone"}, payload, &err) < 0)
         return;
-    lines_show_message(&(struct lines){.json = true}, &message);
-    lines_show_message(&(struct lines){.json = false}, &message);
+    message_print(&message, NULL);
+    message_print(&message, &(struct feed_text){0});
 }
 
 static void read_session(const Jankd__V1__Session *session)

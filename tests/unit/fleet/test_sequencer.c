@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "ctl/feed/sequencer.h"
+#include "ctl/sequencer.h"
 #include "unit/support/unit.h"
 
 enum { STORE = 1, OTHER_STORE = 2 };

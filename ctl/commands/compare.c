@@ -1,0 +1,160 @@
+/* jankctl compare: did this build get worse? */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/spelling.h"
+#include "ctl/commands.h"
+#include "ctl/compare/output.h"
+#include "ctl/result_file.h"
+#include "model/budget.h"
+
+struct request {
+    enum side side; /* Whose results are being named; SIDE_COUNT before either. */
+    size_t counts[SIDE_COUNT];
+    const char *paths[SIDE_COUNT][SIDE_RUNS_MAX];
+    size_t ignored_count;
+    bool as_markdown;
+    struct budgets budgets; /* For `min_frames` alone. */
+    struct comparison comparison;
+};
+
+static int take_result(void *context, const char *path, struct error *err)
+{
+    struct request *request = context;
+
+    if (request->side == SIDE_COUNT)
+        return error_set(err, -EINVAL, "put --baseline or --candidate before %s", path);
+    if (strncmp(path, "--", 2) == 0)
+        return error_set(err, -EINVAL, "name a result before %s", path);
+    if (request->counts[request->side] == SIDE_RUNS_MAX)
+        return error_set(err, -E2BIG, "a side takes at most %d results", SIDE_RUNS_MAX);
+    request->paths[request->side][request->counts[request->side]++] = path;
+    return 0;
+}
+
+static int take_baseline(void *context, const char *path, struct error *err)
+{
+    ((struct request *)context)->side = BASELINE;
+    return take_result(context, path, err);
+}
+
+static int take_candidate(void *context, const char *path, struct error *err)
+{
+    ((struct request *)context)->side = CANDIDATE;
+    return take_result(context, path, err);
+}
+
+static int take_figure(void *context, const char *name, struct error *err)
+{
+    const enum metric metric = metric_named(name);
+    struct spelling spelling = {.typed = name};
+
+    for (enum metric other = 0; other < METRIC_COUNT; other++)
+        spelling_offer(&spelling, metric_kinds[other].name);
+    if (metric == METRIC_COUNT)
+        return error_set(err, -EINVAL, "there is no metric \"%s\"%s%s", name, spelling.best ? "; the nearest is " : "",
+                         spelling.best ? spelling.best : "");
+    if (metric_kinds[metric].sense == NEITHER_IS_BETTER)
+        return error_set(err, -EINVAL, "more %s is neither better nor worse, so it cannot decide", name);
+    ((struct request *)context)->comparison.figures[metric].decides = true;
+    return 0;
+}
+
+static int take_ignored(void *context, const char *name, struct error *err)
+{
+    struct request *request = context;
+
+    if (request->ignored_count == CONDITIONS_MAX)
+        return error_set(err, -E2BIG, "at most %d conditions can be ignored", CONDITIONS_MAX);
+    request->comparison.conditions.ignored[request->ignored_count++] = name;
+    return 0;
+}
+
+static int take_min_frames(void *context, const char *value, struct error *err)
+{
+    return budgets_set_min_frames(&((struct request *)context)->budgets, value, err);
+}
+
+/* One run named twice would pass for two that agree. */
+static bool was_named_before(const struct request *request, enum side side, size_t index)
+{
+    for (size_t i = 0; i < index; i++) {
+        if (result_file_is(request->paths[side][i], request->paths[side][index]))
+            return true;
+    }
+    return false;
+}
+
+static int read_side(struct request *request, enum side side, struct error *err)
+{
+    for (size_t i = 0; i < request->counts[side]; i++) {
+        const char *path = request->paths[side][i];
+        struct run_result *result = NULL;
+
+        if (was_named_before(request, side, i)) {
+            comparison_leave_out(&request->comparison, path, "it is named twice, and counts once");
+            continue;
+        }
+        const int code = result_file_read(path, &result, err);
+        if (code < 0)
+            return code;
+        comparison_add(&request->comparison, side, path, result);
+        free(result);
+    }
+    return 0;
+}
+
+static int compare(struct request *request, bool as_json, struct error *err)
+{
+    struct comparison *comparison = &request->comparison;
+
+    comparison->min_frames = request->budgets.min_frames;
+    if (read_side(request, BASELINE, err) < 0 || read_side(request, CANDIDATE, err) < 0)
+        return -EINVAL;
+    comparison_judge(comparison);
+    if (as_json)
+        comparison_print_json(comparison);
+    else if (request->as_markdown)
+        comparison_print_markdown(comparison);
+    else
+        comparison_print_text(comparison);
+    return fflush(stdout) != 0 || ferror(stdout) ? error_from_errno(err, "cannot write the output") : 0;
+}
+
+int command_compare(int argc, char **argv)
+{
+    static struct request kept; /* Too large for the stack. */
+    struct request *request = &kept;
+    const struct command_syntax syntax = {
+        .usage = "--baseline RESULT... --candidate RESULT... [OPTION...]",
+        .about = "Compares repeated runs of two builds, at least three of each. A RESULT is a file of --out or a "
+                 "folder of --artifacts. Exits with 3 for a regression, and with 4 if it cannot tell.",
+        .options = OPTIONS(
+            {"baseline", "RESULT...", "the runs of the build before", .take = take_baseline, .is_required = true},
+            {"candidate", "RESULT...", "the runs of the build in question", .take = take_candidate,
+             .is_required = true},
+            {"figure", "METRIC", "let only this figure decide; may be repeated", .take = take_figure},
+            {"ignore", "NAME", "compare although this condition differs, such as os_build; may be repeated",
+             .take = take_ignored},
+            {"min-frames", "N", "leave out a run that drew fewer; 50 unless set", .take = take_min_frames},
+            {"markdown", NULL, "print Markdown", .flag = &request->as_markdown}),
+        .take_operand = take_result,
+        .context = request,
+    };
+    struct options options;
+    struct error err;
+
+    request->side = SIDE_COUNT;
+    request->budgets.min_frames = BUDGET_MIN_FRAMES;
+    const int status = command_line_read_offline(argc, argv, &syntax, &options);
+    if (status != OPTIONS_PARSED)
+        return status;
+    if (options.json && request->as_markdown)
+        return options_mistake("choose --json or --markdown");
+    if (compare(request, options.json, &err) < 0)
+        return command_finish(-EIO, &err);
+    const enum finding finding = request->comparison.finding;
+    return finding == FINDING_REGRESSION     ? EXIT_BUDGET_MISSED
+           : finding == FINDING_INCONCLUSIVE ? EXIT_INCONCLUSIVE
+                                             : EXIT_DONE;
+}

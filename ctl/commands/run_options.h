@@ -1,0 +1,29 @@
+/* What the command line of `jankctl run` asks for. */
+#pragma once
+#include "ctl/command_line.h"
+#include "model/budget.h"
+#include "model/summary.h"
+
+/* How long --best-effort waits for each answer. */
+#define BEST_EFFORT_PATIENCE_NS (3 * NS_PER_S)
+
+enum run_verb { VERB_COMMAND = -1, VERB_START, VERB_MARK, VERB_STOP };
+enum run_form { FORM_OUT, FORM_JUNIT, FORM_MARKDOWN, FORM_HTML, FORM_COUNT };
+
+struct run_options {
+    int verb; /* An enum run_verb. */
+    struct options options;
+    struct run_label label; /* With `mark` and `stop`, an empty id means the phone's open run. */
+    const char *app;
+    const char *step;
+    enum trace_profile profile;
+    int64_t wait_ns;
+    int64_t expire_ns;
+    bool is_best_effort;
+    struct budgets budgets;
+    const char *paths[FORM_COUNT];
+    const char *artifacts;
+};
+
+/* Returns as options_parse() does. */
+MUST_CHECK int run_options_read(int argc, char **argv, struct run_options *asked);

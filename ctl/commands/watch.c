@@ -1,0 +1,188 @@
+/* jankctl watch: the live feed, in which a status or state appears only when it has changed. */
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "ctl/commands.h"
+#include "ctl/feed.h"
+#include "model/bounds.h"
+#include "output/terminal.h"
+
+#define SIGNAL_CHECK_NS (500 * NS_PER_MS) /* For a signal that comes just before the wait. */
+
+/* What is known of a retained topic. Forgetting one only prints it again. */
+struct shown {
+    uint64_t digest;
+    bool has_status; /* Of a rack. */
+    bool has_device; /* A rack that has the phone of --device. */
+};
+
+struct watch {
+    struct options options;
+    bool alerts_only;
+    struct table *shown;
+    struct feed_text text;
+    uint64_t forgotten;
+    struct feed feed;
+};
+
+static volatile sig_atomic_t is_interrupted;
+
+static void interrupt(int signal_number)
+{
+    (void)signal_number;
+    is_interrupted = 1;
+}
+
+static struct shown *shown_of(struct watch *watch, enum topic_kind kind, const char *rack, const char *device)
+{
+    const struct table_key key = message_key(kind, rack, device);
+    struct shown *shown = table_find(watch->shown, key);
+
+    if (!shown)
+        return table_add_evicting(watch->shown, key, &watch->forgotten);
+    table_make_newest(watch->shown, shown);
+    return shown;
+}
+
+/* Equal for two statuses or states of which the second is not worth a line. */
+static uint64_t digest_of(const struct message *message, bool as_json)
+{
+    const struct rack_status *status = &message->status;
+    const struct device_state *state = &message->state;
+    struct buffer shown = {.limit = MESSAGE_MAX};
+
+    if (message->topic.kind == TOPIC_STATUS && as_json) {
+        stamp_encode(&message->stamp, &shown);
+        status_encode(status, &shown);
+    } else if (message->topic.kind == TOPIC_STATUS) {
+        buffer_printf(&shown, "%s %s %" PRIu64 " %s", terminal_presence(status).text, status->run_id,
+                      terminal_dropped(status), status->problem);
+    } else if (as_json) {
+        state_encode(state, &shown);
+    } else {
+        buffer_printf(&shown, "%s\n%s\n%s\n%s\n%s\n%s\n%s\n%s", state->state, state->detail, state->fix, state->model,
+                      state->os_version, state->rung, state->rung[0] ? state->profile : "", state->usb_port);
+    }
+    const uint64_t digest = bytes_hash(buffer_bytes(&shown));
+    buffer_done(&shown);
+    return digest;
+}
+
+static void show_if_new(struct watch *watch, struct shown *shown, const struct message *message)
+{
+    const uint64_t digest = digest_of(message, watch->options.json);
+
+    if (digest != shown->digest && !watch->alerts_only)
+        message_print(message, watch->options.json ? NULL : &watch->text);
+    shown->digest = digest;
+}
+
+static void take_status(struct watch *watch, const struct message *message)
+{
+    const struct options *options = &watch->options;
+    struct shown *shown = shown_of(watch, TOPIC_STATUS, message->topic.rack, "");
+    const bool is_first = !shown->has_status;
+
+    shown->has_status = true;
+    if (options->device && !options->rack && !shown->has_device)
+        return;
+    show_if_new(watch, shown, message);
+    if (!message->status.online && is_first && options->since_ns > 0)
+        log_warning("rack %s is offline; its history will come when it is back", message->topic.rack);
+}
+
+static void take(void *context, const struct message *message)
+{
+    struct watch *watch = context;
+    const struct topic *topic = &message->topic;
+
+    if (ferror(stdout)) /* After a signal has broken one write, the next would block again. */
+        return;
+    if (topic->kind == TOPIC_STATUS) {
+        take_status(watch, message);
+    } else if (topic->kind == TOPIC_STATE) {
+        shown_of(watch, TOPIC_STATUS, topic->rack, "")->has_device = true;
+        show_if_new(watch, shown_of(watch, TOPIC_STATE, topic->rack, topic->leaf), message);
+    } else {
+        message_print(message, watch->options.json ? NULL : &watch->text);
+    }
+}
+
+static void take_gap(void *context, const struct topic *topic, const struct gap *gap)
+{
+    struct watch *watch = context;
+    const uint64_t count = gap->last_seq - gap->first_seq + 1;
+    struct json json = {.out = stdout};
+
+    if (ferror(stdout))
+        return;
+    if (watch->options.json) {
+        message_open_json("gap", topic, &json);
+        json_text(&json, "stream", topic_kind_name(topic->kind));
+        message_write_store_id(gap->store_id, &json);
+        json_count(&json, "first_seq", gap->first_seq);
+        json_count(&json, "last_seq", gap->last_seq);
+        json_count(&json, "count", count);
+        json_text(&json, "reason", gap->reason == GAP_EXPIRED ? "expired" : "no_answer");
+        message_end_json(&json);
+        return;
+    }
+    feed_text_begin(&watch->text, topic->rack, topic->leaf, UNKNOWN);
+    terminal_print(TONE_WARNING, 0, "%-9s %" PRIu64 " %s message%s (%" PRIu64 " to %" PRIu64 "): %s", "GAP", count,
+                   topic_kind_name(topic->kind), count == 1 ? "" : "s", gap->first_seq, gap->last_seq,
+                   gap->reason == GAP_EXPIRED ? "no longer on the rack" : "the rack does not answer");
+    putchar('\n');
+}
+
+static void take_removal(void *watch, const struct topic *topic)
+{
+    *shown_of(watch, topic->kind, topic->rack, topic->leaf) = (struct shown){0};
+}
+
+static int follow(struct feed *feed)
+{
+    while (!is_interrupted && !ferror(stdout)) {
+        const int64_t due_ns = feed_turn(feed);
+
+        if (!ferror(stdout))
+            mqtt_wait(feed->mqtt, min_i64(due_ns, clock_mono_ns() + SIGNAL_CHECK_NS));
+    }
+    if (!ferror(stdout))
+        feed_turn(feed);
+    const int status = command_finish(0, NULL);
+    if (is_interrupted && sequencer_held_count(feed->sequencer) > 0)
+        log_warning("%zu messages were still waiting for earlier ones", sequencer_held_count(feed->sequencer));
+    return status;
+}
+
+int command_watch(int argc, char **argv)
+{
+    static struct watch watch; /* Too large for the stack. */
+    const struct command_syntax syntax = {
+        .about = "Prints summaries, alerts and changes of state as they come, each once and in order.",
+        .options =
+            OPTIONS(RACK_OPTION(&watch.options, "only this rack"), DEVICE_OPTION(&watch.options, "only this phone"),
+                    {"alerts", NULL, "only alerts", .flag = &watch.alerts_only},
+                    {"since", "TIME", "first fetch this much history from the racks, such as 1h",
+                     .duration_ns = &watch.options.since_ns}),
+    };
+    const struct feed_hooks hooks = {NULL, take, take_gap, take_removal, &watch};
+    const struct sigaction action = {.sa_handler = interrupt};
+    struct error err = {"out of memory"};
+    int status = command_line_read(argc, argv, &syntax, &watch.options);
+
+    if (status != OPTIONS_PARSED)
+        return status;
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    watch.shown = table_new(RETAINED_TOPICS_MAX, sizeof(struct shown));
+    const int result = watch.shown ? feed_open(&watch.feed, &watch.options, watch.alerts_only, hooks, &err) : -ENOMEM;
+    status = result < 0 ? command_finish(result, &err) : follow(&watch.feed);
+    feed_close(&watch.feed);
+    table_free(watch.shown);
+    return status;
+}

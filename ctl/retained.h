@@ -1,0 +1,50 @@
+/* What the broker retains: the newest payload of each topic, and what follows from them about racks and phones. */
+#pragma once
+#include "ctl/message.h"
+
+struct retained_topic {
+    struct topic topic;
+    struct buffer payload; /* Empty once it is cleared. It lasts until the topic's next message. */
+    bool is_readable;      /* This and the next two are of statuses and states alone. */
+    bool is_present;       /* A rack is online, or a phone attached. */
+    int64_t wall_ns;
+
+    size_t rank;
+    const struct retained_topic *same_phone; /* Its state on another rack. */
+};
+
+struct retained;
+
+/* NULL when out of memory. */
+struct retained *retained_new(void);
+void retained_free(struct retained *retained);
+
+/* False if there was no room. Warns of a status or state that cannot be read. */
+MUST_CHECK bool retained_take(struct retained *retained, const struct topic *topic, struct bytes payload);
+
+/* Walks the topics of one kind that are not cleared, by rack and phone. Messages may be taken meanwhile. */
+const struct retained_topic *retained_next(struct retained *retained, enum topic_kind kind,
+                                           const struct retained_topic *previous);
+
+#define RETAINED_FOR_EACH(entry, retained, kind)                                                                       \
+    for (const struct retained_topic *(entry) = NULL; ((entry) = retained_next(retained, kind, entry));)
+
+/* For a kind without a leaf. Empty if there is none. */
+struct bytes retained_payload(const struct retained *retained, enum topic_kind kind, const char *rack);
+
+/* A status or state, which lasts until the next call with this store. NULL if it is not readable. */
+const struct message *retained_decode(struct retained *retained, const struct retained_topic *entry);
+
+/* NULL if the rack has no readable status. */
+const struct retained_topic *retained_status(const struct retained *retained, const char *rack);
+bool retained_is_online(const struct retained *retained, const char *rack);
+
+/* Which racks have a state of one serial. Each is NULL if there is none. */
+struct whereabouts {
+    /* An online rack before an offline one, one where it is attached before one that has lost it, then the newest. */
+    const char *current;
+    const char *twin;   /* A second online rack that has the serial attached. */
+    const char *former; /* A rack that it has left. */
+};
+
+struct whereabouts retained_locate(const struct retained *retained, const char *device);
