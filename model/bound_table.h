@@ -18,6 +18,32 @@ BOUND(ADB_PATIENCE_S, 30, AS_SECONDS, "A phone's silence when it owes an answer"
 BOUND(LIVE_NOTES_MAX, 8, AS_NUMBER, "Reasons under a phone's `steps_down`", LOSS_STATUS_NOTES)
 
 BOUND_GROUP("iPhones")
+BOUND(DTX_MESSAGE_MAX, 16 * MIB, AS_BYTES, "One message of Instruments, and all unfinished ones together",
+      LOSS_DTX_BAD_HEADER)
+BOUND(DTX_UNFINISHED_MAX, 4, AS_NUMBER, "Unfinished messages of Instruments at once", LOSS_DTX_UNFINISHED_MESSAGE)
+BOUND(DTX_ARGUMENTS_MAX, 16, AS_NUMBER, "Arguments of a call from Instruments", LOSS_ARCHIVE_TOO_LARGE)
+BOUND(VALUE_DEPTH_MAX, 48, AS_NUMBER, "Levels of an archive, a property list or an XPC message", LOSS_ARCHIVE_TOO_LARGE)
+BOUND(ARCHIVE_ARENA_SIZE, 4 * MIB, AS_BYTES, "The objects of one archive; 350 processes take a tenth",
+      LOSS_ARCHIVE_TOO_LARGE)
+BOUND(ARCHIVE_VALUES_MAX, 1000000, AS_NUMBER, "References to objects in one archive", LOSS_ARCHIVE_TOO_LARGE)
+BOUND(ACTIVITY_STACK_MAX, 8192, AS_NUMBER, "Values that the signpost stream keeps; a phone starts afresh past 5,000",
+      LOSS_TRACE_TOO_LARGE)
+BOUND(ACTIVITY_MEMORY_SIZE, 2 * MIB, AS_BYTES, "Those values together", LOSS_TRACE_TOO_LARGE)
+BOUND(ACTIVITY_ITEM_MAX, 16 * KIB, AS_BYTES, "One of those values", LOSS_TRACE_TOO_LARGE)
+BOUND(ACTIVITY_TABLES_MAX, 16, AS_NUMBER, "Tables of the signpost stream", LOSS_TRACE_TOO_LARGE)
+BOUND(ACTIVITY_COLUMNS_MAX, 32, AS_NUMBER, "Columns of one such table", LOSS_TRACE_TOO_LARGE)
+BOUND(SIGNPOST_ARGUMENTS_MAX, 32, AS_NUMBER, "Arguments of a frame signpost", LOSS_SIGNPOSTS_UNKNOWN_LAYOUT)
+BOUND(CLOCK_LEAP_MAX_S, 600, AS_SECONDS, "How far a frame may be from the phone's other times",
+      LOSS_SIGNPOSTS_OFF_CLOCK)
+BOUND(TIMELINE_DISPLAYS_MAX, 4, AS_NUMBER, "Displays of one iPhone", LOSS_DISPLAYS_OVER_LIMIT)
+BOUND(FRONT_CHANGES_MAX, 16, AS_NUMBER, "Switches of apps while frames are held back", LOSS_APP_SWITCHES_OVER_LIMIT)
+BOUND(GPU_FIELDS_MAX, 64, AS_NUMBER, "Raw fields of the GPU's counters", LOSS_GPU_FIELDS_OVER_LIMIT)
+BOUND(RECORDING_CHUNK_MAX, 64 * KIB, AS_BYTES, "A chunk in a file of `jankd-ios record`", LOSS_RECORDING_DAMAGED)
+BOUND(PLIST_MESSAGE_MAX, 256 * KIB, AS_BYTES, "A property list from usbmuxd or lockdown", LOSS_NONE)
+BOUND(PLIST_COPY_MAX, 4 * MIB, AS_BYTES, "A binary one, with shared objects counted at each use", LOSS_NONE)
+BOUND(XPC_MESSAGE_MAX, MIB, AS_BYTES, "A tunnel's list of services", LOSS_NONE)
+BOUND(STREAM_IN_MAX, 512 * KIB, AS_BYTES, "An HTTP/2 frame, or a tunnel daemon's answer", LOSS_NONE)
+BOUND(MOUNT_COMMAND_MAX_S, 300, AS_SECONDS, "A run of `[ios] mount_command`", LOSS_NONE)
 
 BOUND_GROUP("Summaries, alerts, runs and reports")
 BOUND(LOSS_KINDS_MAX, 32, AS_NUMBER, "Kinds of loss in one list", LOSS_OTHER)

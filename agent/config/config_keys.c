@@ -7,7 +7,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "capture/android/live/android_finder.h"
-#include "capture/ios/finder.h"
+#include "capture/ios/ios_finder.h"
 #include "transport/topic.h"
 
 #define AGENT(field) SETTING_FIELD(struct agent_settings, field)

@@ -7,12 +7,11 @@
 #include "capture/android/perfetto/file.h"
 #include "capture/android/systrace/file.h"
 #include "capture/files/table/file.h"
-#include "capture/ios/files/formats.h"
+#include "capture/ios/dtx_file.h"
 
 /* The first that fits wins. Text comes before Perfetto, whose first byte is also a line feed. */
 static const struct file_format *const FORMATS[] = {
-    &dtx_recording_format, &dtx_stream_format, &systrace_format, &framestats_format,
-    &latency_format,       &perfetto_format,   &table_format,
+    &dtx_format, &systrace_format, &framestats_format, &latency_format, &perfetto_format, &table_format,
 };
 
 static const struct wrapper *const WRAPPERS[] = {

@@ -1,5 +1,5 @@
 /* Any bytes as the stream of activitytracetap, through the signposts to frames. */
-#include "capture/ios/decode/tap.h"
+#include "capture/ios/decode/signposts.h"
 #include "checked_sink.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

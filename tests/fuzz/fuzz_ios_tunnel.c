@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "../unit/ios/played_stream.h"
-#include "capture/ios/link/daemon.h"
-#include "capture/ios/link/directory.h"
-#include "capture/ios/wire/handshake.h"
+#include "capture/ios/link/service_directory.h"
+#include "capture/ios/link/tunnel.h"
+#include "capture/ios/link/tunnel_daemon.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

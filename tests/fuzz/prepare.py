@@ -18,7 +18,7 @@ _PARSERS = {
     "fuzz_capture_file": ["capture/files/**/*.c", "capture/android/systrace/*.c", "analysis/threads/slice_names.c"],
     "fuzz_config": ["agent/config/*.c", "base/units.c", "ctl/command_line.c", "ctl/bridge/receivers.c"],
     "fuzz_dumpsys": ["capture/android/dumpsys/*.c"],
-    "fuzz_ios_tunnel": ["capture/ios/link/daemon.c", "capture/ios/wire/handshake.c"],
+    "fuzz_ios_tunnel": ["capture/ios/link/tunnel_daemon.c", "capture/ios/link/tunnel.c"],
     "fuzz_perfetto": ["analysis/threads/slice_names.c"],
     "fuzz_run_result": ["output/read.c", "model/run/metric.c"],
     "fuzz_systrace": ["capture/android/systrace/*.c"],

@@ -9,9 +9,9 @@
 #include "agent/config/config_layers.h"
 #include "capture/android/adb/adb_shell.h"
 #include "capture/android/live/traced_wire.h"
-#include "capture/ios/link/daemon.h"
-#include "capture/ios/link/directory.h"
-#include "capture/ios/wire/handshake.h"
+#include "capture/ios/link/service_directory.h"
+#include "capture/ios/link/tunnel.h"
+#include "capture/ios/link/tunnel_daemon.h"
 #include "transport/codec/codec.h"
 #include "transport/mqtt/requests.h"
 

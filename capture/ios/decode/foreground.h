@@ -2,7 +2,7 @@
 #pragma once
 #include "capture/ios/wire/value.h"
 
-enum { FRONT_NAME_MAX = 128, FRONT_CHANGES_MAX = 16, FRONT_CUES_MAX = 16 };
+enum { FRONT_NAME_MAX = 128, FRONT_CUES_MAX = 16 };
 
 struct front {
     int64_t since_ns; /* UNKNOWN: from the start. */

@@ -5,8 +5,6 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
-#include "capture/ios/decode/clocks.h"
-#include "model/readings.h"
 
 enum { KIND_SCHEMA = 0, KIND_ROWS = 1, SCHEMA_LENGTH = 6, ROWS_LENGTH = 7, SCHEMA_RAW_FIELDS = 1, CELL_SIZE = 8 };
 enum { APS_SCHEMA_LENGTH = 5, APS_ROWS_LENGTH = 8, FIELD_NAME_MAX = 40 };

@@ -1,13 +1,14 @@
 /* The GPU's hardware counters (experimental): raw fields from rows that fit the phone's schema. Named counters such as
  * "ALU Limiter" would need the phone's JavaScript to be run, and are left out. */
 #pragma once
+#include "capture/ios/decode/mach_clocks.h"
 #include "capture/ios/wire/value.h"
 #include "model/event.h"
 #include "model/readings.h"
 
 #define GPU_FRESH_NS (10 * NS_PER_S)
 
-enum { GPU_FIELDS_MAX = 64, GPU_GAUGE_NAME_MAX = 64, GPU_SHAPES_MAX = 6, GPU_SHAPE_NAME_MAX = 16 };
+enum { GPU_GAUGE_NAME_MAX = 64, GPU_SHAPES_MAX = 6, GPU_SHAPE_NAME_MAX = 16 };
 
 enum gpu_state { GPU_NOT_CAPTURED, GPU_NO_ROWS, GPU_NOT_DECODABLE, GPU_VALID, GPU_MISSING };
 
@@ -32,8 +33,6 @@ struct gpu_counters {
         uint64_t count;
     } shapes[GPU_SHAPES_MAX];
 };
-
-struct clocks;
 
 bool gpu_counters_is_schema(const struct value *message);
 void gpu_counters_started(struct gpu_counters *counters, int64_t now_ns);

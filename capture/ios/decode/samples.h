@@ -1,6 +1,6 @@
 /* The samples that come about once a second: the graphics gauge and sysmontap. */
 #pragma once
-#include "capture/ios/decode/timeline.h"
+#include "capture/ios/decode/screen_timeline.h"
 
 #define SYSMON_CPU_ATTRIBUTE "cpuUsage"
 #define SYSMON_MEMORY_ATTRIBUTE "physFootprint"

@@ -2,8 +2,8 @@
 #pragma once
 #include <errno.h>
 
-#include "capture/ios/link/stream.h"
-#include "capture/ios/settings.h"
+#include "capture/ios/ios_finder.h"
+#include "capture/ios/link/service_stream.h"
 
 #define IOS_VERSION(major, minor) ((major)*100 + (minor))
 

@@ -1,5 +1,8 @@
 #include "capture/ios/link/tunnel.h"
 
+#include <arpa/inet.h>
+#include <errno.h>
+#include <jansson.h>
 #include <lwip/init.h>
 #include <lwip/ip6.h>
 #include <lwip/netif.h>
@@ -7,12 +10,13 @@
 #include <lwip/timeouts.h>
 #include <stdlib.h>
 
-#include "capture/ios/wire/handshake.h"
+#include "base/text.h"
 
 #define PROXY_SERVICE "com.apple.internal.devicecompute.CoreDeviceProxy"
+#define HANDSHAKE_MAGIC "CDTunnel"
 #define TIMER_PERIOD_NS (250 * NS_PER_MS) /* lwIP's fastest TCP timer. */
 
-enum { IPV6_HEADER_SIZE = 40, IPV6_LENGTH_OFFSET = 4 };
+enum { IPV6_HEADER_SIZE = 40, IPV6_LENGTH_OFFSET = 4, HANDSHAKE_MTU = 1280 };
 
 struct tunnel {
     struct stream proxy;
@@ -186,23 +190,51 @@ int tunnel_connect(struct tunnel *tunnel, uint16_t port, struct stream *stream, 
     return error_set(err, -EIO, "lwIP cannot open a connection inside the tunnel");
 }
 
+static bool read_answer(struct bytes text, struct handshake *handshake)
+{
+    json_t *answer = json_loadb((const char *)text.data, text.size, 0, NULL);
+    const char *phone = NULL;
+    const char *own = NULL;
+    json_int_t port = 0;
+    const bool is_whole = json_unpack(answer, "{s:s, s:I, s:{s:s}}", "serverAddress", &phone, "serverRSDPort", &port,
+                                      "clientParameters", "address", &own) == 0 &&
+                          port >= 1 && port <= UINT16_MAX &&
+                          inet_pton(AF_INET6, phone, handshake->phone_address) == 1 &&
+                          inet_pton(AF_INET6, own, handshake->own_address) == 1;
+
+    handshake->directory_port = (uint16_t)port;
+    json_decref(answer);
+    return is_whole;
+}
+
+int handshake_take(struct bytes *stream, void *handshake, struct error *err)
+{
+    struct bytes rest = *stream;
+    struct bytes text;
+    uint64_t size = 0;
+
+    if (rest.size >= strlen(HANDSHAKE_MAGIC) && !bytes_starts_with(rest, HANDSHAKE_MAGIC))
+        return error_set(err, -EPROTO, "the answer is no tunnel handshake");
+    if (!bytes_take_prefix(&rest, HANDSHAKE_MAGIC) || !bytes_take_be(&rest, 2, &size) ||
+        !bytes_take(&rest, size, &text))
+        return -EAGAIN;
+    if (!read_answer(text, handshake))
+        return error_set(err, -EPROTO, "the handshake names no addresses and port");
+    *stream = rest;
+    return 0;
+}
+
 static int shake_hands(struct stream *proxy, struct handshake *handshake, struct error *err)
 {
-    const int64_t deadline_ns = stream_deadline(proxy);
     struct buffer out = {.limit = KIB};
+    char request[64];
 
-    handshake_write_request(&out);
-    int code = stream_send_buffer(proxy, &out, err);
-    while (code == 0 && (code = stream_receive(proxy, deadline_ns, err)) == 0) {
-        struct bytes rest = buffer_bytes(&proxy->in);
-        const int taken = handshake_take(&rest, handshake, err);
-
-        if (taken != -EAGAIN) {
-            stream_keep(proxy, rest);
-            return taken;
-        }
-    }
-    return code;
+    text_format(request, sizeof request, "{\"type\":\"clientHandshakeRequest\",\"mtu\":%d}", HANDSHAKE_MTU);
+    buffer_append(&out, HANDSHAKE_MAGIC, strlen(HANDSHAKE_MAGIC));
+    buffer_append_be(&out, strlen(request), 2);
+    buffer_append(&out, request, strlen(request));
+    const int code = stream_send_buffer(proxy, &out, err);
+    return code < 0 ? code : stream_take(proxy, handshake_take, handshake, err);
 }
 
 static err_t set_up_interface(struct netif *interface)

@@ -3,6 +3,16 @@
 #pragma once
 #include "capture/ios/link/lockdown.h"
 
+/* What opens a tunnel: the phone hands out both ends' addresses, in network order. */
+struct handshake {
+    uint8_t phone_address[sizeof(struct in6_addr)];
+    uint8_t own_address[sizeof(struct in6_addr)];
+    uint16_t directory_port;
+};
+
+/* Fills in a struct handshake. It takes the whole answer or nothing. */
+MUST_CHECK stream_taker handshake_take;
+
 struct tunnel;
 
 /* -ENOSYS if the phone does not offer it. */

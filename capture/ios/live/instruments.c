@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "capture/ios/decode/tap.h"
+#include "capture/ios/decode/signposts.h"
 
 enum { OUT_MAX = 256 * 1024, TAP_STOPPED = 5 };
 

@@ -3,8 +3,8 @@
 #pragma once
 #include <errno.h>
 
-#include "capture/ios/files/recording.h"
-#include "capture/ios/link/stream.h"
+#include "capture/ios/dtx_file.h"
+#include "capture/ios/link/service_stream.h"
 
 /* A call that the phone has answered with an error. The connection goes on. */
 enum { CALL_REFUSED = -EREMOTEIO };

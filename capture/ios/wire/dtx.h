@@ -7,10 +7,7 @@
 
 enum {
     DTX_HEADER_SIZE = 32,
-    DTX_MESSAGE_MAX = 16 * 1024 * 1024, /* Of one message, packed or not, and of all unfinished ones together. */
-    DTX_UNFINISHED_MAX = 4,
     DTX_UNFINISHED_PATIENCE = 16, /* Whole messages that may pass one whose next fragment does not come. */
-    DTX_ARGUMENTS_MAX = 16,
 };
 
 enum dtx_type { DTX_ACKNOWLEDGEMENT, DTX_DATA, DTX_CALL, DTX_OBJECT, DTX_ERROR, DTX_COMPRESSED = 7 };
@@ -71,9 +68,6 @@ void dtx_parser_feed(struct dtx_parser *parser, struct bytes content);
 bool dtx_parser_is_mid_message(const struct dtx_parser *parser);
 
 bool dtx_starts_with_header(struct bytes content);
-
-/* Splits the body of a whole message. False if its lengths disagree. */
-MUST_CHECK bool dtx_read_body(struct bytes body, struct dtx_message *message);
 
 /* Replaces the content of `out`. False if the blocks are damaged, of an unknown kind or larger than its limit. */
 MUST_CHECK bool dtx_unpack(struct bytes packed, struct buffer *out);

@@ -4,11 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-
-enum {
-    PLIST_MESSAGE_MAX = 256 * 1024,
-    PLIST_COPY_MAX = 4 * 1024 * 1024, /* Of a binary one, counting a shared object each time that it is referred to. */
-};
+#include "model/bounds.h"
 
 enum plist_framing {
     FRAMING_USBMUX,   /* Little-endian length, version, type and tag. */

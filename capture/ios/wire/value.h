@@ -1,8 +1,7 @@
 /* The tree that keyed archives, XPC messages and activity-trace cells decode to, and the arena that holds it. */
 #pragma once
 #include "base/bytes.h"
-
-enum { VALUE_DEPTH_MAX = 48 };
+#include "model/bounds.h"
 
 enum value_type {
     VALUE_NULL,

@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "capture/ios/wire/value.h"
 
-enum { XPC_MESSAGE_MAX = 1024 * 1024 };
 enum { XPC_ALWAYS = 0x1, XPC_HAS_DATA = 0x100, XPC_OPENS_ROOT = 0x200, XPC_HANDSHAKE = 0x400000 };
 
 struct xpc_message {

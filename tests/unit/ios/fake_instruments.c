@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "capture/ios/wire/archive.h"
+#include "capture/ios/wire/keyed_archive.h"
 #include "unit/support/unit.h"
 
 #define TICKS_PER_MS 24000
@@ -105,7 +105,7 @@ void fake_object(struct fake_phone *phone, int32_t channel, struct value object)
 {
     struct buffer archive = {.limit = MIB};
 
-    archive_encode(&object, &archive);
+    keyed_archive_encode(&object, &archive);
     send_payload(phone, channel, channel == -CHANNEL_SYSTEM ? DTX_DATA : DTX_OBJECT, &archive);
 }
 

@@ -1,7 +1,7 @@
 /* Plays both sides of an Instruments connection into a decoder, and keeps a line for each event that comes out.
  * Times are milliseconds since the connection began, which the phone's three clocks each tell in their own way. */
 #pragma once
-#include "capture/ios/decode/decoder.h"
+#include "capture/ios/decode/ios_decoder.h"
 #include "unit/ios/trace_writer.h"
 
 enum { CHANNEL_INFO = 1, CHANNEL_STATES, CHANNEL_TAP, CHANNEL_SYSTEM, CHANNEL_GAUGE, CHANNEL_GPU };

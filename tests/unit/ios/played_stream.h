@@ -2,7 +2,7 @@
 #pragma once
 #include <errno.h>
 
-#include "capture/ios/link/stream.h"
+#include "capture/ios/link/service_stream.h"
 
 struct playback {
     struct bytes rest;

@@ -6,9 +6,9 @@
 
 #include "base/text.h"
 #include "capture/ios/decode/foreground.h"
-#include "capture/ios/wire/activity.h"
-#include "capture/ios/wire/archive.h"
+#include "capture/ios/wire/activity_trace.h"
 #include "capture/ios/wire/dtx.h"
+#include "capture/ios/wire/keyed_archive.h"
 #include "capture/ios/wire/plists.h"
 #include "capture/ios/wire/xpc.h"
 #include "unit/support/unit.h"
@@ -143,7 +143,7 @@ static struct value unarchive(struct bytes content)
     struct value value;
     struct error err;
 
-    if (archive_decode(content, &arena, &value, &err) < 0)
+    if (keyed_archive_decode(content, &arena, &value, &err) < 0)
         fail_msg("%s: %s", file_name, err.message);
     return value;
 }

@@ -1,9 +1,9 @@
 /* What stands between an iOS 17 phone and its services: the handshake, a daemon's answer, and the directory. */
 #include "unit/support/unit.h"
 
-#include "capture/ios/link/daemon.h"
-#include "capture/ios/link/directory.h"
-#include "capture/ios/wire/handshake.h"
+#include "capture/ios/link/service_directory.h"
+#include "capture/ios/link/tunnel.h"
+#include "capture/ios/link/tunnel_daemon.h"
 #include "capture/ios/wire/xpc.h"
 #include "unit/ios/played_stream.h"
 

@@ -1,10 +1,11 @@
 /* Archives, DTX framing, XPC, the activity trace and property lists: their bounds, and what damage does to them. */
 #include <errno.h>
+#include <stdlib.h>
 
 #include "base/socket_address.h"
-#include "capture/ios/wire/activity.h"
-#include "capture/ios/wire/archive.h"
+#include "capture/ios/wire/activity_trace.h"
 #include "capture/ios/wire/dtx.h"
+#include "capture/ios/wire/keyed_archive.h"
 #include "capture/ios/wire/plists.h"
 #include "capture/ios/wire/xpc.h"
 #include "unit/ios/trace_writer.h"
@@ -67,11 +68,11 @@ static void archives_come_back_as_written_and_survive_damage(void **state)
         const struct value sent = random_value(&seed, 2);
         struct value found;
 
-        archive_encode(&sent, &wire);
-        assert_int_equal(archive_decode(buffer_bytes(&wire), &arena, &found, &err), 0);
+        keyed_archive_encode(&sent, &wire);
+        assert_int_equal(keyed_archive_decode(buffer_bytes(&wire), &arena, &found, &err), 0);
         assert_same(&found, &sent);
         random_damage(&seed, wire.data, wire.size);
-        const int code = archive_decode(buffer_bytes(&wire), &arena, &found, &err);
+        const int code = keyed_archive_decode(buffer_bytes(&wire), &arena, &found, &err);
         assert_true(code == 0 || code == -EBADMSG || code == -E2BIG);
     }
 }
@@ -112,18 +113,31 @@ static struct value nested(size_t depth)
     return value;
 }
 
-/* Each MARKER's UID follows it; the one below is its sibling, the one above the array that holds both. */
+/* Just before each MARKER in `$objects` stands its sibling, and two after it the array that holds both. */
 static int decode_with_markers_moved(size_t depth, int step)
 {
-    static const uint8_t before_uid[] = {0, 0, MARKER, 0x81, 0};
     struct value value = nested(depth);
+    plist_t archive = NULL;
+    char *moved = NULL;
+    uint32_t size = 0;
 
     buffer_clear(&wire);
-    archive_encode(&value, &wire);
-    for (size_t i = 0; i + sizeof before_uid < wire.size; i++)
-        if (memcmp(wire.data + i, before_uid, sizeof before_uid) == 0)
-            wire.data[i + sizeof before_uid] = (uint8_t)(wire.data[i + sizeof before_uid] + step);
-    return archive_decode(buffer_bytes(&wire), &arena, &value, &err);
+    keyed_archive_encode(&value, &wire);
+    plist_from_bin((const char *)wire.data, (uint32_t)wire.size, &archive);
+    for (uint32_t i = 0; i < plists_length(archive, "$objects"); i++) {
+        plist_t members = plists_get(plist_array_get_item(plists_get(archive, "$objects"), i), "NS.objects");
+        uint64_t uid = 0;
+
+        if (!members)
+            continue;
+        plist_get_uid_val(plist_array_get_item(members, 1), &uid);
+        plist_set_uid_val(plist_array_get_item(members, 1), (uint64_t)((int64_t)uid + step));
+    }
+    plist_to_bin(archive, &moved, &size);
+    const int code = keyed_archive_decode(bytes_of(moved, size), &arena, &value, &err);
+    free(moved);
+    plist_free(archive);
+    return code;
 }
 
 static void archives_are_bounded_in_cycles_depth_and_sharing(void **state)
@@ -131,7 +145,7 @@ static void archives_are_bounded_in_cycles_depth_and_sharing(void **state)
     (void)state;
     assert_int_equal(decode_with_markers_moved(NESTING, 0), 0);
     assert_int_equal(decode_with_markers_moved(5, -1), 0);
-    assert_int_equal(decode_with_markers_moved(1, 1), -EBADMSG);
+    assert_int_equal(decode_with_markers_moved(1, 2), -EBADMSG);
     assert_contains(err.message, "contains itself");
     assert_int_equal(decode_with_markers_moved(NESTING, -1), -E2BIG);
     assert_contains(err.message, "too many objects");

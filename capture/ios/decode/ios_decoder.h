@@ -1,0 +1,69 @@
+/* One Instruments connection, from bytes to events: the same for a live phone, a recording and a bare DTX stream. A
+ * channel is known by the host's request for it or, in a stream without the host's side, by what it carries. */
+#pragma once
+#include "capture/ios/decode/gpu_counters.h"
+#include "capture/ios/wire/dtx.h"
+
+enum ios_service {
+    IOS_DEVICE_INFO,
+    IOS_NOTIFICATIONS,
+    IOS_ACTIVITY_TAP,
+    IOS_GRAPHICS,
+    IOS_SYSMON_TAP,
+    IOS_GPU,
+    IOS_SERVICE_COUNT,
+};
+
+/* The numbers are part of the recording format. */
+enum chunk_kind {
+    CHUNK_FROM_PHONE = 1,
+    CHUNK_TO_PHONE = 2,
+    CHUNK_BATTERY = 3,     /* Two signed 32-bit numbers, percent and 0.01 degrees Celsius; INT32_MIN is unknown. */
+    CHUNK_DESCRIPTION = 4, /* Text for people: the model and the iOS release. */
+};
+
+struct chunk {
+    enum chunk_kind kind;
+    int64_t mono_ns; /* The host's clocks at arrival: valid times, or UNKNOWN. */
+    int64_t wall_ns;
+    struct bytes content;
+};
+
+/* What a live capture steers by. */
+struct ios_progress {
+    bool is_greeted;
+    bool offers[IOS_SERVICE_COUNT];
+    int64_t timebase_numerator;
+    int64_t timebase_denominator;
+    int64_t now_ns; /* On the phone, or UNKNOWN. */
+
+    enum frame_source source;
+    bool frames_flow;
+    bool frames_are_overdue; /* The gauge shows drawing that the signposts do not. */
+    bool has_unknown_layout;
+    const char *tap_refusal; /* Empty if none. */
+    bool needs_new_tap;
+    bool needs_process_list;
+    enum gpu_state gpu_state;
+};
+
+/* Sees each whole message of the phone after the decoder. `object` is its unarchived payload, or NULL. */
+struct ios_observer {
+    void (*see)(void *context, const struct dtx_message *message, const struct value *object);
+    void *context;
+};
+
+struct ios_decoder;
+
+/* NULL when out of memory. `observer` may be zeroed. */
+struct ios_decoder *ios_decoder_new(struct event_sink sink, struct ios_observer observer);
+void ios_decoder_free(struct ios_decoder *decoder);
+
+void ios_decoder_take(struct ios_decoder *decoder, const struct chunk *chunk);
+
+/* The connection has ended: emits what was held back. */
+void ios_decoder_finish(struct ios_decoder *decoder);
+
+struct ios_progress ios_decoder_progress(const struct ios_decoder *decoder);
+
+const char *ios_service_name(enum ios_service service);

@@ -1,0 +1,38 @@
+/* Puts the times of a phone's three clocks on one. That one is whichever spoke first; the others are tied to it exactly
+ * by a Time Mapping, or else to the moment at which they first speak. */
+#pragma once
+#include "base/basics.h"
+
+enum phone_clock {
+    PHONE_CLOCK_ABSOLUTE,   /* Stops in sleep: system samples and app states. */
+    PHONE_CLOCK_CONTINUOUS, /* Frames and watermarks. */
+    PHONE_CLOCK_GAUGE,      /* The wall clock, from when the graphics gauge was started. */
+    PHONE_CLOCK_COUNT,
+};
+
+struct clocks {
+    int64_t numerator; /* Nanoseconds in `denominator` ticks; 0 until the phone has told. */
+    int64_t denominator;
+    int64_t offsets_ns[PHONE_CLOCK_COUNT];
+    int64_t now_ns; /* The newest time, or UNKNOWN. */
+};
+
+void clocks_init(struct clocks *clocks);
+
+/* Nonsense is ignored. */
+void clocks_set_timebase(struct clocks *clocks, int64_t numerator, int64_t denominator);
+
+/* UNKNOWN without a timebase, and out of range. */
+int64_t clocks_ticks_to_ns(const struct clocks *clocks, int64_t ticks);
+
+/* Both were read at one instant. */
+void clocks_map(struct clocks *clocks, int64_t absolute_ns, int64_t continuous_ns);
+
+/* A reading of `clock` on the common one, or UNKNOWN if it is unknown or not believed. */
+int64_t clocks_place(struct clocks *clocks, enum phone_clock clock, int64_t reading_ns);
+
+/* The same for a sample that was just taken, which is never far in the past. If it seems to be, or is not believed,
+ * its clock has stepped and is tied anew: `*stepped` is then set. */
+int64_t clocks_place_sample(struct clocks *clocks, enum phone_clock clock, int64_t reading_ns, bool *stepped);
+
+void clocks_advance(struct clocks *clocks, int64_t time_ns);

@@ -1,0 +1,40 @@
+/* activitytracetap: its heartbeats, its status messages and the compositor's frame signposts, passed on to the
+ * timeline. The signposts are FrameLifetime and FrameUpdate, whose arguments are named by each row's own format string.
+ */
+#pragma once
+#include "capture/ios/decode/screen_timeline.h"
+#include "capture/ios/wire/activity_trace.h"
+
+#define SIGNPOST_SUBSYSTEM "com.apple.coreanimation"
+#define SIGNPOST_CATEGORY "IOMFBServer"
+#define SIGNPOST_LATE_CATEGORY "IOMFBServer.Stalls"
+
+enum { TAP_REFUSAL_MAX = 160, SIGNPOST_OPEN_MAX = 16 };
+
+struct tap {
+    struct timeline *timeline;
+    struct activity *activity;
+    bool is_broken;                /* Nothing is read or believed until the phone resets the stream, or a new tap. */
+    bool has_unknown_layout;       /* Of the last frame signpost. */
+    char refusal[TAP_REFUSAL_MAX]; /* Why the phone will not log; empty if it will. */
+
+    /* Begin rows that wait for their End. An overwritten one costs its frame only the begin time. */
+    size_t begun;
+    struct swap open[SIGNPOST_OPEN_MAX];
+};
+
+MUST_CHECK bool tap_init(struct tap *tap, struct timeline *timeline);
+void tap_done(struct tap *tap);
+
+/* The stream of a new channel follows. */
+void tap_start(struct tap *tap);
+
+/* Part of the stream was lost on the way. */
+void tap_break(struct tap *tap);
+
+void tap_take_data(struct tap *tap, struct bytes content);
+
+/* The content of a DTTapMessage, or NULL for any other object. */
+const struct value *tap_control(const struct value *object);
+bool tap_is_time_mapping(const struct value *control);
+void tap_take_control(struct tap *tap, const struct value *control);
