@@ -45,7 +45,7 @@ if(JANKD_FUZZ)
 endif()
 
 add_custom_target(generated) # Sources made by the build; linters need them first.
-set(folders base model output schemas analysis capture transport agent ctl systemd man completion tests/bench tests/limits tests/manual tests/soak)
+set(folders base model output schemas analysis transport recording capture agent ctl systemd man completion tests/bench tests/limits tests/manual tests/soak)
 if(NOT JANKD_AGENT)
     list(REMOVE_ITEM folders capture agent systemd tests/bench tests/limits tests/manual tests/soak)
 endif()

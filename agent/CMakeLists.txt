@@ -1,6 +1,5 @@
 add_subdirectory(config)
 add_subdirectory(worker)
-add_subdirectory(recordings)
 add_subdirectory(supervisor)
 add_subdirectory(commands)
 add_subdirectory(analyze)

@@ -1,8 +1,6 @@
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
-pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET GLOBAL libzstd)
 
 jankd_module(capture USES base model PkgConfig::ZLIB PkgConfig::ZSTD)
 add_subdirectory(android)
 add_subdirectory(ios)
 add_subdirectory(files)
-add_subdirectory(recording)

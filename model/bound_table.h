@@ -77,6 +77,19 @@ BOUND(REPLY_BYTES, 32 * KIB, AS_BYTES, "A reply with more than one message; the 
 BOUND(REPLIES_BYTES_MAX, 256 * KIB, AS_BYTES, "Replies that wait to be sent", LOSS_REPLIES_DROPPED)
 
 BOUND_GROUP("Recordings")
+BOUND(SEGMENT_FILES_MAX, 50000, AS_NUMBER, "Segments on disk; the oldest goes, which counts if it was pinned",
+      LOSS_PINNED_SEGMENTS_EVICTED)
+BOUND(SEGMENT_SIZE_MAX, 32 * MIB, AS_BYTES, "One segment", LOSS_RECORDING_BLOCKS_DROPPED)
+BOUND(BLOCK_SIZE_MAX, 5 * MIB, AS_BYTES, "One block of a segment", LOSS_RECORDING_BLOCKS_DROPPED)
+BOUND(OPEN_PINS_MAX, 32, AS_NUMBER, "Alerts, runs and records that keep one phone recording at once",
+      LOSS_PINS_OVER_LIMIT)
+BOUND(PINS_MAX, 10000, AS_NUMBER, "Alerts, runs and records that can be pulled by id; older ones only by time",
+      LOSS_NONE)
+BOUND(HEAD_PROCESSES_MAX, 2048, AS_NUMBER, "Processes that each segment names again", LOSS_NAMES_NOT_REPEATED)
+BOUND(HEAD_THREADS_MAX, 8192, AS_NUMBER, "Threads that each segment names again", LOSS_NAMES_NOT_REPEATED)
+BOUND(RECORD_DURATION_MAX_S, 3600, AS_SECONDS, "One `jankctl record`", LOSS_NONE)
+BOUND(SESSIONS_LISTED_MAX, 200, AS_NUMBER, "Lines of one rack in `jankctl sessions`; older ones can still be pulled",
+      LOSS_NONE)
 
 BOUND_GROUP("jankctl and the bridge")
 BOUND(RETAINED_TOPICS_MAX, 16384, AS_NUMBER, "Retained topics that one command reads; use --rack beyond it", LOSS_NONE)

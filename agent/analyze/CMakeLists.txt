@@ -1,1 +1,1 @@
-jankd_module(analyze USES analysis output capture_files recording)
+jankd_module(analyze USES analysis output capture_files recording_writer)

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "capture/recording/trace_writer.h"
+#include "recording/writer/trace_writer.h"
 
 int export_check(const struct capture_file *file, struct error *err)
 {

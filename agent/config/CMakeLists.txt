@@ -1,1 +1,1 @@
-jankd_module(config USES analysis transport capture_android capture_ios)
+jankd_module(config USES analysis recording transport capture_android capture_ios)

@@ -2,12 +2,12 @@
 
 #include <errno.h>
 
-#include "agent/config/recording_keys.h"
 #include "analysis/monitor/rule_settings.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "capture/android/live/android_finder.h"
 #include "capture/ios/ios_finder.h"
+#include "recording/segment_store.h"
 #include "transport/topic.h"
 
 #define AGENT(field) SETTING_FIELD(struct agent_settings, field)

@@ -94,8 +94,8 @@ static void on_alert(void *context, const struct alert *alert)
         stream->is_stalled = is_firing;
     if (alert->rule == RULE_CAPTURE_DEGRADED && !is_firing && stream->rank > 0)
         keep_best_rank(stream, stream->rank); /* Regained, or accepted as the new normal. */
-    tape_note_alert(stream->tape, alert,
-                    alert->epoch == (uint64_t)stream->epoch && stream->epoch > stream->first_epoch);
+    phone_recording_note_alert(stream->recording, alert,
+                               alert->epoch == (uint64_t)stream->epoch && stream->epoch > stream->first_epoch);
     kept_add_alert(stream->kept, alert);
     log_device(LOG_LEVEL_INFO, stream->subject.device_id, "%s %s: %s", alert_rule_name(alert->rule),
                alert_state_name(alert->state), alert->message);
@@ -110,12 +110,12 @@ static void resolve_rules(void *context, const char *app, struct rule_settings *
     config_resolve(stream->rack->config, &rule_setting_table, subject, rules);
 }
 
-static void configure_tape(struct phone_stream *stream)
+static void configure_recording(struct phone_stream *stream)
 {
     struct recording_settings settings;
 
     config_resolve(stream->rack->config, &recording_keys, stream->subject, &settings);
-    tape_configure(stream->tape, &settings);
+    phone_recording_configure(stream->recording, &settings);
 }
 
 static struct monitor_settings monitor_settings_of(struct phone_stream *stream)
@@ -126,7 +126,7 @@ static struct monitor_settings monitor_settings_of(struct phone_stream *stream)
 void phone_stream_reconfigure(struct phone_stream *stream)
 {
     config_resolve(stream->rack->config, &profile_keys, stream->subject, &stream->profile.settings);
-    configure_tape(stream);
+    configure_recording(stream);
     monitor_configure(stream->monitor, monitor_settings_of(stream), rack_now(stream->rack));
 }
 
@@ -141,13 +141,13 @@ bool phone_stream_init(struct phone_stream *stream, struct rack *rack, struct co
     stream->gap_reason = stream->epoch > 0 ? LOSS_AGENT_RESTART : LOSS_NONE;
     stream->best_rank = (int32_t)max_i64(0, min_i64(best_rank, INT32_MAX));
     config_resolve(rack->config, &profile_keys, subject, &stream->profile.settings);
-    if (!(stream->tape = tape_new(rack->archive, subject.device_id)))
+    if (!(stream->recording = phone_recording_new(rack->segments, subject.device_id)))
         return false;
-    configure_tape(stream);
+    configure_recording(stream);
     stream->monitor = monitor_new(subject.device_id, random_id(), monitor_settings_of(stream),
                                   (struct monitor_sink){on_summary, on_alert, stream}, rack_now(rack));
     if (!stream->monitor) {
-        tape_free(stream->tape);
+        phone_recording_free(stream->recording);
         return false;
     }
     restore_gap(stream);
@@ -159,8 +159,8 @@ void phone_stream_done(struct phone_stream *stream)
     if (stream->monitor)
         monitor_free(stream->monitor);
     stream->monitor = NULL;
-    tape_free(stream->tape);
-    stream->tape = NULL;
+    phone_recording_free(stream->recording);
+    stream->recording = NULL;
 }
 
 static void count_gap(struct phone_stream *stream, enum loss reason, struct host_time now)
@@ -203,7 +203,7 @@ void phone_stream_break(struct phone_stream *stream, enum loss reason, bool lost
 {
     const struct host_time now = rack_now(stream->rack);
 
-    tape_end_epoch(stream->tape);
+    phone_recording_end_epoch(stream->recording);
     if (stream->in_epoch || stream->gap_reason)
         stream->gap_reason = reason;
     if (!stream->in_epoch)

@@ -2,9 +2,9 @@
  * also keeps what must be remembered across restarts. */
 #pragma once
 #include "agent/config/config_keys.h"
-#include "agent/recordings/tape.h"
 #include "agent/supervisor/rack.h"
 #include "capture/live.h"
+#include "recording/phone_recording.h"
 
 /* Chooses what a phone traces. `auto` is light until a jank alert fires, then deep for a set time, then light for at
  * least a cool-down. It runs on the phone's clock, and counts only time that was captured.
@@ -28,7 +28,7 @@ struct phone_stream {
     struct config_subject subject; /* Borrowed for the stream's life. */
     struct kept kept;
     struct monitor *monitor;
-    struct tape *tape;
+    struct phone_recording *recording;
     struct profile_chooser profile;
 
     int64_t epoch;       /* The latest; 0 if the phone never gave anything. */

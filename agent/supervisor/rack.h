@@ -17,7 +17,7 @@ struct rack {
     struct phone_states *states;
     struct requests *requests;
     struct runs *runs; /* NULL once the agent is stopping. */
-    struct archive *archive;
+    struct segment_store *segments;
     char workers[PLATFORM_COUNT][PATH_MAX]; /* The programs; empty for a platform that is off. */
     bool clock_synchronised;                /* Asked once a second, as it takes a system call. */
     int64_t worker_restarts;

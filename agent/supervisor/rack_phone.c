@@ -169,7 +169,7 @@ static void on_report(void *context, const struct link_report *report)
     if (report->type == LINK_RECORDS) {
         take_records(phone, report->records, report->record_count);
     } else if (report->type == LINK_RECORDING) {
-        tape_take_piece(phone->stream.tape, &report->piece);
+        phone_recording_take_piece(phone->stream.recording, &report->piece);
     } else if (report->type == LINK_EPOCH_END) {
         phone_stream_break(&phone->stream, LOSS_RECONNECT, false);
     } else {
@@ -221,7 +221,8 @@ static enum live_profile wanted_profile(const struct rack_phone *phone)
         return LIVE_PROFILE_LIGHT;
     if (of_run != TRACE_PROFILE_UNKNOWN)
         return of_run == TRACE_PROFILE_DEEP ? LIVE_PROFILE_DEEP : LIVE_PROFILE_LIGHT;
-    return tape_wants_deep(phone->stream.tape) ? LIVE_PROFILE_DEEP : profile_wanted(&phone->stream.profile);
+    return phone_recording_wants_deep(phone->stream.recording) ? LIVE_PROFILE_DEEP
+                                                               : profile_wanted(&phone->stream.profile);
 }
 
 void phone_write_order(const struct config *config, size_t platform, struct config_subject subject,
@@ -253,7 +254,7 @@ static void start_worker(struct rack_phone *phone, int64_t now_mono_ns)
 
     phone_write_order(rack->config, phone->platform, phone->stream.subject, &phone->condition.found, &order);
     order.profile = wanted_profile(phone);
-    order.records = tape_is_on(phone->stream.tape);
+    order.records = phone_recording_is_on(phone->stream.recording);
     rack->worker_restarts += phone->failures > 0;
     clear_worker_state(phone);
     phone->started_ns = now_mono_ns;
@@ -302,9 +303,9 @@ static int64_t tend_worker(struct rack_phone *phone, int64_t now_mono_ns)
     if (phone->dismissal) {
         process_stop(phone->process, now_mono_ns);
     } else if (phone->process_profile != wanted_profile(phone) ||
-               phone->process_records != tape_is_on(phone->stream.tape)) {
+               phone->process_records != phone_recording_is_on(phone->stream.recording)) {
         phone->process_profile = wanted_profile(phone);
-        phone->process_records = tape_is_on(phone->stream.tape);
+        phone->process_records = phone_recording_is_on(phone->stream.recording);
         process_steer(phone->process, phone->process_profile, phone->process_records);
     }
     return process_tend(phone->process, now_mono_ns);

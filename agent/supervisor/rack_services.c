@@ -164,11 +164,11 @@ static void count_recording_loss(void *outbox, enum loss loss, uint64_t count)
     outbox_count_loss(outbox, loss, count);
 }
 
-static struct tape *tape_at(void *context, size_t index)
+static struct phone_recording *recording_at(void *context, size_t index)
 {
     const struct roster *roster = context;
 
-    return index < roster->count ? roster->entries[index].phone->stream.tape : NULL;
+    return index < roster->count ? roster->entries[index].phone->stream.recording : NULL;
 }
 
 int rack_services_open_recordings(struct recording_service *service, struct rack *rack, struct roster *roster,
@@ -177,11 +177,12 @@ int rack_services_open_recordings(struct recording_service *service, struct rack
     struct recording_settings settings;
 
     config_resolve(rack->config, &recording_keys, (struct config_subject){0}, &settings);
-    const int result = archive_open(rack->config->agent.state_dir, &settings,
-                                    (struct archive_counter){count_recording_loss, rack->outbox}, &rack->archive, err);
+    const int result =
+        segment_store_open(rack->config->agent.state_dir, &settings,
+                           (struct segment_store_counter){count_recording_loss, rack->outbox}, &rack->segments, err);
     if (result < 0)
         return result;
-    *service = (struct recording_service){rack->archive, tape_at, roster};
+    *service = (struct recording_service){rack->segments, recording_at, roster};
     recording_service_open(service, rack->requests);
     return 0;
 }

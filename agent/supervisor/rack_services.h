@@ -1,8 +1,8 @@
 /* Hands what comes from the broker, or from the doctor, to the part of the agent that serves it. */
 #pragma once
-#include "agent/recordings/service.h"
 #include "agent/supervisor/reconfigure.h"
 #include "agent/supervisor/roster.h"
+#include "recording/recording_requests.h"
 
 /* Zeroed is closed. */
 struct rack_services {
@@ -19,6 +19,6 @@ MUST_CHECK int rack_services_open(struct rack_services *services, struct rack *r
                                   struct uplink *uplink, const char *config_path, struct error *err);
 void rack_services_close(struct rack_services *services);
 
-/* Makes `rack->archive`, which must outlive the roster's phones. `service` must not move afterwards. */
+/* Makes `rack->segments`, which must outlive the roster's phones. `service` must not move afterwards. */
 MUST_CHECK int rack_services_open_recordings(struct recording_service *service, struct rack *rack,
                                              struct roster *roster, struct error *err);

@@ -47,8 +47,8 @@ static int put_in_force(const struct reconfigurer *reconfigurer, struct error *e
     uplink_set_labels(reconfigurer->uplink, &labels);
     outbox_set_quota(rack->outbox, rack->config->agent.outbox_quota_bytes);
     config_resolve(rack->config, &recording_keys, (struct config_subject){0}, &recording);
-    if (rack->archive)
-        archive_set_limits(rack->archive, &recording);
+    if (rack->segments)
+        segment_store_set_limits(rack->segments, &recording);
     roster_reconfigure(reconfigurer->roster);
     return 0;
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "agent/supervisor/open_runs.h"
-#include "capture/recording/trace_writer.h"
+#include "recording/writer/trace_writer.h"
 
 #define LEASE_MIN_NS NS_PER_S
 #define LEASE_MAX_NS (RUN_LEASE_MAX_S * NS_PER_S)
@@ -205,11 +205,12 @@ static void set_open(void *roster, const char *device, const struct run_result *
         return;
     monitor_set_run(phone->stream.monitor, is_open ? &result->label : NULL);
     if (is_open) {
-        tape_begin_run(phone->stream.tape, result->label.id);
+        phone_recording_begin_run(phone->stream.recording, result->label.id);
         return;
     }
     trace_write_preface(&preface, result);
-    tape_end_run(phone->stream.tape, result->label.id, preface.overflowed ? (struct bytes){0} : buffer_bytes(&preface));
+    phone_recording_end_run(phone->stream.recording, result->label.id,
+                            preface.overflowed ? (struct bytes){0} : buffer_bytes(&preface));
     buffer_done(&preface);
 }
 

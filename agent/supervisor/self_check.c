@@ -204,9 +204,9 @@ void self_check_agent(const struct roster *roster, struct uplink *uplink, const 
     check_layer("rack", &layers->rack, checkup);
     self_check_host(roster->rack->config, checkup);
     check_delivery(roster->rack, &status, is_connected, checkup);
-    if (archive_problem(roster->rack->archive)[0])
+    if (segment_store_problem(roster->rack->segments)[0])
         checkup_note(checkup, "disk", CHECK_WARNING, "free some space, or see to the keys of [recording]",
-                     "recordings are not being written: %s", archive_problem(roster->rack->archive));
+                     "recordings are not being written: %s", segment_store_problem(roster->rack->segments));
     for (size_t i = 0; i < PLATFORM_COUNT; i++) {
         if (roster->platforms[i].discovery.finder)
             self_check_finder(i, &roster->platforms[i].problem, checkup);

@@ -190,7 +190,7 @@ static void finish(struct supervisor *supervisor)
     rack->stopping = true; /* Also after a failure: no request may reach what is being closed. */
     end_runs(rack);
     roster_close(&supervisor->roster);
-    archive_close(rack->archive);
+    segment_store_close(rack->segments);
     sd_event_unref(rack->loop);
     uplink_close(supervisor->uplink, max_i64(0, supervisor->signalled_ns + MESSAGES_SENT_NS - clock_mono_ns()));
     outbox_close(rack->outbox);

@@ -1,4 +1,4 @@
-jankd_module(worker USES analysis capture recording transport)
+jankd_module(worker USES analysis capture recording_writer transport)
 
 foreach(platform android ios)
     add_executable(jankd-${platform} ${platform}_main.c)

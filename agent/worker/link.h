@@ -3,10 +3,10 @@
 #pragma once
 #include <limits.h>
 
-#include "agent/worker/recorder.h"
 #include "capture/live.h"
 #include "model/record.h"
 #include "model/status.h"
+#include "recording/writer/recorder.h"
 
 enum { LINK_FD = 3, LINK_BATCH_MAX = 64 };
 

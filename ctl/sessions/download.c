@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "ctl/sessions/words.h"
-#include "transport/codec/session.h"
+#include "recording/segment.h"
 
 /* Chunks asked for and not yet had. They are all that can stand in a queue before an alert. */
 enum { WINDOW = 4, BAR_WIDTH = 30 };

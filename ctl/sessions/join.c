@@ -93,7 +93,7 @@ static int write_blocks(struct joiner *joiner, int fd, const struct segment *seg
             return result;
         const bool is_wanted = block.kind == BLOCK_HEAD
                                    ? needs_head
-                                   : block.kind == BLOCK_STANDING || (block.kind != BLOCK_LABEL && offset >= start);
+                                   : block.kind == BLOCK_IN_FORCE || (block.kind != BLOCK_LABEL && offset >= start);
         if (is_wanted && (result = write_block(joiner, &block)) == 0 && block.kind == BLOCK_TICK &&
             is_known(block.time_ns) && is_known(block.wall_ns))
             reach(joiner, segment, &block);

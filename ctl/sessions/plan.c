@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "ctl/sessions/words.h"
-#include "transport/codec/session.h"
+#include "recording/segment.h"
 
 struct asking {
     struct plan *plan;

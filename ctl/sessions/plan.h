@@ -2,7 +2,7 @@
 #pragma once
 #include "ctl/client.h"
 #include "ctl/sessions/pull.h"
-#include "transport/segment.h"
+#include "recording/segment.h"
 
 #define PLAN_FILE "plan"
 

@@ -3,8 +3,8 @@
 
 #include "ctl/message.h"
 #include "output/rack_writer.h"
+#include "recording/segment.h"
 #include "transport/codec/fields.h"
-#include "transport/codec/session.h"
 
 static void print_message(enum topic_kind kind, struct bytes payload)
 {

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "agent/recordings/segment_file.h"
 #include "capture/android/perfetto/framing.h"
-#include "capture/recording/trace_writer.h"
 #include "ctl/sessions/join.h"
+#include "recording/segment.h"
+#include "recording/writer/trace_writer.h"
 
 enum { SIZE_AT = 12, CHECKSUM_AT = 32 };
 

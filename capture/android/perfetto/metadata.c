@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "base/wire.h"
+#include "capture/android/perfetto/packet.h"
 #include "model/readings.h"
 
-enum { TREE_PROCESS = 1, TREE_THREAD = 2, TASK_ID = 1, THREAD_NAME = 2, PROCESS_CMDLINE = 3, THREAD_TGID = 3 };
 enum { SYSTEM_FINGERPRINT = 2, STATS_BUFFER = 1 };
 enum { FTRACE_CPU = 2, FTRACE_UNKNOWN_EVENT = 6, FTRACE_FAILED_EVENT = 7, CPU_NUMBER = 1, CPU_OVERRUN = 3 };
 

@@ -5,9 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/wire.h"
-#include "capture/android/perfetto/packet.h"
 
-enum { TRACE_PACKET = 1, PACKET_SEQUENCE = 10 };
 enum { KIND = 1, TIME, NAME, TEXT, NUMBER, START, END, DEADLINE, PRESENT, REFRESH, TOKEN, PID, FLAGS, FIELD_COUNT };
 enum { VERDICT_MASK = 3, FOLLOWS_GAP = 4, OPENS_WINDOW = 8 };
 enum { NOTES_LOSSES = 1 };
@@ -97,12 +95,19 @@ static void put_members(struct buffer *out, enum note_kind kind, const struct ev
     }
 }
 
-static void put_note(struct buffer *out, enum note_kind kind, const struct event *event)
+size_t note_open_packet(struct buffer *out)
 {
     const size_t packet = wire_open(out, TRACE_PACKET);
 
     wire_put_number(out, PACKET_SEQUENCE, NOTE_SEQUENCE);
+    return packet;
+}
+
+static void put_note(struct buffer *out, enum note_kind kind, const struct event *event)
+{
+    const size_t packet = note_open_packet(out);
     const size_t note = wire_open(out, PACKET_NOTE);
+
     wire_put_number(out, KIND, kind);
     put_members(out, kind, event);
     wire_close(out, note);

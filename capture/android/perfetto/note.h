@@ -2,6 +2,7 @@
  * Perfetto packet holds, such as ticks, and the frames of iPhones and of dumpsys. docs/recordings.md has its fields. */
 #pragma once
 #include "base/buffer.h"
+#include "capture/android/perfetto/packet.h"
 #include "model/event.h"
 #include "model/losses.h"
 
@@ -34,6 +35,9 @@ struct note {
     char name[NOTE_NAME_MAX];
     char detail[NOTE_DETAIL_MAX];
 };
+
+/* Begins a framed packet on jankd's own sequence, for wire_close(). */
+size_t note_open_packet(struct buffer *out);
 
 /* Each appends one framed packet. An event of a type that no note carries appends nothing. */
 void note_put_event(struct buffer *out, const struct event *event);

@@ -2,7 +2,7 @@
 
 #include "base/wire.h"
 
-enum { TIMESTAMP = 8, SEQUENCE_ID = 10, PREVIOUS_PACKET_DROPPED = 42, CLOCK_ID = 58, DEFAULTS = 59 };
+enum { PREVIOUS_PACKET_DROPPED = 42, CLOCK_ID = 58, DEFAULTS = 59 };
 enum { TRUSTED_UID = 3, TRUSTED_PID = 79 };
 
 /* A frame's packet, as SurfaceFlinger writes it and traced adds to it. Other writers put the clock second. */
@@ -11,14 +11,14 @@ static void take_usual_fields(struct bytes *encoded, struct packet *packet)
     uint64_t unused = 0;
 
     wire_take_number(encoded, CLOCK_ID, &packet->clock);
-    packet->has_timestamp = wire_take_number(encoded, TIMESTAMP, &packet->timestamp);
+    packet->has_timestamp = wire_take_number(encoded, PACKET_TIMESTAMP, &packet->timestamp);
     wire_take_number(encoded, CLOCK_ID, &packet->clock);
     if (wire_take_bytes(encoded, PACKET_TIMELINE, &packet->payload))
         packet->kind = PACKET_TIMELINE;
     else if (wire_take_bytes(encoded, PACKET_GRAPHICS_FRAME, &packet->payload))
         packet->kind = PACKET_GRAPHICS_FRAME;
     wire_take_number(encoded, TRUSTED_UID, &unused);
-    wire_take_number(encoded, SEQUENCE_ID, &packet->sequence);
+    wire_take_number(encoded, PACKET_SEQUENCE, &packet->sequence);
     wire_take_number(encoded, TRUSTED_PID, &unused);
 }
 
@@ -30,11 +30,11 @@ bool packet_parse(struct bytes encoded, struct packet *packet)
     take_usual_fields(&encoded, packet);
     while (wire_next(&encoded, &field)) {
         switch (field.number) {
-        case TIMESTAMP:
+        case PACKET_TIMESTAMP:
             packet->has_timestamp = field.type == WIRE_VARINT;
             packet->timestamp = field.value;
             break;
-        case SEQUENCE_ID:
+        case PACKET_SEQUENCE:
             packet->sequence = field.value;
             break;
         case PREVIOUS_PACKET_DROPPED:

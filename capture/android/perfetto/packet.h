@@ -2,6 +2,11 @@
 #pragma once
 #include "base/bytes.h"
 
+/* Perfetto's field numbers that both the readers and the writers of traces need. */
+enum { TRACE_PACKET = 1, PACKET_TIMESTAMP = 8, PACKET_SEQUENCE = 10 };
+enum { TREE_PROCESS = 1, TREE_THREAD = 2, TASK_ID = 1, THREAD_NAME = 2, PROCESS_CMDLINE = 3, THREAD_TGID = 3 };
+enum { TIMELINE_END = 5, TIMELINE_COOKIE = 1 };
+
 /* The payloads that we read, by field number. */
 enum packet_kind {
     PACKET_OTHER = 0,

@@ -1,6 +1,6 @@
 /* The store, a migration and the recordings' index, on a disk that loses what was not synced. */
-#include "agent/recordings/index.h"
 #include "base/text.h"
+#include "recording/segment_index.h"
 #include "transport/store/database.h"
 #include "unit/fleet/store_fixture.h"
 #include "unit/power/sweep.h"
@@ -112,14 +112,14 @@ static const struct workload migration = {"migrated.db",  2,          true, open
 
 static void *open_index(const char *folder)
 {
-    struct index *index = NULL;
+    struct segment_index *index = NULL;
 
-    return index_open(folder, &index, &err) == 0 ? index : NULL;
+    return segment_index_open(folder, &index, &err) == 0 ? index : NULL;
 }
 
 static void close_index(void *index)
 {
-    index_close(index);
+    segment_index_close(index);
 }
 
 static bool step_index(void **index, const char *folder, unsigned step, bool is_retry)
@@ -130,12 +130,12 @@ static bool step_index(void **index, const char *folder, unsigned step, bool is_
     (void)folder, (void)is_retry;
     text_format(pin.id, sizeof pin.id, "%u", step);
     if (step % 3 == 0)
-        index_put_segment(*index, "a", &(struct segment){id, 1, id, id * 10, id * 10 + 10, .size = 100}, false, false);
+        segment_index_put(*index, "a", &(struct segment){id, 1, id, id * 10, id * 10 + 10, .size = 100}, false, false);
     else if (step % 3 == 1)
-        index_put_pin(*index, &pin);
+        segment_index_put_pin(*index, &pin);
     else
-        index_remove_segment(*index, id);
-    return index_check(*index, &err) == 0;
+        segment_index_remove(*index, id);
+    return segment_index_check(*index, &err) == 0;
 }
 
 static const struct workload recordings_index = {"index.db", 5, false, open_index, close_index, step_index, NULL};

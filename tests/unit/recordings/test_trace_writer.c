@@ -9,10 +9,10 @@
 #include "capture/android/perfetto/note.h"
 #include "capture/android/perfetto/packet.h"
 #include "capture/android/perfetto/stream.h"
-#include "capture/recording/trace_writer.h"
 #include "model/readings.h"
 #include "model/result.h"
-#include "transport/segment.h"
+#include "recording/segment.h"
+#include "recording/writer/trace_writer.h"
 #include "unit/support/trace_builder.h"
 #include "unit/support/unit.h"
 

@@ -1,4 +1,4 @@
-#include "capture/recording/trace_writer.h"
+#include "recording/writer/trace_writer.h"
 
 #include <stdlib.h>
 
@@ -6,19 +6,19 @@
 #include "capture/android/perfetto/backlog.h"
 #include "capture/android/perfetto/note.h"
 #include "capture/android/perfetto/presents.h"
-#include "capture/recording/repeats.h"
-#include "capture/recording/standing.h"
-#include "capture/recording/tracks.h"
 #include "model/readings.h"
 #include "model/result.h"
+#include "recording/writer/overlap_filter.h"
+#include "recording/writer/trace_head.h"
+#include "recording/writer/viewer_tracks.h"
 
-enum { TRACE_PACKET = 1, FRAME_END = 5, HELD_START_MAX = 4096, KEPT_SCRATCH_MAX = 64 * 1024 };
+enum { HELD_START_MAX = 4096, KEPT_SCRATCH_MAX = 64 * 1024 };
 
 struct trace_writer {
     struct trace_output output;
-    struct repeats *repeats;
-    struct standing *standing;
-    struct tracks *tracks;
+    struct overlap_filter *filter;
+    struct trace_head *head;
+    struct table *tracks;
     struct buffer scratch;
     struct buffer held_start;
 };
@@ -30,12 +30,12 @@ struct trace_writer *trace_writer_new(struct trace_output output)
     if (!writer)
         return NULL;
     *writer = (struct trace_writer){output,
-                                    repeats_new(),
-                                    standing_new(),
-                                    tracks_new(),
+                                    overlap_filter_new(),
+                                    trace_head_new(),
+                                    viewer_tracks_new(),
                                     .scratch.limit = PACKET_SIZE_MAX + 2 * KIB,
                                     .held_start.limit = HELD_START_MAX};
-    if (writer->repeats && writer->standing && writer->tracks)
+    if (writer->filter && writer->head && writer->tracks)
         return writer;
     trace_writer_free(writer);
     return NULL;
@@ -45,15 +45,15 @@ void trace_writer_free(struct trace_writer *writer)
 {
     if (!writer)
         return;
-    repeats_free(writer->repeats);
-    standing_free(writer->standing);
-    tracks_free(writer->tracks);
+    overlap_filter_free(writer->filter);
+    trace_head_free(writer->head);
+    table_free(writer->tracks);
     buffer_done(&writer->scratch);
     buffer_done(&writer->held_start);
     free(writer);
 }
 
-static void pass_on(struct trace_writer *writer, bool stand)
+static void pass_on(struct trace_writer *writer, bool stays_in_force)
 {
     struct buffer *scratch = &writer->scratch;
 
@@ -64,7 +64,7 @@ static void pass_on(struct trace_writer *writer, bool stand)
             &(struct event){.type = EVENT_LOSS, .time_ns = UNKNOWN, .loss = {LOSS_PACKETS_NOT_RECORDED, 1, NULL}});
     }
     if (scratch->size > 0 && !scratch->overflowed)
-        writer->output.take(writer->output.context, buffer_bytes(scratch), stand);
+        writer->output.take(writer->output.context, buffer_bytes(scratch), stays_in_force);
     buffer_clear(scratch);
     if (scratch->capacity > KEPT_SCRATCH_MAX)
         buffer_done(scratch);
@@ -83,7 +83,7 @@ static bool hold_if_start(struct trace_writer *writer, const struct packet *pack
     struct wire_field end;
 
     trace_writer_finish(writer);
-    return !wire_find(packet->payload, FRAME_END, &end) && !writer->scratch.overflowed &&
+    return !wire_find(packet->payload, TIMELINE_END, &end) && !writer->scratch.overflowed &&
            buffer_append(&writer->held_start, writer->scratch.data, writer->scratch.size);
 }
 
@@ -103,19 +103,19 @@ static void take_packet(struct trace_writer *writer, const struct event *event)
 
     if (event->packet.begins_session) {
         trace_writer_finish(writer);
-        repeats_begin_session(writer->repeats);
+        overlap_filter_begin_session(writer->filter);
         note_put_session(&writer->scratch);
         pass_on(writer, false);
     }
     if (!packet_parse(event->packet.encoded, &packet) || is_left_out(&packet))
         return;
-    const struct bytes encoded = repeats_remove(writer->repeats, event->packet.encoded, &packet);
+    const struct bytes encoded = overlap_filter_remove(writer->filter, event->packet.encoded, &packet);
     if (encoded.size == 0)
         return;
     wire_put_bytes(&writer->scratch, TRACE_PACKET, encoded);
     if (packet.kind == PACKET_TIMELINE && hold_if_start(writer, &packet))
         buffer_clear(&writer->scratch);
-    pass_on(writer, standing_take_packet(writer->standing, encoded, &packet));
+    pass_on(writer, trace_head_take_packet(writer->head, encoded, &packet));
 }
 
 /* These show in the frames and kernel events themselves, wherever a recording is cut. */
@@ -154,15 +154,15 @@ void trace_writer_take(struct trace_writer *writer, const struct event *event)
     if (follows_from_packets(event))
         return;
     if (event->type == EVENT_FRAME || event->type == EVENT_GAUGE) {
-        tracks_describe(writer->tracks, event, &writer->scratch);
+        viewer_tracks_describe(writer->tracks, event, &writer->scratch);
         pass_on(writer, true);
-        tracks_draw(writer->tracks, event, &writer->scratch);
+        viewer_tracks_draw(writer->tracks, event, &writer->scratch);
     }
     note_put_event(&writer->scratch, event);
-    pass_on(writer, standing_take_event(writer->standing, event));
+    pass_on(writer, trace_head_take_event(writer->head, event));
 }
 
-static void pass_standing(void *context, struct bytes packets)
+static void pass_head(void *context, struct bytes packets)
 {
     const struct trace_writer *writer = context;
 
@@ -172,9 +172,9 @@ static void pass_standing(void *context, struct bytes packets)
 void trace_writer_head(struct trace_writer *writer, int64_t after_ns)
 {
     note_put_head(&writer->scratch, after_ns);
-    tracks_describe_all(writer->tracks, &writer->scratch);
+    viewer_tracks_describe_all(writer->tracks, &writer->scratch);
     pass_on(writer, true);
-    standing_repeat(writer->standing, pass_standing, writer);
+    trace_head_repeat(writer->head, pass_head, writer);
 }
 
 static void put_mark(struct buffer *out, enum mark_role role, int64_t time_ns, const char *name)

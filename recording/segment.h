@@ -1,10 +1,13 @@
 /* A segment: about 20 s of one phone's trace, as a run of blocks. Each block is a skippable zstd frame that describes
  * it, and one zstd frame of whole packets, so that `zstd -d` reads a segment and jankctl can cut one at any tick.
- * docs/recordings.md has the layout. */
+ * This is its layout, its file, and how a rack describes it to jankctl. */
 #pragma once
 #include "base/buffer.h"
+#include "model/bounds.h"
+#include "model/status.h"
+#include "transport/codec/fields.h"
 
-enum { SEGMENT_VERSION = 1, BLOCK_HEADER_SIZE = 40, BLOCK_SIZE_MAX = 5 * 1024 * 1024 };
+enum { SEGMENT_VERSION = 1, BLOCK_HEADER_SIZE = 40 };
 
 /* A run's session begins with packets that are in no segment. This is room for as many marks as a run can have. */
 enum { PREFACE_MAX = 20 * 1024 };
@@ -13,7 +16,7 @@ enum { PREFACE_MAX = 20 * 1024 };
 enum block_kind {
     BLOCK_LABEL = 1, /* The first of a file. It is a skippable frame too, and says whose segment this is. */
     BLOCK_HEAD,      /* What earlier segments said and still holds. Needless right after the segment before. */
-    BLOCK_STANDING,  /* Names, clocks and facts, which later blocks need. */
+    BLOCK_IN_FORCE,  /* Names, clocks and facts, which later blocks need. */
     BLOCK_DATA,
     BLOCK_TICK, /* Data that ends in a tick. */
 };
@@ -23,6 +26,14 @@ struct block {
     uint32_t size;
     int64_t time_ns; /* The latest tick, its own included, on the phone's clock and the host's. UNKNOWN before one. */
     int64_t wall_ns;
+};
+
+enum { RECORDER_PIECE_MAX = 16 * 1024 };
+
+/* A worker hands blocks to the supervisor in these. */
+struct recorder_piece {
+    struct block block; /* Its kind is 0 unless this piece ends one. Its size is of the piece. */
+    uint8_t content[RECORDER_PIECE_MAX];
 };
 
 void block_write_header(const struct block *block, uint8_t header[BLOCK_HEADER_SIZE]);
@@ -81,3 +92,30 @@ bool segment_reaches_into(const struct segment *segment, const struct stretch *s
 /* From one clock to the other, for a segment that has had a tick. Outside it they are taken to run alike. */
 int64_t segment_wall_at(const struct segment *segment, int64_t time_ns);
 int64_t segment_time_at(const struct segment *segment, int64_t wall_ns);
+
+enum { LABEL_MAX = 32 + DEVICE_ID_MAX };
+
+struct segment_name {
+    char text[40];
+};
+
+struct segment_name segment_file_name(int64_t id);
+
+/* UNKNOWN if `name` is not a segment's. */
+int64_t segment_file_id(const char *name);
+
+/* Appends the content of a BLOCK_LABEL. */
+void segment_label_write(struct buffer *out, const char *device, const struct segment *segment);
+
+/* Describes the whole blocks at the front of the file. -ENOTSUP for a newer version, and -EBADMSG if not even its label
+ * can be read. */
+MUST_CHECK int segment_file_scan(int fd, int64_t id, struct segment *segment, char device[DEVICE_ID_MAX]);
+
+enum { CHUNK_BYTES = 31 * 1024 };
+
+Jankd__V1__Stretch *stretch_put(struct arena *arena, const struct stretch *stretch);
+Jankd__V1__Segment *segment_put(struct arena *arena, const struct segment *segment);
+
+/* False unless every field is there, and safe to compute with. */
+MUST_CHECK bool stretch_take(const Jankd__V1__Stretch *message, struct stretch *stretch);
+MUST_CHECK bool segment_take(const Jankd__V1__Segment *message, struct segment *segment);

@@ -4,13 +4,13 @@
 #include "base/buffer.h"
 #include "capture/android/perfetto/packet.h"
 
-struct repeats;
+struct overlap_filter;
 
 /* NULL when out of memory. */
-struct repeats *repeats_new(void);
-void repeats_free(struct repeats *repeats);
+struct overlap_filter *overlap_filter_new(void);
+void overlap_filter_free(struct overlap_filter *filter);
 
-void repeats_begin_session(struct repeats *repeats);
+void overlap_filter_begin_session(struct overlap_filter *filter);
 
 /* What is new in `encoded`: all of it, nothing, or a shorter packet that lasts until the next call. */
-struct bytes repeats_remove(struct repeats *repeats, struct bytes encoded, const struct packet *packet);
+struct bytes overlap_filter_remove(struct overlap_filter *filter, struct bytes encoded, const struct packet *packet);

@@ -1,11 +1,11 @@
-#include "agent/worker/recorder.h"
+#include "recording/writer/recorder.h"
 
 #include <stdlib.h>
 #include <zstd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "capture/recording/trace_writer.h"
+#include "recording/writer/trace_writer.h"
 
 /* The window holds a whole block, which is both faster and denser than a smaller one. zstd touches only as much of its
  * memory as the largest block so far needed. */
@@ -73,10 +73,10 @@ static void end_block(struct recorder *recorder, enum block_kind kind)
     recorder->plain_bytes = 0;
 }
 
-static void take_packets(void *context, struct bytes packets, bool stand)
+static void take_packets(void *context, struct bytes packets, bool stays_in_force)
 {
     struct recorder *recorder = context;
-    const enum block_kind kind = recorder->is_in_head ? BLOCK_HEAD : stand ? BLOCK_STANDING : BLOCK_DATA;
+    const enum block_kind kind = recorder->is_in_head ? BLOCK_HEAD : stays_in_force ? BLOCK_IN_FORCE : BLOCK_DATA;
 
     if (!recorder->is_on)
         return;

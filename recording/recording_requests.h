@@ -1,15 +1,13 @@
 /* Answers what jankctl asks about recordings. It remembers nothing of a pull, so either end may restart during one. */
 #pragma once
-#include "agent/recordings/tape.h"
+#include "recording/phone_recording.h"
 #include "transport/mqtt/requests.h"
 
-#define RECORD_DURATION_MAX_NS (3600 * NS_PER_S)
-
 struct recording_service {
-    struct archive *archive;
+    struct segment_store *store;
 
     /* The rack's phones, for `index` from 0 up; NULL past the last. */
-    struct tape *(*tape_at)(void *context, size_t index);
+    struct phone_recording *(*recording_at)(void *context, size_t index);
     void *context;
 };
 

@@ -1,39 +1,40 @@
-#include "agent/recordings/service.h"
+#include "recording/recording_requests.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "transport/codec/session.h"
+#include "recording/segment.h"
 #include "transport/random.h"
 
-enum { SEGMENTS_A_REPLY = 256, LISTED_MAX = 200 };
+enum { SEGMENTS_A_REPLY = 256 };
 
-static struct tape *tape_of(const struct recording_service *service, const char *device)
+static struct phone_recording *recording_of(const struct recording_service *service, const char *device)
 {
-    struct tape *tape = NULL;
+    struct phone_recording *recording = NULL;
 
-    for (size_t i = 0; (tape = service->tape_at(service->context, i)); i++) {
-        if (strcmp(tape_history(tape)->device, device) == 0)
+    for (size_t i = 0; (recording = service->recording_at(service->context, i)); i++) {
+        if (strcmp(phone_recording_recent(recording)->device, device) == 0)
             break;
     }
-    return tape;
+    return recording;
 }
 
 static int no_index(const struct recording_service *service, struct error *err)
 {
-    return error_set(err, -EIO, "its recordings cannot be read: %s", archive_problem(service->archive));
+    return error_set(err, -EIO, "its recordings cannot be read: %s", segment_store_problem(service->store));
 }
 
 /* From the segment, in memory or on disk, that says most about that moment. */
-static bool position_at(struct index *index, const struct tape *tape, const char *device, int64_t wall_ns,
-                        struct position *position)
+static bool position_at(struct segment_index *index, const struct phone_recording *recording, const char *device,
+                        int64_t wall_ns, struct position *position)
 {
-    const struct segment *near = tape ? history_near_wall(tape_history(tape), wall_ns) : NULL;
+    const struct segment *near =
+        recording ? recent_segments_near_wall(phone_recording_recent(recording), wall_ns) : NULL;
     struct segment stored;
 
-    if ((!near || near->start_wall_ns > wall_ns) && index_segment_near(index, device, wall_ns, &stored) &&
+    if ((!near || near->start_wall_ns > wall_ns) && segment_index_near(index, device, wall_ns, &stored) &&
         (!near || stored.id < near->id))
         near = &stored;
     if (near)
@@ -41,30 +42,30 @@ static bool position_at(struct index *index, const struct tape *tape, const char
     return near != NULL;
 }
 
-static int resolve_range(const struct recording_service *service, struct index *index,
+static int resolve_range(const struct recording_service *service, struct segment_index *index,
                          const Jankd__V1__SessionQuery *query, struct pin *pin, struct error *err)
 {
-    const struct tape *tape = tape_of(service, pin->device);
+    const struct phone_recording *recording = recording_of(service, pin->device);
     const int64_t last_ns = GET_MS(query, last_ms);
     struct stretch *stretch = &pin->stretch;
 
-    if (tape && tape_is_running(tape))
-        tape_extend_to_now(tape, stretch);
+    if (recording && phone_recording_is_running(recording))
+        phone_recording_extend_to_now(recording, stretch);
     const int64_t now_ns = max_i64(stretch->to_wall_ns, clock_wall_ns() - (stretch->to_wall_ns > 0 ? 5 * NS_PER_S : 0));
     stretch->to_wall_ns = query->has_to_ms ? min_i64(GET_MS(query, to_ms), now_ns) : now_ns;
     stretch->from_wall_ns = is_known(last_ns) ? max_i64(0, now_ns - last_ns) : GET_MS(query, from_ms);
     if (!is_valid_wall_time(stretch->from_wall_ns) || stretch->to_wall_ns < stretch->from_wall_ns)
         return error_set(err, -EINVAL, "the range is empty, or lies in the future");
-    if (position_at(index, tape, pin->device, stretch->from_wall_ns, &stretch->from) &&
-        position_at(index, tape, pin->device, stretch->to_wall_ns, &stretch->to))
+    if (position_at(index, recording, pin->device, stretch->from_wall_ns, &stretch->from) &&
+        position_at(index, recording, pin->device, stretch->to_wall_ns, &stretch->to))
         return 1;
-    if (tape && !tape_is_on(tape))
+    if (recording && !phone_recording_is_on(recording))
         return error_set(err, -ENOENT, "%s is not recorded, as [recording] record is off", pin->device);
     return error_set(err, -ENOENT, "it has no recording of %s", pin->device);
 }
 
 /* 1 with the stretch in `pin`; 0 if this rack knows of no such pin. */
-static int resolve(const struct recording_service *service, struct index *index, const struct request *request,
+static int resolve(const struct recording_service *service, struct segment_index *index, const struct request *request,
                    struct pin *pin, struct buffer *preface, struct error *err)
 {
     const Jankd__V1__SessionQuery *query = request->body;
@@ -74,7 +75,7 @@ static int resolve(const struct recording_service *service, struct index *index,
         char id[PIN_ID_MAX];
 
         return text_copy(id, sizeof id, query->pin) &&
-               index_get_pin(index, (enum pin_kind)query->kind, id, pin, preface);
+               segment_index_get_pin(index, (enum pin_kind)query->kind, id, pin, preface);
     }
     if (!request->device)
         return error_set(err, -EINVAL, "a range needs a device");
@@ -112,7 +113,7 @@ static int describe_session(const struct recording_service *service, const struc
                             struct buffer *preface, struct error *err)
 {
     const Jankd__V1__SessionQuery *query = request->body;
-    struct index *index = archive_index(service->archive);
+    struct segment_index *index = segment_store_index(service->store);
     struct segment segments[SEGMENTS_A_REPLY];
     char problem[ERROR_MESSAGE_MAX];
     struct pin pin;
@@ -120,22 +121,23 @@ static int describe_session(const struct recording_service *service, const struc
     if (!index)
         return no_index(service, err);
     const int found = resolve(service, index, request, &pin, preface, err);
-    archive_check(service->archive);
+    segment_store_check(service->store);
     if (found == 0)
         requests_reply(request->requests, &request->asker, NULL);
     if (found <= 0)
         return found;
 
-    struct tape *tape = tape_of(service, pin.device);
-    if (tape && pin.is_open)
-        tape_extend_to_now(tape, &pin.stretch);
-    if (tape)
-        tape_keep(tape, &pin.stretch);
-    if (!(index = archive_index(service->archive)))
+    struct phone_recording *recording = recording_of(service, pin.device);
+    if (recording && pin.is_open)
+        phone_recording_extend_to_now(recording, &pin.stretch);
+    if (recording)
+        phone_recording_keep(recording, &pin.stretch);
+    if (!(index = segment_store_index(service->store)))
         return no_index(service, err);
-    const size_t count = index_segments(index, pin.device, &pin.stretch, query->after_id, segments, SEGMENTS_A_REPLY);
-    archive_check(service->archive);
-    text_copy(problem, sizeof problem, archive_problem(service->archive));
+    const size_t count =
+        segment_index_within(index, pin.device, &pin.stretch, query->after_id, segments, SEGMENTS_A_REPLY);
+    segment_store_check(service->store);
+    text_copy(problem, sizeof problem, segment_store_problem(service->store));
     reply_session(request, &pin, segments, count, problem);
     return 0;
 }
@@ -160,7 +162,7 @@ static int serve_chunk(void *context, const struct request *request, struct erro
 
     if (!wanted->has_segment || !is_valid_time(wanted->segment) || !is_valid_time(wanted->offset))
         return error_set(err, -EINVAL, "a chunk needs a segment and an offset");
-    const int64_t size = archive_read(service->archive, wanted->segment, wanted->offset, data, sizeof data);
+    const int64_t size = segment_store_read(service->store, wanted->segment, wanted->offset, data, sizeof data);
     PUT(&chunk, segment, wanted->segment);
     PUT(&chunk, offset, wanted->offset);
     PUT_IF(&chunk, data, size >= 0, ((ProtobufCBinaryData){(size_t)max_i64(size, 0), data}));
@@ -189,20 +191,21 @@ static void add_listed(struct arena *arena, Jankd__V1__Sessions *sessions, const
 static void add_histories(const struct recording_service *service, const char *device, struct arena *arena,
                           Jankd__V1__Sessions *sessions)
 {
-    const struct tape *tape = NULL;
+    const struct phone_recording *recording = NULL;
 
-    for (size_t i = 0; i < LISTED_MAX && (tape = service->tape_at(service->context, i)); i++) {
-        const struct history *history = tape_history(tape);
-        const struct segment *oldest = history_near_wall(history, 0);
+    for (size_t i = 0; i < SESSIONS_LISTED_MAX && (recording = service->recording_at(service->context, i)); i++) {
+        const struct recent_segments *recent = phone_recording_recent(recording);
+        const struct segment *oldest = recent_segments_near_wall(recent, 0);
 
-        if (!oldest || (device && strcmp(device, history->device) != 0))
+        if (!oldest || (device && strcmp(device, recent->device) != 0))
             continue;
         Jankd__V1__Listed *line = LIST_ADD(arena, sessions, listed, jankd__v1__listed__descriptor);
-        line->device = (char *)history->device;
+        line->device = (char *)recent->device;
         PUT(line, in_memory, true);
         PUT_MS(line, from_ms, oldest->start_wall_ns);
-        PUT_IF(line, to_ms, !tape_is_running(tape), history_near_wall(history, INT64_MAX)->end_wall_ns / NS_PER_MS);
-        PUT(line, bytes, history->bytes);
+        PUT_IF(line, to_ms, !phone_recording_is_running(recording),
+               recent_segments_near_wall(recent, INT64_MAX)->end_wall_ns / NS_PER_MS);
+        PUT(line, bytes, recent->bytes);
     }
 }
 
@@ -210,22 +213,22 @@ static int serve_sessions(void *context, const struct request *request, struct e
 {
     const struct recording_service *service = context;
     const Jankd__V1__SessionsQuery *query = request->body;
-    struct index *index = archive_index(service->archive);
+    struct segment_index *index = segment_store_index(service->store);
     Jankd__V1__Reply reply = JANKD__V1__REPLY__INIT;
     Jankd__V1__Sessions sessions = JANKD__V1__SESSIONS__INIT;
     struct arena arena = {0};
-    struct listed *listed = index ? malloc((LISTED_MAX + 1) * sizeof *listed) : NULL;
+    struct listed *listed = index ? malloc((SESSIONS_LISTED_MAX + 1) * sizeof *listed) : NULL;
 
     if (!listed)
         return index ? error_set(err, -ENOMEM, "out of memory") : no_index(service, err);
     const int64_t since_ns = query->has_max_age_ms ? known_difference(clock_wall_ns(), GET_MS(query, max_age_ms)) : 0;
-    const size_t count = index_list(index, request->device, since_ns, listed, LISTED_MAX + 1);
-    archive_check(service->archive);
-    LIST_RESERVE(&arena, &sessions, listed, 2 * (size_t)LISTED_MAX);
+    const size_t count = segment_index_list(index, request->device, since_ns, listed, SESSIONS_LISTED_MAX + 1);
+    segment_store_check(service->store);
+    LIST_RESERVE(&arena, &sessions, listed, 2 * (size_t)SESSIONS_LISTED_MAX);
     add_histories(service, request->device, &arena, &sessions);
-    for (size_t i = 0; i < min_size(count, LISTED_MAX); i++)
+    for (size_t i = 0; i < min_size(count, SESSIONS_LISTED_MAX); i++)
         add_listed(&arena, &sessions, &listed[i]);
-    PUT_IF(&sessions, more, count > LISTED_MAX, true);
+    PUT_IF(&sessions, more, count > SESSIONS_LISTED_MAX, true);
     reply.sessions = &sessions;
     requests_reply(request->requests, &request->asker, &reply);
     arena_done(&arena);
@@ -238,21 +241,21 @@ static int serve_record(void *context, const struct request *request, struct err
     const struct recording_service *service = context;
     const Jankd__V1__Record *record = request->body;
     const int64_t duration_ns = GET_MS(record, duration_ms);
-    struct tape *tape = tape_of(service, request->device);
+    struct phone_recording *recording = recording_of(service, request->device);
     Jankd__V1__Reply reply = JANKD__V1__REPLY__INIT;
     char id[PIN_ID_MAX];
 
-    if (duration_ns < NS_PER_S || duration_ns > RECORD_DURATION_MAX_NS)
+    if (duration_ns < NS_PER_S || duration_ns > RECORD_DURATION_MAX_S * NS_PER_S)
         return error_set(err, -EINVAL, "a recording lasts from 1 s to 1 h");
-    if (tape && !tape_is_on(tape))
+    if (recording && !phone_recording_is_on(recording))
         return error_set(err, -EPERM, "%s is not recorded, as [recording] record is off", request->device);
-    if (!tape || !tape_is_running(tape))
+    if (!recording || !phone_recording_is_running(recording))
         return error_set(err, -EAGAIN, "%s is not being captured; see jankctl devices", request->device);
-    if (!archive_make_room(service->archive, 0))
-        return error_set(err, -ENOSPC, "it cannot record: %s", archive_problem(service->archive));
+    if (!segment_store_make_room(service->store, 0))
+        return error_set(err, -ENOSPC, "it cannot record: %s", segment_store_problem(service->store));
     text_format(id, sizeof id, "%016" PRIx64, random_id());
-    if (!tape_record(tape, id, duration_ns))
-        return error_set(err, -EBUSY, "%s already has %d recordings going", request->device, TAPE_OPEN_PINS_MAX);
+    if (!phone_recording_record(recording, id, duration_ns))
+        return error_set(err, -EBUSY, "%s already has %d recordings going", request->device, OPEN_PINS_MAX);
     reply.record_id = id;
     requests_reply(request->requests, &request->asker, &reply);
     return 0;

@@ -1,14 +1,12 @@
-#include "capture/recording/tracks.h"
+#include "recording/writer/viewer_tracks.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-#include "base/table.h"
 #include "base/text.h"
 #include "base/wire.h"
 #include "capture/android/perfetto/note.h"
 
-enum { TRACE_PACKET = 1, PACKET_TIMESTAMP = 8, PACKET_SEQUENCE = 10, PACKET_TRACK_EVENT = 11, PACKET_TRACK = 60 };
+enum { PACKET_TRACK_EVENT = 11, PACKET_TRACK = 60 };
 enum { TRACK_UUID = 1, TRACK_NAME = 2, TRACK_COUNTER = 8 };
 enum {
     ANNOTATION = 4,
@@ -20,7 +18,9 @@ enum {
     ANNOTATION_NAME = 10
 };
 enum track_event_type { SLICE_BEGIN = 1, SLICE_END, INSTANT, COUNTER };
-enum { TRACK_NAME_MAX = 192 };
+
+/* Past that many, the track unused for longest is forgotten, and described again when it is next used. */
+enum { TRACKS_MAX = 96, TRACK_NAME_MAX = 192 };
 
 /* A picture that stood for longer than this was a still screen, not a slow frame. */
 #define INTERVAL_MAX_NS (5 * NS_PER_S)
@@ -32,25 +32,9 @@ struct track {
     char name[TRACK_NAME_MAX];
 };
 
-struct tracks {
-    struct table *table;
-};
-
-struct tracks *tracks_new(void)
+struct table *viewer_tracks_new(void)
 {
-    struct tracks *tracks = malloc(sizeof *tracks);
-
-    if (tracks && (tracks->table = table_new(TRACKS_MAX, sizeof(struct track))))
-        return tracks;
-    free(tracks);
-    return NULL;
-}
-
-void tracks_free(struct tracks *tracks)
-{
-    if (tracks)
-        table_free(tracks->table);
-    free(tracks);
+    return table_new(TRACKS_MAX, sizeof(struct track));
 }
 
 static struct table_key key_of(const struct event *event)
@@ -64,10 +48,9 @@ static struct table_key key_of(const struct event *event)
 
 static void put_descriptor(struct buffer *out, const struct track *track)
 {
-    const size_t packet = wire_open(out, TRACE_PACKET);
-
-    wire_put_number(out, PACKET_SEQUENCE, NOTE_SEQUENCE);
+    const size_t packet = note_open_packet(out);
     const size_t descriptor = wire_open(out, PACKET_TRACK);
+
     wire_put_number(out, TRACK_UUID, track->uuid);
     wire_put_text(out, TRACK_NAME, track->name);
     if (track->is_counter)
@@ -76,16 +59,16 @@ static void put_descriptor(struct buffer *out, const struct track *track)
     wire_close(out, packet);
 }
 
-void tracks_describe(struct tracks *tracks, const struct event *event, struct buffer *out)
+void viewer_tracks_describe(struct table *tracks, const struct event *event, struct buffer *out)
 {
     const struct table_key key = key_of(event);
     char app[TRACK_NAME_MAX];
     char layer[TRACK_NAME_MAX];
     uint64_t forgotten = 0;
 
-    if (table_find(tracks->table, key))
+    if (table_find(tracks, key))
         return;
-    struct track *track = table_add_evicting(tracks->table, key, &forgotten);
+    struct track *track = table_add_evicting(tracks, key, &forgotten);
     *track = (struct track){.uuid = key.low, .is_counter = event->type == EVENT_GAUGE, .drawn_ns = UNKNOWN};
     if (track->is_counter) {
         text_copy(track->name, sizeof track->name, event->gauge.name);
@@ -98,9 +81,9 @@ void tracks_describe(struct tracks *tracks, const struct event *event, struct bu
     put_descriptor(out, track);
 }
 
-void tracks_describe_all(const struct tracks *tracks, struct buffer *out)
+void viewer_tracks_describe_all(const struct table *tracks, struct buffer *out)
 {
-    TABLE_FOR_EACH (struct track, track, tracks->table)
+    TABLE_FOR_EACH (struct track, track, tracks)
         put_descriptor(out, track);
 }
 
@@ -121,11 +104,10 @@ static void put_frame_members(struct buffer *out, const struct source_frame *fra
 static void put_event(struct buffer *out, const struct track *track, enum track_event_type type, int64_t time_ns,
                       const struct event *event)
 {
-    const size_t packet = wire_open(out, TRACE_PACKET);
+    const size_t packet = note_open_packet(out);
     uint64_t bits = 0;
 
     wire_put_number(out, PACKET_TIMESTAMP, (uint64_t)time_ns);
-    wire_put_number(out, PACKET_SEQUENCE, NOTE_SEQUENCE);
     const size_t track_event = wire_open(out, PACKET_TRACK_EVENT);
     wire_put_number(out, TYPE, type);
     wire_put_number(out, ON_TRACK, track->uuid);
@@ -161,13 +143,13 @@ static void draw_frame(struct track *track, const struct event *event, struct bu
     track->drawn_ns = max_i64(track->drawn_ns, end_ns);
 }
 
-void tracks_draw(struct tracks *tracks, const struct event *event, struct buffer *out)
+void viewer_tracks_draw(struct table *tracks, const struct event *event, struct buffer *out)
 {
-    struct track *track = table_find(tracks->table, key_of(event));
+    struct track *track = table_find(tracks, key_of(event));
 
     if (!track || !is_known(event->time_ns))
         return;
-    table_make_newest(tracks->table, track);
+    table_make_newest(tracks, track);
     if (event->type == EVENT_FRAME)
         draw_frame(track, event, out);
     else if (!isnan(event->gauge.value))

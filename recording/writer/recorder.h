@@ -1,18 +1,11 @@
 /* Compresses one epoch's trace into the blocks of segments, and hands them over in pieces. It writes no file. */
 #pragma once
 #include "model/event.h"
-#include "transport/segment.h"
-
-enum { RECORDER_PIECE_MAX = 16 * 1024 };
+#include "recording/segment.h"
 
 /* A segment ends at the first tick past either. */
 #define SEGMENT_SPAN_NS (20 * NS_PER_S)
 enum { SEGMENT_BYTES = 1024 * 1024 };
-
-struct recorder_piece {
-    struct block block; /* Its kind is 0 unless this piece ends one. Its size is of the piece. */
-    uint8_t content[RECORDER_PIECE_MAX];
-};
 
 struct recorder_output {
     void (*take)(void *context, const struct recorder_piece *piece);

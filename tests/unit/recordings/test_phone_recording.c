@@ -1,14 +1,16 @@
-/* A recorder and a tape over a real folder: what reaches the disk, what leaves it first, and what a crash leaves. */
+/* A recorder and a recording over a real folder: what reaches the disk, what leaves it first, and what a crash leaves.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/recordings/segment_file.h"
-#include "agent/recordings/tape.h"
 #include "base/text.h"
 #include "model/alert.h"
+#include "recording/phone_recording.h"
+#include "recording/segment.h"
+#include "recording/writer/recorder.h"
 #include "unit/support/folder.h"
 #include "unit/support/unit.h"
 
@@ -22,8 +24,8 @@ struct bench {
     char folder[PATH_SIZE];
     struct recording_settings settings;
     struct losses losses;
-    struct archive *archive;
-    struct tape *tape;
+    struct segment_store *store;
+    struct phone_recording *recording;
     struct recorder *recorder;
     int64_t second;
     uint64_t seed;
@@ -35,28 +37,29 @@ static void count_loss(void *losses, enum loss loss, uint64_t count)
     losses_add(losses, loss, count);
 }
 
-static void take_piece(void *tape, const struct recorder_piece *piece)
+static void take_piece(void *recording, const struct recorder_piece *piece)
 {
-    tape_take_piece(tape, piece);
+    phone_recording_take_piece(recording, piece);
 }
 
 static void start(struct bench *bench)
 {
     struct error err;
 
-    assert_int_equal(archive_open(bench->state_dir, &bench->settings,
-                                  (struct archive_counter){count_loss, &bench->losses}, &bench->archive, &err),
+    assert_int_equal(segment_store_open(bench->state_dir, &bench->settings,
+                                        (struct segment_store_counter){count_loss, &bench->losses}, &bench->store,
+                                        &err),
                      0);
-    bench->tape = tape_new(bench->archive, DEVICE);
-    tape_configure(bench->tape, &bench->settings);
-    bench->recorder = recorder_new((struct recorder_output){take_piece, bench->tape}, true);
+    bench->recording = phone_recording_new(bench->store, DEVICE);
+    phone_recording_configure(bench->recording, &bench->settings);
+    bench->recorder = recorder_new((struct recorder_output){take_piece, bench->recording}, true);
 }
 
 static void stop(struct bench *bench)
 {
     recorder_free(bench->recorder);
-    tape_free(bench->tape);
-    archive_close(bench->archive);
+    phone_recording_free(bench->recording);
+    segment_store_close(bench->store);
 }
 
 static int set_up(void **state)
@@ -108,14 +111,14 @@ static void note_alert(struct bench *bench, const char *id, enum alert_state sta
     alert.state = state;
     alert.start_ns = from_s * NS_PER_S;
     alert.end_ns = to_s * NS_PER_S;
-    tape_note_alert(bench->tape, &alert, true);
+    phone_recording_note_alert(bench->recording, &alert, true);
 }
 
 static size_t list_segments(struct bench *bench)
 {
     const struct stretch all = {.to = {TIME_MAX_NS, TIME_MAX_NS}};
 
-    return index_segments(archive_index(bench->archive), DEVICE, &all, 0, bench->segments, SEGMENTS_MAX);
+    return segment_index_within(segment_store_index(bench->store), DEVICE, &all, 0, bench->segments, SEGMENTS_MAX);
 }
 
 /* `expected` has the second at which each segment on disk starts. */
@@ -126,7 +129,7 @@ static void assert_on_disk(struct bench *bench, const char *expected)
 
     buffer_printf(&starts, "%s", "");
     for (size_t i = 0; i < count; i++) {
-        assert_true(archive_holds(bench->archive, bench->segments[i].id));
+        assert_true(segment_store_holds(bench->store, bench->segments[i].id));
         buffer_printf(&starts, "%s%d", i > 0 ? " " : "", (int)(bench->segments[i].start_ns / NS_PER_S));
     }
     assert_string_equal((const char *)starts.data, expected);
@@ -140,14 +143,14 @@ static void by_default_only_alerts_and_runs_reach_the_disk(void **state)
     start(bench);
     play_until(bench, 125);
     assert_on_disk(bench, "");
-    assert_int_equal(history_near_wall(tape_history(bench->tape), 0)->start_ns, 60 * NS_PER_S);
+    assert_int_equal(recent_segments_near_wall(phone_recording_recent(bench->recording), 0)->start_ns, 60 * NS_PER_S);
     note_alert(bench, "a", ALERT_FIRING, 115, 124);
     play_until(bench, 150);
     note_alert(bench, "a", ALERT_RESOLVED, 115, 141);
     play_until(bench, 205);
-    tape_begin_run(bench->tape, "r");
+    phone_recording_begin_run(bench->recording, "r");
     play_until(bench, 225);
-    tape_end_run(bench->tape, "r", (struct bytes){0});
+    phone_recording_end_run(bench->recording, "r", (struct bytes){0});
     play_until(bench, 300);
     assert_on_disk(bench, "100 120 140 200 220");
     assert_int_equal(bench->losses.count, 0);
@@ -161,13 +164,13 @@ static void a_run_keeps_what_led_up_to_it_and_its_preface_across_a_restart(void 
 
     start(bench);
     play_until(bench, 41);
-    tape_begin_run(bench->tape, "r");
+    phone_recording_begin_run(bench->recording, "r");
     play_until(bench, 130);
-    tape_end_run(bench->tape, "r", bytes_of_text("marks"));
+    phone_recording_end_run(bench->recording, "r", bytes_of_text("marks"));
     stop(bench);
     start(bench);
     assert_on_disk(bench, "20 40 60 80 100 120");
-    assert_true(index_get_pin(archive_index(bench->archive), PIN_RUN, "r", &pin, &preface));
+    assert_true(segment_index_get_pin(segment_store_index(bench->store), PIN_RUN, "r", &pin, &preface));
     assert_int_equal(pin.stretch.from.time_ns, 39 * NS_PER_S);
     assert_true(bytes_is(pin.preface, "marks"));
     buffer_done(&preface);
@@ -187,7 +190,7 @@ static void the_quota_takes_the_oldest_first_and_the_pinned_last(void **state)
     assert_on_disk(bench, "20 160 180 200");
     assert_int_equal(bench->losses.count, 0);
 
-    tape_begin_run(bench->tape, "r");
+    phone_recording_begin_run(bench->recording, "r");
     play_until(bench, 270);
     assert_on_disk(bench, "200 220 240 260");
     assert_int_equal(losses_get(&bench->losses, LOSS_PINNED_SEGMENTS_EVICTED), 1);
@@ -201,17 +204,17 @@ static void a_full_disk_stops_the_writing_and_memory_makes_up_for_it(void **stat
     start(bench);
     play_until(bench, 45);
     bench->settings.min_free_bytes = INT64_MAX / 2;
-    tape_configure(bench->tape, &bench->settings);
+    phone_recording_configure(bench->recording, &bench->settings);
     play_until(bench, 85);
     assert_on_disk(bench, "");
-    assert_contains(archive_problem(bench->archive), "min_free");
+    assert_contains(segment_store_problem(bench->store), "min_free");
     assert_int_equal(losses_get(&bench->losses, LOSS_SEGMENTS_NOT_WRITTEN), 2);
 
     bench->settings.min_free_bytes = 0;
-    tape_configure(bench->tape, &bench->settings);
+    phone_recording_configure(bench->recording, &bench->settings);
     note_alert(bench, "a", ALERT_FIRING, 50, 85);
     assert_on_disk(bench, "40 60 80");
-    assert_string_equal(archive_problem(bench->archive), "");
+    assert_string_equal(segment_store_problem(bench->store), "");
 }
 
 static void alerts_stop_writing_at_the_daily_allowance_but_runs_do_not(void **state)
@@ -225,7 +228,7 @@ static void alerts_stop_writing_at_the_daily_allowance_but_runs_do_not(void **st
     play_until(bench, 90);
     assert_on_disk(bench, "0 20");
     assert_int_equal(losses_get(&bench->losses, LOSS_SEGMENTS_OVER_DAILY_WRITES), 3);
-    tape_begin_run(bench->tape, "r");
+    phone_recording_begin_run(bench->recording, "r");
     play_until(bench, 91);
     assert_on_disk(bench, "0 20 80");
 }
@@ -252,12 +255,12 @@ static void record_sample(struct bench *bench, struct sample *sample)
     bench->settings.choice = RECORD_ALWAYS;
     start(bench);
     play_until(bench, 3);
-    tape_end_epoch(bench->tape);
+    phone_recording_end_epoch(bench->recording);
     bench->settings.choice = RECORD_OFF;
     assert_int_equal(list_segments(bench), 1);
     *sample = (struct sample){.whole = bench->segments[0]};
     struct segment segment = segment_empty(sample->whole.id, sample->whole.stream, sample->whole.number);
-    assert_int_equal(archive_read(bench->archive, segment.id, 0, sample->content, SAMPLE_MAX), sample->whole.size);
+    assert_int_equal(segment_store_read(bench->store, segment.id, 0, sample->content, SAMPLE_MAX), sample->whole.size);
     text_format(sample->path, sizeof sample->path, "%s/%s", bench->folder, segment_file_name(segment.id).text);
     const int fd = open(sample->path, O_RDONLY);
     while (sample->count < SAMPLE_BLOCKS_MAX && block_read(fd, segment.size, &block, &whole) == 0) {
@@ -319,9 +322,9 @@ static void a_segment_cut_at_any_byte_gives_its_whole_blocks(void **state)
 static void restart_after_cut(struct bench *bench, const struct sample *sample, const struct segment *row, int64_t size,
                               enum ending ending)
 {
-    index_remove_segment(archive_index(bench->archive), sample->whole.id);
+    segment_index_remove(segment_store_index(bench->store), sample->whole.id);
     if (row)
-        index_put_segment(archive_index(bench->archive), DEVICE, row, true, true);
+        segment_index_put(segment_store_index(bench->store), DEVICE, row, true, true);
     stop(bench);
     const int fd = open(sample->path, O_WRONLY | O_CREAT, 0600);
     const struct segment *left = write_cut(bench, sample, fd, size, ending);

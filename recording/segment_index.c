@@ -1,4 +1,4 @@
-#include "agent/recordings/index.h"
+#include "recording/segment_index.h"
 
 #include <errno.h>
 
@@ -25,7 +25,7 @@ static const char *const migrations[] = {
     (device), (stretch)->from.stream, (stretch)->from.time_ns, (stretch)->to.stream, (stretch)->to.time_ns
 
 /* An index is its database. */
-static struct database *database_of(struct index *index)
+static struct database *database_of(struct segment_index *index)
 {
     return (struct database *)index;
 }
@@ -33,12 +33,12 @@ static struct database *database_of(struct index *index)
 #define RUN(index, ...) database_run(database_of(index), __VA_ARGS__)
 #define INTEGER(index, ...) database_integer(database_of(index), RUN(index, __VA_ARGS__), UNKNOWN)
 
-static void relax(struct index *index)
+static void relax(struct segment_index *index)
 {
     RUN(index, "PRAGMA synchronous = NORMAL", "");
 }
 
-int index_open(const char *folder, struct index **opened, struct error *err)
+int segment_index_open(const char *folder, struct segment_index **opened, struct error *err)
 {
     const struct database_kind kind = {"index.db", "jankd", APPLICATION_ID, migrations, ARRAY_LENGTH(migrations)};
     struct database *database = NULL;
@@ -46,17 +46,17 @@ int index_open(const char *folder, struct index **opened, struct error *err)
 
     if (result < 0)
         return result;
-    *opened = (struct index *)database;
+    *opened = (struct segment_index *)database;
     relax(*opened);
     return 0;
 }
 
-void index_close(struct index *index)
+void segment_index_close(struct segment_index *index)
 {
     database_close(database_of(index));
 }
 
-int index_check(struct index *index, struct error *err)
+int segment_index_check(struct segment_index *index, struct error *err)
 {
     const int result = database_take_failure(database_of(index), err);
     struct error ignored;
@@ -69,22 +69,22 @@ int index_check(struct index *index, struct error *err)
     return result;
 }
 
-unsigned index_take_set_aside(struct index *index)
+unsigned segment_index_take_set_aside(struct segment_index *index)
 {
     return database_take_set_aside(database_of(index));
 }
 
-void index_begin(struct index *index)
+void segment_index_begin(struct segment_index *index)
 {
     RUN(index, "BEGIN", "");
 }
 
-void index_commit(struct index *index)
+void segment_index_commit(struct segment_index *index)
 {
     RUN(index, "COMMIT", "");
 }
 
-void index_put_segment(struct index *index, const char *device, const struct segment *segment, bool is_pinned,
+void segment_index_put(struct segment_index *index, const char *device, const struct segment *segment, bool is_pinned,
                        bool is_growing)
 {
     RUN(index,
@@ -96,33 +96,33 @@ void index_put_segment(struct index *index, const char *device, const struct seg
         (int64_t)is_pinned, (int64_t)is_growing);
 }
 
-void index_remove_segment(struct index *index, int64_t id)
+void segment_index_remove(struct segment_index *index, int64_t id)
 {
     RUN(index, "DELETE FROM segments WHERE id = ?", "i", id);
 }
 
-int64_t index_segment_size(struct index *index, int64_t id)
+int64_t segment_index_size(struct segment_index *index, int64_t id)
 {
     return INTEGER(index, "SELECT size FROM segments WHERE id = ?", "i", id);
 }
 
-bool index_segment_is_growing(struct index *index, int64_t id)
+bool segment_index_is_growing(struct segment_index *index, int64_t id)
 {
     return INTEGER(index, "SELECT growing FROM segments WHERE id = ?", "i", id) > 0;
 }
 
-int64_t index_segment_after(struct index *index, int64_t id)
+int64_t segment_index_after(struct segment_index *index, int64_t id)
 {
     return INTEGER(index, "SELECT min(id) FROM segments WHERE id > ?", "i", id);
 }
 
-int64_t index_highest_id(struct index *index)
+int64_t segment_index_highest_id(struct segment_index *index)
 {
     return INTEGER(
         index, "SELECT max(id) FROM (SELECT max(id) AS id FROM segments UNION SELECT max(to_stream) FROM pins)", "");
 }
 
-int64_t index_victim(struct index *index, bool *is_pinned)
+int64_t segment_index_victim(struct segment_index *index, bool *is_pinned)
 {
     sqlite3_stmt *row = RUN(index, "SELECT id, pinned FROM segments WHERE growing = 0 ORDER BY pinned, id LIMIT 1", "");
 
@@ -130,7 +130,7 @@ int64_t index_victim(struct index *index, bool *is_pinned)
     return database_integer(database_of(index), row, UNKNOWN);
 }
 
-void index_close_all(struct index *index)
+void segment_index_close_all(struct segment_index *index)
 {
     RUN(index, "UPDATE segments SET growing = 0 WHERE growing = 1", "");
     RUN(index,
@@ -141,11 +141,11 @@ void index_close_all(struct index *index)
     RUN(index, "UPDATE pins SET open = 0 WHERE open", "");
 }
 
-void index_put_pin(struct index *index, const struct pin *pin)
+void segment_index_put_pin(struct segment_index *index, const struct pin *pin)
 {
     const struct stretch *stretch = &pin->stretch;
 
-    index_begin(index);
+    segment_index_begin(index);
     RUN(index, "REPLACE INTO pins VALUES (?6, ?7, ?1, ?8, ?2, ?3, ?4, ?5, ?9, ?10, ?11, ?12)", "tiiiiittiiib",
         STRETCH_ARGUMENTS(pin->device, stretch), (int64_t)pin->kind, pin->id, pin->rule, stretch->from_wall_ns,
         stretch->to_wall_ns, (int64_t)pin->is_open, pin->preface);
@@ -153,7 +153,7 @@ void index_put_pin(struct index *index, const struct pin *pin)
         (int64_t)PINS_MAX);
     RUN(index, "UPDATE segments SET pinned = 1 WHERE NOT pinned AND " IN_STRETCH, "tiiii",
         STRETCH_ARGUMENTS(pin->device, stretch));
-    index_commit(index);
+    segment_index_commit(index);
 }
 
 static int64_t column(sqlite3_stmt *row, int number)
@@ -172,7 +172,8 @@ static void read_pin(sqlite3_stmt *row, struct pin *pin)
     text_clean(pin->rule, sizeof pin->rule, database_column(row, 3));
 }
 
-bool index_get_pin(struct index *index, enum pin_kind kind, const char *id, struct pin *pin, struct buffer *preface)
+bool segment_index_get_pin(struct segment_index *index, enum pin_kind kind, const char *id, struct pin *pin,
+                           struct buffer *preface)
 {
     sqlite3_stmt *row = RUN(index, "SELECT * FROM pins WHERE kind = ? AND name = ?", "it", (int64_t)kind, id);
 
@@ -193,8 +194,8 @@ static struct segment read_segment(sqlite3_stmt *row)
                             column(row, 5), column(row, 6), column(row, 7), (uint64_t)column(row, 8)};
 }
 
-size_t index_segments(struct index *index, const char *device, const struct stretch *stretch, int64_t after_id,
-                      struct segment *out, size_t most)
+size_t segment_index_within(struct segment_index *index, const char *device, const struct stretch *stretch,
+                            int64_t after_id, struct segment *out, size_t most)
 {
     size_t count = 0;
 
@@ -206,7 +207,7 @@ size_t index_segments(struct index *index, const char *device, const struct stre
     return count;
 }
 
-bool index_segment_near(struct index *index, const char *device, int64_t wall_ns, struct segment *segment)
+bool segment_index_near(struct segment_index *index, const char *device, int64_t wall_ns, struct segment *segment)
 {
     sqlite3_stmt *row = RUN(index,
                             "SELECT * FROM segments WHERE device = ?1 AND end_ns >= 0"
@@ -221,7 +222,8 @@ bool index_segment_near(struct index *index, const char *device, int64_t wall_ns
 
 /* No segment lasts an hour, which bounds the search for those of a pin. Within a stream, a segment's number less its
  * rank is the same for as long as none is missing. */
-size_t index_list(struct index *index, const char *device, int64_t since_wall_ns, struct listed *out, size_t most)
+size_t segment_index_list(struct segment_index *index, const char *device, int64_t since_wall_ns, struct listed *out,
+                          size_t most)
 {
     static const char sql[] =
         "SELECT kind, name, device, rule, from_stream, from_ns, to_stream, to_ns, from_wall_ns, to_wall_ns, open,"

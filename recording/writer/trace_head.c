@@ -1,4 +1,4 @@
-#include "capture/recording/standing.h"
+#include "recording/writer/trace_head.h"
 
 #include <stdlib.h>
 
@@ -8,17 +8,10 @@
 #include "capture/android/perfetto/note.h"
 #include "model/listings.h"
 #include "model/readings.h"
+#include "model/record.h"
 
-enum { TRACE_PACKET = 1, PACKET_SEQUENCE = 10 };
-enum { TREE_PROCESS = 1, TREE_THREAD = 2, TASK_ID = 1, PROCESS_PARENT = 2, PROCESS_CMDLINE = 3, PROCESS_UID = 5 };
-enum { THREAD_NAME = 2, THREAD_TGID = 3 };
-enum {
-    PROCESS_NAME_MAX = 128,
-    THREAD_NAME_MAX = 16,
-    FACT_TEXT_MAX = 256,
-    SMALL_PACKET_MAX = 4096,
-    TASKS_A_PACKET = 64
-};
+enum { PROCESS_PARENT = 2, PROCESS_UID = 5 };
+enum { PROCESS_NAME_MAX = 128, THREAD_NAME_MAX = 16, FACTS_MAX = 32, SMALL_PACKET_MAX = 4096, TASKS_A_PACKET = 64 };
 
 struct process {
     int32_t pid;
@@ -36,10 +29,10 @@ struct thread {
 
 struct fact {
     char name[NOTE_NAME_MAX];
-    char value[FACT_TEXT_MAX];
+    char value[FACT_VALUE_MAX];
 };
 
-struct standing {
+struct trace_head {
     struct buffer clocks;
     struct buffer system;
     struct table *processes;
@@ -50,133 +43,127 @@ struct standing {
     uint64_t forgotten;
 };
 
-struct standing *standing_new(void)
+struct trace_head *trace_head_new(void)
 {
-    struct standing *standing = calloc(1, sizeof *standing);
+    struct trace_head *head = calloc(1, sizeof *head);
 
-    if (!standing)
+    if (!head)
         return NULL;
-    standing->clocks.limit = standing->system.limit = SMALL_PACKET_MAX;
-    standing->processes = table_new(STANDING_PROCESSES_MAX, sizeof(struct process));
-    standing->facts = table_new(STANDING_FACTS_MAX, sizeof(struct fact));
-    if (standing->processes && standing->facts)
-        return standing;
-    standing_free(standing);
+    head->clocks.limit = head->system.limit = SMALL_PACKET_MAX;
+    head->processes = table_new(HEAD_PROCESSES_MAX, sizeof(struct process));
+    head->facts = table_new(FACTS_MAX, sizeof(struct fact));
+    if (head->processes && head->facts)
+        return head;
+    trace_head_free(head);
     return NULL;
 }
 
-void standing_free(struct standing *standing)
+void trace_head_free(struct trace_head *head)
 {
-    if (!standing)
+    if (!head)
         return;
-    buffer_done(&standing->clocks);
-    buffer_done(&standing->system);
-    table_free(standing->processes);
-    table_free(standing->threads);
-    table_free(standing->facts);
-    free(standing);
+    buffer_done(&head->clocks);
+    buffer_done(&head->system);
+    table_free(head->processes);
+    table_free(head->threads);
+    table_free(head->facts);
+    free(head);
 }
 
-static void *renew(struct standing *standing, struct table *table, uint64_t id)
+static void *renew(struct trace_head *head, struct table *table, uint64_t id)
 {
     const struct table_key key = {.low = id};
     void *entry = table_find(table, key);
 
     if (!entry)
-        return table_add_evicting(table, key, &standing->forgotten);
+        return table_add_evicting(table, key, &head->forgotten);
     table_make_newest(table, entry);
     return entry;
 }
 
-static struct wire_field field_or(struct bytes message, uint32_t number, uint64_t otherwise)
-{
-    struct wire_field field;
-
-    return wire_find(message, number, &field) ? field : (struct wire_field){.value = otherwise};
-}
-
-static void begin_listing(struct standing *standing)
+static void begin_listing(struct trace_head *head)
 {
     struct process *oldest = NULL;
 
-    standing->listings++;
-    while ((oldest = table_oldest(standing->processes)) && listings_have_left_out(standing->listings, oldest->listings))
-        table_remove(standing->processes, oldest);
+    head->listings++;
+    while ((oldest = table_oldest(head->processes)) && listings_have_left_out(head->listings, oldest->listings))
+        table_remove(head->processes, oldest);
 }
 
-static void take_process(struct standing *standing, uint64_t id, struct bytes task)
+static void take_process(struct trace_head *head, uint64_t id, struct bytes task)
 {
     if (id == INIT_PID)
-        begin_listing(standing);
-    struct process *process = renew(standing, standing->processes, id);
+        begin_listing(head);
+    struct process *process = renew(head, head->processes, id);
+    struct wire_field uid;
 
-    process->listings = standing->listings;
+    process->listings = head->listings;
     process->pid = (int32_t)id;
-    process->parent = (int32_t)field_or(task, PROCESS_PARENT, 0).value;
-    process->uid = (int32_t)field_or(task, PROCESS_UID, UINT32_MAX).value;
-    text_clean(process->name, sizeof process->name, field_or(task, PROCESS_CMDLINE, 0).bytes);
+    process->parent = (int32_t)wire_field_of(task, PROCESS_PARENT).value;
+    process->uid = wire_find(task, PROCESS_UID, &uid) ? (int32_t)uid.value : -1;
+    text_clean(process->name, sizeof process->name, wire_field_of(task, PROCESS_CMDLINE).bytes);
 }
 
-static void take_thread(struct standing *standing, uint64_t id, struct bytes task)
+static void take_thread(struct trace_head *head, uint64_t id, struct bytes task)
 {
-    if (!standing->threads && !(standing->threads = table_new(STANDING_THREADS_MAX, sizeof(struct thread)))) {
-        standing->forgotten++;
+    if (!head->threads && !(head->threads = table_new(HEAD_THREADS_MAX, sizeof(struct thread)))) {
+        head->forgotten++;
         return;
     }
-    struct thread *thread = renew(standing, standing->threads, id);
-    const struct bytes name = field_or(task, THREAD_NAME, 0).bytes;
+    struct thread *thread = renew(head, head->threads, id);
+    const struct bytes name = wire_field_of(task, THREAD_NAME).bytes;
 
     thread->tid = (int32_t)id;
-    thread->pid = (int32_t)field_or(task, THREAD_TGID, 0).value;
+    thread->pid = (int32_t)wire_field_of(task, THREAD_TGID).value;
     if (name.size > 0)
         text_clean(thread->name, sizeof thread->name, name);
 }
 
-static void take_tree(struct standing *standing, struct bytes tree)
+static void take_tree(struct trace_head *head, struct bytes tree)
 {
     struct wire_field task;
 
     while (wire_next(&tree, &task)) {
-        const uint64_t id = field_or(task.bytes, TASK_ID, 0).value;
+        const uint64_t id = wire_field_of(task.bytes, TASK_ID).value;
 
         if (id > 0 && task.number == TREE_PROCESS)
-            take_process(standing, id, task.bytes);
+            take_process(head, id, task.bytes);
         else if (id > 0 && task.number == TREE_THREAD)
-            take_thread(standing, id, task.bytes);
+            take_thread(head, id, task.bytes);
     }
 }
 
-static void keep_packet(struct standing *standing, struct buffer *kept, struct bytes encoded)
+static void keep_packet(struct trace_head *head, struct buffer *kept, struct bytes encoded)
 {
     buffer_clear(kept);
     wire_put_bytes(kept, TRACE_PACKET, encoded);
     if (kept->overflowed) {
-        standing->forgotten++;
+        head->forgotten++;
         buffer_clear(kept);
     }
 }
 
-bool standing_take_packet(struct standing *standing, struct bytes encoded, const struct packet *packet)
+bool trace_head_take_packet(struct trace_head *head, struct bytes encoded, const struct packet *packet)
 {
     if (packet->kind == PACKET_PROCESS_TREE)
-        take_tree(standing, packet->payload);
+        take_tree(head, packet->payload);
     else if (packet->kind == PACKET_CLOCK_SNAPSHOT)
-        keep_packet(standing, &standing->clocks, encoded);
+        keep_packet(head, &head->clocks, encoded);
     else if (packet->kind == PACKET_SYSTEM_INFO)
-        keep_packet(standing, &standing->system, encoded);
+        keep_packet(head, &head->system, encoded);
     else
         return false;
     return true;
 }
 
-bool standing_take_event(struct standing *standing, const struct event *event)
+bool trace_head_take_event(struct trace_head *head, const struct event *event)
 {
     if (event->type == EVENT_FACT && strcmp(event->fact.name, FACT_APP_DIED) == 0)
         return false; /* It tells of one moment: repeated, it would be another death. */
     if (event->type == EVENT_SOURCE)
-        standing->source = event->source;
+        head->source = event->source;
     if (event->type == EVENT_FACT) {
-        struct fact *fact = renew(standing, standing->facts, bytes_hash(bytes_of_text(event->fact.name)));
+        struct fact *fact = renew(head, head->facts, bytes_hash(bytes_of_text(event->fact.name)));
 
         text_copy(fact->name, sizeof fact->name, event->fact.name);
         text_clean(fact->value, sizeof fact->value, event->fact.value);
@@ -229,10 +216,9 @@ static void repeat_tasks(struct repeater *repeater, const struct table *tasks,
     struct buffer *out = &repeater->out;
 
     for (const void *entry = tasks ? table_oldest(tasks) : NULL; entry;) {
-        const size_t packet = wire_open(out, TRACE_PACKET);
-
-        wire_put_number(out, PACKET_SEQUENCE, NOTE_SEQUENCE);
+        const size_t packet = note_open_packet(out);
         const size_t tree = wire_open(out, PACKET_PROCESS_TREE);
+
         for (size_t i = 0; entry && i < TASKS_A_PACKET; i++, entry = table_newer(tasks, entry))
             put(out, entry);
         wire_close(out, tree);
@@ -246,21 +232,21 @@ static void put_event(void *out, const struct event *event)
     note_put_event(out, event);
 }
 
-void standing_repeat(struct standing *standing, void (*take)(void *context, struct bytes packets), void *context)
+void trace_head_repeat(struct trace_head *head, void (*take)(void *context, struct bytes packets), void *context)
 {
     struct repeater repeater = {{.limit = 64 * KIB}, take, context};
     const struct event_sink notes = {put_event, &repeater.out};
 
-    buffer_append(&repeater.out, standing->clocks.data, standing->clocks.size);
-    buffer_append(&repeater.out, standing->system.data, standing->system.size);
-    if (standing->source != SOURCE_NONE)
-        event_emit_source(notes, standing->source);
-    TABLE_FOR_EACH (struct fact, fact, standing->facts)
+    buffer_append(&repeater.out, head->clocks.data, head->clocks.size);
+    buffer_append(&repeater.out, head->system.data, head->system.size);
+    if (head->source != SOURCE_NONE)
+        event_emit_source(notes, head->source);
+    TABLE_FOR_EACH (struct fact, fact, head->facts)
         event_emit_fact(notes, UNKNOWN, fact->name, bytes_of_text(fact->value));
-    event_emit_loss(notes, LOSS_NAMES_NOT_REPEATED, standing->forgotten, NULL);
-    standing->forgotten = 0;
+    event_emit_loss(notes, LOSS_NAMES_NOT_REPEATED, head->forgotten, NULL);
+    head->forgotten = 0;
     pass_on(&repeater);
-    repeat_tasks(&repeater, standing->processes, put_process);
-    repeat_tasks(&repeater, standing->threads, put_thread);
+    repeat_tasks(&repeater, head->processes, put_process);
+    repeat_tasks(&repeater, head->threads, put_thread);
     buffer_done(&repeater.out);
 }

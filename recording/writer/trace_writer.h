@@ -5,8 +5,8 @@
 #include "model/event.h"
 
 struct trace_output {
-    /* Whole framed packets. Those that `stand` are needed by what follows, even if the rest is cut away. */
-    void (*take)(void *context, struct bytes packets, bool stand);
+    /* Whole framed packets. What `stays_in_force` is needed by what follows, even if the rest is cut away. */
+    void (*take)(void *context, struct bytes packets, bool stays_in_force);
     void *context;
 };
 

@@ -1,11 +1,10 @@
-#include "capture/recording/repeats.h"
+#include "recording/writer/overlap_filter.h"
 
 #include <stdlib.h>
 
 #include "base/wire.h"
 #include "capture/android/perfetto/backlog.h"
 
-enum { FRAME_END = 5, COOKIE = 1 };
 enum { BUNDLE_CPU = 1, BUNDLE_EVENT = 2, BUNDLE_COMPACT = 4, EVENT_TIME = 1 };
 
 /* compact_sched holds two lists, each as parallel arrays of which the first has the times. */
@@ -23,7 +22,7 @@ struct reach {
     uint64_t cpu_ns[CPUS_MAX];
 };
 
-struct repeats {
+struct overlap_filter {
     struct reach now;
     struct reach before;
     size_t buffer_event_count;
@@ -31,25 +30,25 @@ struct repeats {
     uint32_t buffer_events[BUFFER_EVENTS_KEPT];
 };
 
-struct repeats *repeats_new(void)
+struct overlap_filter *overlap_filter_new(void)
 {
-    struct repeats *repeats = calloc(1, sizeof *repeats);
+    struct overlap_filter *filter = calloc(1, sizeof *filter);
 
-    if (repeats)
-        repeats->shortened.limit = PACKET_SIZE_MAX + KIB;
-    return repeats;
+    if (filter)
+        filter->shortened.limit = PACKET_SIZE_MAX + KIB;
+    return filter;
 }
 
-void repeats_free(struct repeats *repeats)
+void overlap_filter_free(struct overlap_filter *filter)
 {
-    if (repeats)
-        buffer_done(&repeats->shortened);
-    free(repeats);
+    if (filter)
+        buffer_done(&filter->shortened);
+    free(filter);
 }
 
-void repeats_begin_session(struct repeats *repeats)
+void overlap_filter_begin_session(struct overlap_filter *filter)
 {
-    repeats->before = repeats->now;
+    filter->before = filter->now;
 }
 
 static uint64_t later(uint64_t a, uint64_t b)
@@ -57,26 +56,19 @@ static uint64_t later(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
-static uint64_t number_in(struct bytes message, uint32_t number)
+static bool is_repeated_frame(struct overlap_filter *filter, const struct packet *packet)
 {
-    struct wire_field field;
-
-    return wire_find(message, number, &field) ? field.value : 0;
-}
-
-static bool is_repeated_frame(struct repeats *repeats, const struct packet *packet)
-{
-    struct reach *now = &repeats->now;
+    struct reach *now = &filter->now;
     struct bytes rest = packet->payload;
     struct wire_field member;
 
     if (!wire_next(&rest, &member))
         return false;
-    const uint64_t cookie = number_in(member.bytes, COOKIE);
-    const bool is_end = member.number == FRAME_END;
+    const uint64_t cookie = wire_field_of(member.bytes, TIMELINE_COOKIE).value;
+    const bool is_end = member.number == TIMELINE_END;
     const bool was_held_back = is_end && now->awaits_end && cookie == now->cookie;
 
-    if (!was_held_back && cookie <= repeats->before.cookie && packet->timestamp <= repeats->before.timeline_ns)
+    if (!was_held_back && cookie <= filter->before.cookie && packet->timestamp <= filter->before.timeline_ns)
         return true;
     now->cookie = is_end ? now->cookie : cookie;
     now->awaits_end = !is_end;
@@ -84,17 +76,17 @@ static bool is_repeated_frame(struct repeats *repeats, const struct packet *pack
     return false;
 }
 
-static bool is_repeated_buffer_event(struct repeats *repeats, const struct packet *packet)
+static bool is_repeated_buffer_event(struct overlap_filter *filter, const struct packet *packet)
 {
     const uint32_t digest = (uint32_t)(bytes_hash(packet->payload) ^ packet->timestamp);
-    const bool may_repeat = packet->timestamp <= repeats->before.buffer_event_ns;
+    const bool may_repeat = packet->timestamp <= filter->before.buffer_event_ns;
 
-    for (size_t i = 0; may_repeat && i < min_size(repeats->buffer_event_count, BUFFER_EVENTS_KEPT); i++) {
-        if (repeats->buffer_events[i] == digest)
+    for (size_t i = 0; may_repeat && i < min_size(filter->buffer_event_count, BUFFER_EVENTS_KEPT); i++) {
+        if (filter->buffer_events[i] == digest)
             return true;
     }
-    repeats->buffer_events[repeats->buffer_event_count++ % BUFFER_EVENTS_KEPT] = digest;
-    repeats->now.buffer_event_ns = later(repeats->now.buffer_event_ns, packet->timestamp);
+    filter->buffer_events[filter->buffer_event_count++ % BUFFER_EVENTS_KEPT] = digest;
+    filter->now.buffer_event_ns = later(filter->now.buffer_event_ns, packet->timestamp);
     return false;
 }
 
@@ -107,13 +99,6 @@ static void widen(struct span *span, uint64_t time_ns)
 {
     span->first_ns = time_ns < span->first_ns ? time_ns : span->first_ns;
     span->last_ns = later(span->last_ns, time_ns);
-}
-
-static struct bytes times_of(struct bytes compact, uint32_t number)
-{
-    struct wire_field field;
-
-    return wire_find(compact, number, &field) ? field.bytes : (struct bytes){0};
 }
 
 static void widen_by_list(struct span *span, struct bytes times)
@@ -135,13 +120,13 @@ static struct span span_of(struct bytes bundle)
             first = first.data ? first : field.bytes;
             last = field.bytes;
         } else if (field.number == BUNDLE_COMPACT) {
-            widen_by_list(&span, times_of(field.bytes, SWITCH_TIMES));
-            widen_by_list(&span, times_of(field.bytes, WAKING_TIMES));
+            widen_by_list(&span, wire_field_of(field.bytes, SWITCH_TIMES).bytes);
+            widen_by_list(&span, wire_field_of(field.bytes, WAKING_TIMES).bytes);
         }
     }
     if (first.data) {
-        widen(&span, number_in(first, EVENT_TIME));
-        widen(&span, number_in(last, EVENT_TIME));
+        widen(&span, wire_field_of(first, EVENT_TIME).value);
+        widen(&span, wire_field_of(last, EVENT_TIME).value);
     }
     return span;
 }
@@ -185,7 +170,8 @@ static void put_compact_after(struct buffer *out, struct bytes compact, uint64_t
         if (field.number == COMPACT_NAMES || field.number > WAKING_LAST || field.type != WIRE_BYTES)
             buffer_append(out, whole.data, whole.size);
         else
-            put_array_after(out, &field, times_of(compact, field.number < WAKING_TIMES ? SWITCH_TIMES : WAKING_TIMES),
+            put_array_after(out, &field,
+                            wire_field_of(compact, field.number < WAKING_TIMES ? SWITCH_TIMES : WAKING_TIMES).bytes,
                             until_ns);
     }
     wire_close(out, opened);
@@ -200,24 +186,24 @@ static void put_bundle_after(struct buffer *out, struct bytes bundle, uint64_t u
     while (take_whole(&bundle, &field, &whole)) {
         if (field.number == BUNDLE_COMPACT)
             put_compact_after(out, field.bytes, until_ns);
-        else if (field.number != BUNDLE_EVENT || number_in(field.bytes, EVENT_TIME) > until_ns)
+        else if (field.number != BUNDLE_EVENT || wire_field_of(field.bytes, EVENT_TIME).value > until_ns)
             buffer_append(out, whole.data, whole.size);
     }
     wire_close(out, opened);
 }
 
-static struct bytes new_part_of_bundle(struct repeats *repeats, struct bytes encoded, struct bytes bundle)
+static struct bytes new_part_of_bundle(struct overlap_filter *filter, struct bytes encoded, struct bytes bundle)
 {
-    const uint64_t cpu = number_in(bundle, BUNDLE_CPU);
+    const uint64_t cpu = wire_field_of(bundle, BUNDLE_CPU).value;
     const struct span span = span_of(bundle);
-    struct buffer *out = &repeats->shortened;
+    struct buffer *out = &filter->shortened;
     struct wire_field field;
     struct bytes whole;
 
     if (cpu >= CPUS_MAX)
         return encoded;
-    const uint64_t until_ns = repeats->before.cpu_ns[cpu];
-    repeats->now.cpu_ns[cpu] = later(repeats->now.cpu_ns[cpu], span.last_ns);
+    const uint64_t until_ns = filter->before.cpu_ns[cpu];
+    filter->now.cpu_ns[cpu] = later(filter->now.cpu_ns[cpu], span.last_ns);
     if (until_ns == 0 || span.first_ns > until_ns)
         return encoded;
     if (span.last_ns <= until_ns)
@@ -232,12 +218,12 @@ static struct bytes new_part_of_bundle(struct repeats *repeats, struct bytes enc
     return out->overflowed ? encoded : buffer_bytes(out);
 }
 
-struct bytes repeats_remove(struct repeats *repeats, struct bytes encoded, const struct packet *packet)
+struct bytes overlap_filter_remove(struct overlap_filter *filter, struct bytes encoded, const struct packet *packet)
 {
     if (packet->kind == PACKET_FTRACE)
-        return new_part_of_bundle(repeats, encoded, packet->payload);
-    if ((packet->kind == PACKET_TIMELINE && is_repeated_frame(repeats, packet)) ||
-        (packet->kind == PACKET_GRAPHICS_FRAME && is_repeated_buffer_event(repeats, packet)))
+        return new_part_of_bundle(filter, encoded, packet->payload);
+    if ((packet->kind == PACKET_TIMELINE && is_repeated_frame(filter, packet)) ||
+        (packet->kind == PACKET_GRAPHICS_FRAME && is_repeated_buffer_event(filter, packet)))
         return (struct bytes){0};
     return encoded;
 }

@@ -1,1 +1,0 @@
-jankd_module(recordings USES config worker transport)

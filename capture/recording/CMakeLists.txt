@@ -1,1 +1,0 @@
-jankd_module(recording USES capture capture_android)

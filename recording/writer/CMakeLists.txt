@@ -1,0 +1,1 @@
+jankd_module(recording_writer USES recording capture_android)
