@@ -1,5 +1,11 @@
 /* The commands of jankd. `argv[0]` is the command, and each returns the exit status. */
 #pragma once
+#include "base/options.h"
 
 int doctor_main(int argc, char **argv);
 int cost_main(int argc, char **argv);
+
+#define CONFIG_OPTION(path)                                                                                            \
+    {                                                                                                                  \
+        "config", "FILE", "the config file", .text = (path), .fallback = "/etc/jankd/jankd.conf", .letter = 'c'        \
+    }

@@ -1,12 +1,10 @@
 /* jankd cost: finds the phone, has it measured, and writes what capture costs it. */
 #include <errno.h>
-#include <getopt.h>
 #include <math.h>
 
 #include "agent/commands/agent_commands.h"
 #include "agent/commands/cost_trial.h"
 #include "agent/supervisor/phone_finding.h"
-#include "agent/supervisor/rack_phone.h"
 #include "agent/supervisor/state_dir.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -18,33 +16,22 @@ struct subject {
     struct found_phone found;
 };
 
-struct search {
-    const char *name;
-    size_t platform;
-    size_t matches;
-    struct subject *subject;
-    struct phone_problem problem; /* Of the list that could have had a phone to measure. */
-};
-
-static void on_list(void *context, const struct phone_list *list)
+/* Returns how many phones of the platform go by `name`; `subject` is the last of them. */
+static size_t match_phones(const struct phone_listing *listing, size_t platform, const char *name,
+                           struct subject *subject)
 {
-    struct search *search = context;
+    char id_with_port[DEVICE_ID_MAX];
+    size_t matches = 0;
 
-    search->matches = 0;
-    if (platforms[search->platform].has_profiles)
-        search->problem = list->problem;
-    for (const struct found_phone *found = list->phones; found < list->phones + list->count; found++) {
-        struct subject subject = {.platform = search->platform, .found = *found};
-
-        identity_with_port(found, subject.id);
-        if (identity_is_shadowed(list, found) ||
-            (strcmp(search->name, found->serial) != 0 && strcmp(search->name, subject.id) != 0))
+    for (const struct listed_phone *phone = listing->phones; phone < listing->phones + listing->count; phone++) {
+        identity_with_port(&phone->found, id_with_port);
+        if (strcmp(name, phone->found.serial) != 0 && strcmp(name, id_with_port) != 0)
             continue;
-        if (!identity_needs_port(list, found))
-            text_copy(subject.id, sizeof subject.id, found->serial);
-        *search->subject = subject;
-        search->matches++;
+        *subject = (struct subject){.platform = platform, .found = phone->found};
+        text_copy(subject->id, sizeof subject->id, phone->id);
+        matches++;
     }
+    return matches;
 }
 
 /* An agent that cannot be asked is found out by its tracing session instead. */
@@ -67,20 +54,21 @@ static bool is_used_by_agent(const struct config *config, const struct subject *
 /* `name` is a serial, or SERIAL@PORT. Gives -EBUSY if a running jankd is using the phone. */
 static int subject_find(const struct config *config, const char *name, struct subject *subject, struct error *err)
 {
-    struct search search = {.name = name, .subject = subject};
+    static struct phone_listing listing;
+    struct phone_problem unlisted = {0}; /* Of the list that could have had a phone to measure. */
+    size_t matches = 0;
 
-    for (; search.platform < PLATFORM_COUNT && search.matches == 0; search.platform++) {
-        const struct platform *platform = &platforms[search.platform];
-        const int code = discovery_list(platform->finder, config, (struct phone_listener){on_list, &search}, err);
-
-        if (code < 0 && platform->has_profiles)
-            phone_problem_set(&search.problem, DEVICE_FAILED, err->message, "");
+    for (size_t platform = 0; platform < PLATFORM_COUNT && matches == 0; platform++) {
+        discovery_list(platform, config, &listing);
+        matches = match_phones(&listing, platform, name, subject);
+        if (platforms[platform].has_profiles)
+            unlisted = listing.problem;
     }
-    if (search.matches == 0)
+    if (matches == 0)
         return error_set(err, -ENOENT, "no phone %s is attached; %s", name,
-                         search.problem.name[0] ? search.problem.reason : "`adb devices` lists the serials");
-    if (search.matches > 1)
-        return error_set(err, -EINVAL, "%zu phones have that serial; name one as in %s", search.matches, subject->id);
+                         unlisted.name[0] ? unlisted.reason : "`adb devices` lists the serials");
+    if (matches > 1)
+        return error_set(err, -EINVAL, "%zu phones have that serial; name one as in %s", matches, subject->id);
     if (!platforms[subject->platform].has_profiles)
         return error_set(err, -ENOTSUP,
                          "%s is an iPhone, which has no profiles and no shell to read CPU times from; only Android "
@@ -183,65 +171,7 @@ static void cost_write_json(const struct cost *cost, const char *device, FILE *o
     json_end_line(&json);
 }
 
-enum { SECONDS_DEFAULT = 20, SECONDS_MAX = 3600 };
-
-static const char usage[] =
-    "usage: jankd cost --device SERIAL [--config FILE] [--seconds N] [--json]\n"
-    "\n"
-    "Measures what capture costs an Android phone: the CPU of traced, adbd and others without capture, in the light\n"
-    "profile and in the deep one. Keep the phone doing the same thing throughout. If jankd is capturing the phone,\n"
-    "run this under jankctl hold.\n"
-    "\n"
-    "  --device SERIAL   the phone\n"
-    "  --config FILE     the config file (default: " CONFIG_DEFAULT_PATH ")\n"
-    "  --seconds N       how long to measure each of the three (default: 20)\n"
-    "  --json            one JSON object\n";
-
-struct options {
-    const char *device;
-    const char *config_path;
-    int64_t seconds;
-    bool json;
-    bool wants_help;
-};
-
 static volatile sig_atomic_t is_interrupted;
-
-static bool take_option(int letter, const char *word, struct options *options)
-{
-    if (letter == 'c' || letter == 'd') {
-        *(letter == 'c' ? &options->config_path : &options->device) = optarg;
-    } else if (letter == 'j' || letter == 'h') {
-        *(letter == 'j' ? &options->json : &options->wants_help) = true;
-    } else if (letter != 's') {
-        log_error(letter == ':' ? "%s needs a value" : "cost has no option %s", word);
-        return false;
-    } else if (!bytes_to_integer(bytes_of_text(optarg), &options->seconds) || options->seconds < 1 ||
-               options->seconds > SECONDS_MAX) {
-        log_error("--seconds takes a whole number from 1 to %d, not %s", SECONDS_MAX, optarg);
-        return false;
-    }
-    return true;
-}
-
-static bool read_options(int argc, char **argv, struct options *options)
-{
-    static const struct option known[] = {
-        {"device", required_argument, NULL, 'd'},  {"config", required_argument, NULL, 'c'},
-        {"seconds", required_argument, NULL, 's'}, {"json", no_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},          {0}};
-
-    opterr = 0;
-    for (int letter = 0; (letter = getopt_long(argc, argv, ":c:h", known, NULL)) != -1;) {
-        if (!take_option(letter, argv[optind - 1], options))
-            return false;
-    }
-    if (optind < argc)
-        log_error("cost takes no argument such as %s", argv[optind]);
-    else if (!options->device && !options->wants_help)
-        log_error("cost needs --device SERIAL");
-    return optind == argc && (options->device || options->wants_help);
-}
 
 static void on_interrupt(int signal_number)
 {
@@ -266,37 +196,44 @@ static int measure(const struct config *config, const struct subject *subject, i
 {
     const struct config_subject whose = {.serial = subject->found.serial, .device_id = subject->id};
     char program[PATH_MAX];
-    struct link_order order;
-    struct probe probe;
-    const struct process_plan worker = {.program = program,
-                                        .order = &order,
-                                        .memory_bytes = config->agent.worker_memory_bytes,
-                                        .timeout_ns = config->agent.worker_timeout_ns};
+    struct process_plan worker;
 
-    phone_write_order(config, subject->platform, whose, &subject->found, &order);
-    order.start.tells_received = true;
+    process_plan_init(&worker, config, subject->platform, whose, &subject->found);
+    worker.program = program;
+    worker.order.start.tells_received = true;
     take_signals();
-    int code = process_find_program(platforms[subject->platform].worker, program, err);
-    if (code == 0)
-        code = probe_init(&probe, &order.start, &is_interrupted, err);
-    return code < 0 ? code : cost_measure(&probe, worker, span_ns, cost, err);
+    const int code = process_find_program(platforms[subject->platform].worker, program, err);
+    return code < 0 ? code : cost_measure(&worker, span_ns, &is_interrupted, cost, err);
 }
 
 int cost_main(int argc, char **argv)
 {
-    struct options options = {.config_path = CONFIG_DEFAULT_PATH, .seconds = SECONDS_DEFAULT};
+    const char *device = NULL;
+    const char *config_path = NULL;
+    int64_t seconds = 0;
+    bool as_json = false;
     struct config *config = NULL;
     struct subject subject = {.id = ""};
     struct cost cost = {.model = ""};
     struct error err;
+    const struct command_syntax syntax = {
+        .usage = "--device SERIAL [--config FILE] [--seconds N] [--json]",
+        .about = "Measures what capture costs an Android phone: the CPU of traced, adbd and others without capture, in "
+                 "the light profile and in the deep one. Keep the phone doing the same thing throughout. If jankd is "
+                 "capturing the phone, run this under jankctl hold.",
+        .options = OPTIONS({"device", "SERIAL", "the phone", .text = &device, .is_required = true},
+                           CONFIG_OPTION(&config_path),
+                           {"seconds", "N", "how long to measure each of the three", .integer = &seconds,
+                            .fallback = "20", .least = "1", .most = "3600"},
+                           {"json", NULL, "print one JSON object", .flag = &as_json}),
+    };
+    const int status = options_parse(argc, argv, &syntax);
 
-    if (!read_options(argc, argv, &options))
-        return EXIT_USAGE;
-    if (options.wants_help)
-        return fputs(usage, stdout) < 0 ? EXIT_FAILED : EXIT_DONE;
-    int code = config_load(options.config_path, &config, &err);
-    if (code == 0 && (code = subject_find(config, options.device, &subject, &err)) == 0)
-        code = measure(config, &subject, options.seconds * NS_PER_S, &cost, &err);
+    if (status != OPTIONS_PARSED)
+        return status;
+    int code = config_load(config_path, &config, &err);
+    if (code == 0 && (code = subject_find(config, device, &subject, &err)) == 0)
+        code = measure(config, &subject, seconds * NS_PER_S, &cost, &err);
     config_free(config);
     if (code == -EBUSY)
         log_error("%s, which would spoil the figures; end other tools' traces, and have jankd let go with `jankctl "
@@ -306,6 +243,6 @@ int cost_main(int argc, char **argv)
         log_error("%s", is_interrupted ? "interrupted" : err.message);
     if (code < 0)
         return EXIT_FAILED;
-    (options.json ? cost_write_json : cost_write_text)(&cost, subject.id, stdout);
+    (as_json ? cost_write_json : cost_write_text)(&cost, subject.id, stdout);
     return fflush(stdout) == 0 && !cost.trials[TRIAL_LIGHT].problem[0] ? EXIT_DONE : EXIT_FAILED;
 }

@@ -13,7 +13,70 @@
 #include "capture/android/live/traced_consumer.h"
 #include "model/readings.h"
 
+const char *const CPU_USER_NAMES[CPU_USER_COUNT] = {"traced",         "traced_probes", "adbd",
+                                                    "surfaceflinger", "adbd_commands", "whole_phone"};
+
+/* A child has its parent's name until it runs its command, so the oldest of a name is the daemon. */
+static void take_process(struct cpu_reading *reading, const struct task_time *task)
+{
+    for (size_t user = 0; user < CPU_DAEMON_COUNT; user++) {
+        struct cpu_counter *counter = &reading->of[user];
+
+        if (!bytes_is(task->name, CPU_USER_NAMES[user]) ||
+            (is_known(counter->cpu_ns) && counter->started_ns <= task->started_ns))
+            continue;
+        *counter = (struct cpu_counter){task->cpu_ns, task->id, task->started_ns};
+        if (user == CPU_ADBD)
+            reading->of[CPU_ADBD_COMMANDS] = (struct cpu_counter){task->children_cpu_ns, task->id, task->started_ns};
+    }
+}
+
+struct cpu_reading cpu_reading_parse(struct bytes text)
+{
+    struct cpu_reading reading = {.time_ns = parse_uptime_ns(text)};
+    struct task_time task;
+    struct bytes line;
+
+    for (size_t user = 0; user < CPU_USER_COUNT; user++)
+        reading.of[user].cpu_ns = UNKNOWN;
+    reading.of[CPU_WHOLE_PHONE].cpu_ns = parse_busy_ns(text);
+    while (bytes_take_part(&text, '\n', &line)) {
+        if (parse_task_time(line, &task) && is_known(task.started_ns))
+            take_process(&reading, &task);
+    }
+    return reading;
+}
+
+struct cpu_load cpu_load_between(const struct cpu_reading *from, const struct cpu_reading *to, enum cpu_user user)
+{
+    const struct cpu_counter *before = &from->of[user];
+    const struct cpu_counter *after = &to->of[user];
+    const int64_t span_ns = known_difference(to->time_ns, from->time_ns);
+
+    if (span_ns <= 0)
+        return (struct cpu_load){NAN, "the phone's clock did not advance"};
+    if (!is_known(before->cpu_ns) || !is_known(after->cpu_ns))
+        return (struct cpu_load){NAN, user == CPU_WHOLE_PHONE ? "/proc/stat cannot be read"
+                                                              : "it was not running, or cannot be read"};
+    if (before->pid != after->pid || before->started_ns != after->started_ns)
+        return (struct cpu_load){NAN, "it restarted"};
+    if (after->cpu_ns < before->cpu_ns)
+        return (struct cpu_load){NAN, "its counter went back"};
+    return (struct cpu_load){100 * (double)(after->cpu_ns - before->cpu_ns) / (double)span_ns, NULL};
+}
+
 enum { PIDS_MAX = 64 };
+
+/* No wait is longer, so that a signal which came just before it is seen soon. */
+#define SIGNAL_LOOK_NS (200 * NS_PER_MS)
+
+/* Asks the phone over a connection of our own, beside its worker's. Each call gives -ECANCELED once `*is_interrupted`.
+ */
+struct probe {
+    struct live live; /* First, so that a stream's pointer leads back here. */
+    struct adb_phone adb;
+    const volatile sig_atomic_t *is_interrupted;
+};
 
 static int wait_for(struct live *live, struct pollfd *fds, size_t count, int64_t deadline_mono_ns, bool is_idle)
 {
@@ -31,8 +94,8 @@ static int wait_for(struct live *live, struct pollfd *fds, size_t count, int64_t
     return -ECANCELED;
 }
 
-int probe_init(struct probe *probe, const struct link_start *start, const volatile sig_atomic_t *is_interrupted,
-               struct error *err)
+static int probe_init(struct probe *probe, const struct link_start *start, const volatile sig_atomic_t *is_interrupted,
+                      struct error *err)
 {
     static const struct live_host host = {.wait = wait_for};
     const struct android_settings *settings = (const void *)start->settings;
@@ -64,7 +127,7 @@ static int find_daemons(struct probe *probe, struct buffer *command, struct erro
     return code;
 }
 
-int probe_read_cpu(struct probe *probe, struct cpu_reading *reading, struct error *err)
+static int probe_read_cpu(struct probe *probe, struct cpu_reading *reading, struct error *err)
 {
     struct buffer command = {.limit = SCRIPT_MAX};
     struct script script = {0};
@@ -84,7 +147,8 @@ int probe_read_cpu(struct probe *probe, struct cpu_reading *reading, struct erro
     return code < 0 ? error_wrap(err, code, "reading the phone's CPU times") : 0;
 }
 
-int probe_check_untraced(struct probe *probe, struct error *err)
+/* Gives -EBUSY if traced has a session. A phone whose traced cannot be asked passes. */
+static int probe_check_untraced(struct probe *probe, struct error *err)
 {
     struct consumer consumer = {0};
     struct traced_state state = {0};
@@ -272,17 +336,20 @@ static void clear_cost(struct cost *cost)
     }
 }
 
-int cost_measure(struct probe *probe, struct process_plan worker, int64_t span_ns, struct cost *cost, struct error *err)
+int cost_measure(struct process_plan *worker, int64_t span_ns, const volatile sig_atomic_t *is_interrupted,
+                 struct cost *cost, struct error *err)
 {
-    struct bench bench = {.probe = probe, .span_ns = span_ns};
-    int code = sd_event_new(&bench.loop) < 0 ? error_set(err, -ENOMEM, "out of memory") : 0;
+    struct probe probe;
+    struct bench bench = {.probe = &probe, .span_ns = span_ns};
+    int code = sd_event_new(&bench.loop) < 0 ? error_set(err, -ENOMEM, "out of memory")
+                                             : probe_init(&probe, &worker->order.start, is_interrupted, err);
 
     clear_cost(cost);
-    worker.listener = (struct process_listener){on_report, on_ended, &bench};
-    if (code == 0 && (code = probe_check_untraced(probe, err)) == 0 &&
+    worker->listener = (struct process_listener){on_report, on_ended, &bench};
+    if (code == 0 && (code = probe_check_untraced(&probe, err)) == 0 &&
         (code = measure(&bench, TRIAL_NONE, &cost->trials[TRIAL_NONE], err)) == 0 &&
-        (code = probe_check_untraced(probe, err)) == 0 &&
-        (code = process_start(bench.loop, &worker, &bench.process, err)) == 0)
+        (code = probe_check_untraced(&probe, err)) == 0 &&
+        (code = process_start(bench.loop, worker, &bench.process, err)) == 0)
         code = measure_profiles(&bench, cost, err);
     if (bench.process)
         process_stop(bench.process, clock_mono_ns());

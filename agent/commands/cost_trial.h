@@ -1,29 +1,47 @@
-/* Measures a phone without capture, and then under a real worker in each profile. */
+/* Measures a phone's CPU load without capture, and then under a real worker in each profile. */
 #pragma once
 #include <signal.h>
 
-#include "agent/commands/cpu_load.h"
 #include "agent/supervisor/worker_process.h"
 #include "agent/worker/link.h"
 #include "capture/android/adb/adb_stream.h"
+#include "capture/android/dumpsys/context_text.h"
 
-/* No wait is longer, so that a signal which came just before it is seen soon. */
-#define SIGNAL_LOOK_NS (200 * NS_PER_MS)
-
-struct probe {
-    struct live live; /* First, so that a stream's pointer leads back here. */
-    struct adb_phone adb;
-    const volatile sig_atomic_t *is_interrupted;
+/* Those whose CPU time is read: the phone, and the daemons that capture keeps busy. */
+enum cpu_user {
+    CPU_TRACED,
+    CPU_TRACED_PROBES,
+    CPU_ADBD,
+    CPU_SURFACEFLINGER,
+    CPU_DAEMON_COUNT,
+    CPU_ADBD_COMMANDS = CPU_DAEMON_COUNT, /* Those that have ended, such as dumpsys. */
+    CPU_WHOLE_PHONE,
+    CPU_USER_COUNT,
 };
 
-/* For the phone of a worker's order. Each call gives -ECANCELED once `*is_interrupted`. `probe` must not move. */
-MUST_CHECK int probe_init(struct probe *probe, const struct link_start *start,
-                          const volatile sig_atomic_t *is_interrupted, struct error *err);
+/* A daemon's is that of its process. */
+extern const char *const CPU_USER_NAMES[CPU_USER_COUNT];
 
-MUST_CHECK int probe_read_cpu(struct probe *probe, struct cpu_reading *reading, struct error *err);
+struct cpu_reading {
+    int64_t time_ns;
+    struct cpu_counter {
+        int64_t cpu_ns; /* UNKNOWN if it could not be read. */
+        int64_t pid;    /* With `started_ns`, it tells whose counter it is. */
+        int64_t started_ns;
+    } of[CPU_USER_COUNT];
+};
 
-/* Gives -EBUSY if traced has a session. A phone whose traced cannot be asked passes. */
-MUST_CHECK int probe_check_untraced(struct probe *probe, struct error *err);
+/* One command reads all, so that the times are of one moment. Add /proc/PID/stat of each process that may be a daemon.
+ */
+#define CPU_COMMAND UPTIME_COMMAND " /proc/stat"
+struct cpu_reading cpu_reading_parse(struct bytes text);
+
+struct cpu_load {
+    double percent;      /* Of one core. */
+    const char *unknown; /* Why it is NAN, else NULL. */
+};
+
+struct cpu_load cpu_load_between(const struct cpu_reading *from, const struct cpu_reading *to, enum cpu_user user);
 
 enum trial_profile { TRIAL_NONE, TRIAL_LIGHT, TRIAL_DEEP, TRIAL_COUNT };
 
@@ -45,6 +63,7 @@ struct cost {
     struct trial trials[TRIAL_COUNT];
 };
 
-/* Spends `span_ns` on each trial. `worker` needs no listener. Whatever the result, the worker has ended by then. */
-MUST_CHECK int cost_measure(struct probe *probe, struct process_plan worker, int64_t span_ns, struct cost *cost,
-                            struct error *err);
+/* Spends `span_ns` on each trial, unless `*is_interrupted`. `worker` needs no listener. Whatever the result, the worker
+ * has ended by then. Gives -EBUSY if someone else traces the phone. */
+MUST_CHECK int cost_measure(struct process_plan *worker, int64_t span_ns, const volatile sig_atomic_t *is_interrupted,
+                            struct cost *cost, struct error *err);

@@ -1,7 +1,7 @@
 /* The file, the fleet's Config and the rack's own, which make the config in force. Each is checked whole, and one that
  * is refused leaves the last good one in place. No I/O. */
 #pragma once
-#include "agent/config/config.h"
+#include "agent/config/rack_config.h"
 #include "transport/codec/fields.h"
 
 struct remote_layer {

@@ -55,46 +55,6 @@ int64_t discovery_tend(struct discovery *discovery, int64_t now_mono_ns)
     return discovery->due_ns;
 }
 
-struct listing {
-    struct phone_listener listener;
-    bool is_done;
-};
-
-static void on_list(void *context, const struct phone_list *list)
-{
-    struct listing *listing = context;
-
-    listing->is_done = true;
-    listing->listener.take(listing->listener.context, list);
-}
-
-int discovery_list(const struct finder_type *type, const struct config *config, struct phone_listener listener,
-                   struct error *err)
-{
-    const int64_t deadline_ns = clock_mono_ns() + LIST_NS;
-    struct listing listing = {.listener = listener};
-    struct discovery discovery;
-    sd_event *loop = NULL;
-
-    if (sd_event_new(&loop) < 0)
-        return error_set(err, -ENOMEM, "out of memory");
-    int code = discovery_open(&discovery, loop, type, config, (struct phone_listener){on_list, &listing}, err);
-    if (code == 0 && !discovery.finder)
-        code = error_set(err, -ENOTSUP, "the config switches the platform off");
-    while (code == 0 && !listing.is_done) {
-        const int64_t now_ns = clock_mono_ns();
-        const int64_t due_ns = min_i64(discovery_tend(&discovery, now_ns), deadline_ns);
-
-        if (!listing.is_done && now_ns >= deadline_ns)
-            code = error_set(err, -ETIMEDOUT, "its daemon does not answer");
-        else if (!listing.is_done)
-            sd_event_run(loop, (uint64_t)(max_i64(due_ns - now_ns, 0) / NS_PER_US) + 1);
-    }
-    discovery_close(&discovery);
-    sd_event_unref(loop);
-    return code;
-}
-
 void identity_with_port(const struct found_phone *phone, char id[DEVICE_ID_MAX])
 {
     char serial[DEVICE_ID_MAX / 2];
@@ -130,4 +90,62 @@ bool identity_is_shadowed(const struct phone_list *list, const struct found_phon
             return true;
     }
     return false;
+}
+
+int loop_run_until(sd_event *loop, int64_t due_ns)
+{
+    const int64_t wait_ns = min_i64(max_i64(due_ns - clock_mono_ns(), 0), 3600 * NS_PER_S);
+
+    return sd_event_run(loop, (uint64_t)((wait_ns + NS_PER_US - 1) / NS_PER_US));
+}
+
+static void take_list(void *context, const struct phone_list *list)
+{
+    struct phone_listing *listing = context;
+
+    listing->is_done = true;
+    listing->problem = list->problem;
+    listing->count = 0;
+    for (size_t i = 0; i < min_size(list->count, FOUND_PHONES_MAX); i++) {
+        const struct found_phone *found = &list->phones[i];
+        struct listed_phone *phone = &listing->phones[listing->count];
+
+        phone->found = *found;
+        if (identity_needs_port(list, found))
+            identity_with_port(found, phone->id);
+        else
+            text_copy(phone->id, sizeof phone->id, found->serial);
+        listing->count += !identity_is_shadowed(list, found);
+    }
+}
+
+bool discovery_list(size_t platform, const struct config *config, struct phone_listing *listing)
+{
+    const int64_t deadline_ns = clock_mono_ns() + LIST_NS;
+    struct discovery discovery = {0};
+    sd_event *loop = NULL;
+    struct error err;
+    int code = sd_event_new(&loop) < 0 ? error_set(&err, -ENOMEM, "out of memory") : 0;
+
+    memset(listing, 0, sizeof *listing);
+    if (code == 0)
+        code = discovery_open(&discovery, loop, platforms[platform].finder, config,
+                              (struct phone_listener){take_list, listing}, &err);
+    const bool is_off = code == 0 && !discovery.finder;
+    while (code == 0 && !is_off && !listing->is_done) {
+        const int64_t now_ns = clock_mono_ns();
+        const int64_t due_ns = min_i64(discovery_tend(&discovery, now_ns), deadline_ns);
+
+        if (!listing->is_done && now_ns >= deadline_ns)
+            code = error_set(&err, -ETIMEDOUT, "its daemon does not answer");
+        else if (!listing->is_done)
+            loop_run_until(loop, due_ns);
+    }
+    if (code < 0)
+        phone_problem_set(&listing->problem, DEVICE_FAILED, err.message, "restart the adb server or usbmuxd");
+    else if (is_off)
+        phone_problem_set(&listing->problem, DEVICE_FAILED, "the config switches the platform off", "");
+    discovery_close(&discovery);
+    sd_event_unref(loop);
+    return !is_off;
 }

@@ -2,7 +2,7 @@
 #pragma once
 #include <systemd/sd-event.h>
 
-#include "agent/config/config.h"
+#include "agent/config/rack_config.h"
 #include "capture/finder.h"
 #include "model/status.h"
 
@@ -19,11 +19,6 @@ MUST_CHECK int discovery_open(struct discovery *discovery, sd_event *loop, const
                               const struct config *config, struct phone_listener listener, struct error *err);
 void discovery_close(struct discovery *discovery);
 
-/* Runs a finder of its own until the listener has had a list, for at most 10 s. Gives -ENOTSUP if the platform is off.
- */
-MUST_CHECK int discovery_list(const struct finder_type *type, const struct config *config,
-                              struct phone_listener listener, struct error *err);
-
 /* Runs the finder if it is due. Returns when to call again; INT64_MAX for never. */
 int64_t discovery_tend(struct discovery *discovery, int64_t now_mono_ns);
 
@@ -35,3 +30,20 @@ bool identity_needs_port(const struct phone_list *list, const struct found_phone
 
 /* Whether the list has a better entry with the same serial and port, as it may for a moment after a reconnect. */
 bool identity_is_shadowed(const struct phone_list *list, const struct found_phone *phone);
+
+/* The phones of one platform, each once and under its id. Large: keep it off the stack. */
+struct phone_listing {
+    struct phone_problem problem;
+    size_t count;
+    struct listed_phone {
+        char id[DEVICE_ID_MAX];
+        struct found_phone found;
+    } phones[FOUND_PHONES_MAX];
+    bool is_done;
+};
+
+/* For commands: runs a finder of its own for at most 10 s. False if the config switches the platform off. */
+bool discovery_list(size_t platform, const struct config *config, struct phone_listing *listing);
+
+/* One turn of the loop, which ends by `due_ns`. Returns what sd_event_run() does. */
+int loop_run_until(sd_event *loop, int64_t due_ns);

@@ -2,7 +2,7 @@
 #pragma once
 #include <systemd/sd-event.h>
 
-#include "agent/config/config.h"
+#include "agent/config/rack_config.h"
 #include "agent/supervisor/open_runs.h"
 #include "analysis/monitor/monitor.h"
 #include "base/clock.h"

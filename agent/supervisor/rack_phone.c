@@ -225,42 +225,23 @@ static enum live_profile wanted_profile(const struct rack_phone *phone)
                                                                : profile_wanted(&phone->stream.profile);
 }
 
-void phone_write_order(const struct config *config, size_t platform, struct config_subject subject,
-                       const struct found_phone *found, struct link_order *order)
-{
-    const struct setting_table *settings = platforms[platform].finder->settings;
-    struct link_start *start = &order->start;
-
-    *order = (struct link_order){.type = LINK_START,
-                                 .profile = LIVE_PROFILE_LIGHT,
-                                 .start = {.build = LINK_BUILD,
-                                           .report_size = sizeof(struct link_report),
-                                           .settings_size = settings->values_size,
-                                           .phone = *found}};
-    text_copy(start->id, sizeof start->id, subject.device_id);
-    config_resolve(config, settings, subject, start->settings);
-}
-
 static void start_worker(struct rack_phone *phone, int64_t now_mono_ns)
 {
     struct rack *rack = phone->rack;
-    struct link_order order;
+    struct process_plan plan;
     struct error err;
-    const struct process_plan plan = {.program = rack->workers[phone->platform],
-                                      .order = &order,
-                                      .memory_bytes = rack->config->agent.worker_memory_bytes,
-                                      .timeout_ns = rack->config->agent.worker_timeout_ns,
-                                      .listener = {on_report, on_ended, phone}};
 
-    phone_write_order(rack->config, phone->platform, phone->stream.subject, &phone->condition.found, &order);
-    order.profile = wanted_profile(phone);
-    order.records = phone_recording_is_on(phone->stream.recording);
+    process_plan_init(&plan, rack->config, phone->platform, phone->stream.subject, &phone->condition.found);
+    plan.program = rack->workers[phone->platform];
+    plan.listener = (struct process_listener){on_report, on_ended, phone};
+    plan.order.profile = wanted_profile(phone);
+    plan.order.records = phone_recording_is_on(phone->stream.recording);
     rack->worker_restarts += phone->failures > 0;
     clear_worker_state(phone);
     phone->started_ns = now_mono_ns;
-    phone->process_handle = order.start.phone.handle;
-    phone->process_profile = order.profile;
-    phone->process_records = order.records;
+    phone->process_handle = plan.order.start.phone.handle;
+    phone->process_profile = plan.order.profile;
+    phone->process_records = plan.order.records;
     phone->process_digest = phone->worker_digest;
     phone->dismissal = LOSS_NONE;
     phone->details_logged = 0;

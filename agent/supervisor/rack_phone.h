@@ -49,10 +49,6 @@ void rack_phone_retire(struct rack_phone *phone, const char *why);
 /* Takes up the config that is now in force. Its worker is replaced only if that worker's own keys have changed. */
 void rack_phone_reconfigure(struct rack_phone *phone);
 
-/* The order that starts a worker which traces lightly and records nothing. */
-void phone_write_order(const struct config *config, size_t platform, struct config_subject subject,
-                       const struct found_phone *found, struct link_order *order);
-
 void rack_phone_set_listed(struct rack_phone *phone, const struct found_phone *found);
 void rack_phone_set_unlisted(struct rack_phone *phone, const struct phone_problem *finder_problem);
 

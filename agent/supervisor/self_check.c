@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "transport/mqtt/tls.h"
+#include "transport/mqtt/tls_check.h"
 
 #define DISK_FULL_BYTES ((int64_t)MIB)
 #define NS_PER_DAY (86400 * NS_PER_S)

@@ -1,31 +1,35 @@
 #include "agent/supervisor/supervisor.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "agent/config/command_line.h"
 #include "agent/supervisor/rack_services.h"
 #include "agent/supervisor/run_requests.h"
-#include "agent/supervisor/service_manager.h"
 #include "agent/supervisor/state_dir.h"
 #include "base/log.h"
-#include "transport/mqtt/tls.h"
+#include "base/text.h"
 
 /* Counted from the signal. They leave room, within the 3 s that are promised, for a slow disk. */
 #define WORKERS_GONE_NS (PROCESS_STOP_NS + 100 * NS_PER_MS)
 #define MESSAGES_SENT_NS (2400 * NS_PER_MS)
 
-static const char usage[] = "usage: jankd run [--config FILE] [--check]\n"
-                            "\n"
-                            "Captures every attached phone and publishes summaries and alerts, until SIGTERM.\n"
-                            "SIGHUP reloads the config file.\n"
-                            "\n"
-                            "  --config FILE   the config file (default: " CONFIG_DEFAULT_PATH ")\n"
-                            "  --check         only check the config file, and the files that [broker] names\n";
+/* Well beyond the 3 s that a stop takes, so that a slow disk still gets the last summaries, and within the unit's
+ * TimeoutStopSec. */
+enum { STOP_CUT_OFF_S = 8 };
+
+enum { STATUS_LINE_MAX = 768 };
+
+/* What `systemctl status jankd` shows. */
+struct status_line {
+    char shown[STATUS_LINE_MAX];
+    int64_t next_ns;
+};
 
 struct supervisor {
     struct rack rack;
@@ -39,15 +43,88 @@ struct supervisor {
     int64_t signalled_ns;
 };
 
-static int check_broker_files(const struct config *config, struct error *err)
-{
-    struct broker_access access = config->broker.access;
-    const int result = broker_access_find_credentials(&access, err);
+static sigset_t stop_signals;
+static int announcer_fd;
 
-    if (result != -ENOKEY)
-        return result < 0 ? result : tls_check_access(&access, err);
-    log_warning("the files of [broker] were not checked: %s", err->message);
-    return 0;
+static void *await_stop(void *unused)
+{
+    sigset_t ringing;
+    int number = 0;
+
+    (void)unused;
+    sigwait(&stop_signals, &number);
+    eventfd_write(announcer_fd, 1);
+    sleep(STOP_CUT_OFF_S);
+
+    /* The log may be what hangs. */
+    sigemptyset(&ringing);
+    sigaddset(&ringing, SIGALRM);
+    signal(SIGALRM, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &ringing, NULL);
+    alarm(1);
+    log_error("not stopped after %d s, so ending without the last summaries; does the disk hang?", STOP_CUT_OFF_S);
+    _exit(EXIT_FAILED);
+}
+
+/* Takes SIGTERM and SIGINT on a thread of its own, which ends the process if the main thread is stuck, as on a disk
+ * that hangs. Like a power cut, that loses nothing that was committed.
+ * Blocks both signals; call it once, before any other thread starts. Returns a descriptor that is readable from the
+ * first of them on, or a negative errno. */
+static int stop_signal_open(void)
+{
+    pthread_t thread;
+    sigset_t all;
+    sigset_t others;
+
+    announcer_fd = eventfd(0, EFD_CLOEXEC);
+    if (announcer_fd < 0)
+        return -errno;
+    sigemptyset(&stop_signals);
+    sigaddset(&stop_signals, SIGTERM);
+    sigaddset(&stop_signals, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &stop_signals, NULL);
+
+    sigfillset(&all); /* The thread inherits this, and so takes none of the loop's signals. */
+    pthread_sigmask(SIG_SETMASK, &all, &others);
+    const int code = pthread_create(&thread, NULL, await_stop, NULL);
+    pthread_sigmask(SIG_SETMASK, &others, NULL);
+    return code == 0 ? announcer_fd : -code;
+}
+
+static void compose_status_line(const struct roster *roster, struct uplink *uplink, char text[STATUS_LINE_MAX])
+{
+    struct rack_status status;
+    const bool is_connected = uplink_status(uplink, &status);
+
+    text_format(text, STATUS_LINE_MAX,
+                "%" PRId64 " of %" PRId64 " phones capturing; alerts firing: %" PRId64 "; broker %s; unsent: %" PRId64,
+                status.capturing, status.devices, status.alerts_firing, is_connected ? "connected" : "not connected",
+                status.outbox_unsent);
+    for (size_t i = 0; i < PLATFORM_COUNT; i++) {
+        const size_t used = strlen(text);
+
+        if (roster->platforms[i].problem.name[0])
+            text_format(text + used, STATUS_LINE_MAX - used, "; %s", roster->platforms[i].problem.reason);
+    }
+}
+
+/* Tells systemd of a change, at most once a second. Returns when to call again; INT64_MAX for never. */
+static int64_t status_line_tend(struct status_line *line, const struct roster *roster, struct uplink *uplink,
+                                int64_t now_mono_ns)
+{
+    char text[STATUS_LINE_MAX];
+
+    if (!getenv("NOTIFY_SOCKET"))
+        return INT64_MAX;
+    if (now_mono_ns < line->next_ns)
+        return line->next_ns;
+    line->next_ns = now_mono_ns + NS_PER_S;
+    compose_status_line(roster, uplink, text);
+    if (strcmp(text, line->shown) != 0) {
+        text_copy(line->shown, sizeof line->shown, text);
+        sd_notifyf(0, "STATUS=%s", text);
+    }
+    return INT64_MAX;
 }
 
 static int on_hang_up(sd_event_source *source, const struct signalfd_siginfo *info, void *context)
@@ -88,9 +165,8 @@ static int open_loop(struct supervisor *supervisor)
     sigset_t blocked;
 
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGCHLD, SIG_DFL); /* If it was inherited as ignored, no worker's end would be seen. */
+    process_take_child_signal();
     sigemptyset(&blocked);
-    sigaddset(&blocked, SIGCHLD);
     sigaddset(&blocked, SIGHUP);
     sigprocmask(SIG_BLOCK, &blocked, NULL);
 
@@ -173,9 +249,7 @@ static int serve(struct supervisor *supervisor, struct error *err)
     log_info("version " JANKD_VERSION ", rack %s, state in %s", config->agent.rack, config->agent.state_dir);
     sd_notify(0, "READY=1");
     while (!has_stopped(supervisor)) {
-        const int64_t due_ns = tend(supervisor, clock_mono_ns());
-        const int64_t wait_ns = min_i64(max_i64(0, due_ns - clock_mono_ns()), 3600 * NS_PER_S);
-        const int result = sd_event_run(supervisor->rack.loop, (uint64_t)((wait_ns + NS_PER_US - 1) / NS_PER_US));
+        const int result = loop_run_until(supervisor->rack.loop, tend(supervisor, clock_mono_ns()));
 
         if (result < 0 && result != -EINTR)
             return error_set(err, result, "the event loop failed: %s", strerror(-result));
@@ -200,23 +274,13 @@ static void finish(struct supervisor *supervisor)
     config_free(rack->config);
 }
 
-int supervisor_main(int argc, char **argv)
+int supervisor_run(struct config *config, const char *config_path, struct error *err)
 {
-    struct supervisor supervisor = {.lock_fd = -1};
-    struct command_line line;
-    struct error err;
-    const int early_status = command_line_read(argc, argv, usage, "check", &line);
-    const bool only_check = line.has_switch;
+    struct supervisor supervisor = {.rack.config = config, .lock_fd = -1};
+    int result = start(&supervisor, config_path, err);
 
-    if (early_status != COMMAND_LINE_GO_ON)
-        return early_status;
-    int result = config_load(line.config_path, &supervisor.rack.config, &err);
-    if (result >= 0 && only_check)
-        result = check_broker_files(supervisor.rack.config, &err);
-    else if (result >= 0 && (result = start(&supervisor, line.config_path, &err)) >= 0)
-        result = serve(&supervisor, &err);
-    if (result < 0)
-        log_error("%s", err.message);
+    if (result >= 0)
+        result = serve(&supervisor, err);
     finish(&supervisor);
-    return result < 0 ? EXIT_FAILED : EXIT_DONE;
+    return result;
 }

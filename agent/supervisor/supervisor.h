@@ -1,5 +1,6 @@
-/* `jankd run`: the agent. */
+/* The running agent: its event loop, from the start to a stop in bounded time, and what it tells systemd. */
 #pragma once
+#include "agent/config/rack_config.h"
 
-/* `argv[0]` is "run". Returns the exit status. */
-int supervisor_main(int argc, char **argv);
+/* Takes over `config`, which was loaded from `config_path`. Returns after SIGTERM or SIGINT, or on a failure. */
+MUST_CHECK int supervisor_run(struct config *config, const char *config_path, struct error *err);

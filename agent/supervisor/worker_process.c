@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "base/units.h"
 
 enum {
@@ -128,7 +129,7 @@ static int on_exited(sd_event_source *source, const siginfo_t *info, void *conte
  * process group keeps a terminal's Ctrl-C from it, so that it stops when and how it is told to. */
 static int spawn(struct process *process, const struct process_plan *plan, int worker_end)
 {
-    char *const arguments[] = {(char *)plan->program, (char *)plan->order->start.id, NULL};
+    char *const arguments[] = {(char *)plan->program, (char *)plan->order.start.id, NULL};
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
     sigset_t signals;
@@ -181,12 +182,29 @@ static int launch(struct process *process, sd_event *loop, const struct process_
     if (result >= 0)
         result = limit_memory(process->pid, plan->memory_bytes);
     if (result >= 0)
-        result = send_order(process, plan->order);
+        result = send_order(process, &plan->order);
     if (result >= 0)
         result = sd_event_add_io(loop, &process->link_source, process->fd, EPOLLIN, on_readable, process);
     if (result >= 0)
         result = sd_event_add_child(loop, &process->exit_source, process->pid, WEXITED, on_exited, process);
     return result;
+}
+
+void process_plan_init(struct process_plan *plan, const struct config *config, size_t platform,
+                       struct config_subject subject, const struct found_phone *found)
+{
+    const struct setting_table *settings = platforms[platform].finder->settings;
+    struct link_start *start = &plan->order.start;
+
+    *plan = (struct process_plan){.order = {.type = LINK_START, .profile = LIVE_PROFILE_LIGHT},
+                                  .memory_bytes = config->agent.worker_memory_bytes,
+                                  .timeout_ns = config->agent.worker_timeout_ns};
+    *start = (struct link_start){.build = LINK_BUILD,
+                                 .report_size = sizeof(struct link_report),
+                                 .settings_size = settings->values_size,
+                                 .phone = *found};
+    text_copy(start->id, sizeof start->id, subject.device_id);
+    config_resolve(config, settings, subject, start->settings);
 }
 
 void process_take_child_signal(void)

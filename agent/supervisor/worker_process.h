@@ -2,6 +2,7 @@
 #pragma once
 #include <systemd/sd-event.h>
 
+#include "agent/config/rack_config.h"
 #include "agent/worker/link.h"
 
 /* A worker that is asked to stop is killed after this long. */
@@ -26,11 +27,15 @@ struct process_listener {
 
 struct process_plan {
     const char *program;
-    const struct link_order *order; /* LINK_START. */
-    int64_t memory_bytes;           /* UNKNOWN for no limit. */
-    int64_t timeout_ns;             /* A worker that is silent for this long is hung. */
+    struct link_order order; /* LINK_START. */
+    int64_t memory_bytes;    /* UNKNOWN for no limit. */
+    int64_t timeout_ns;      /* A worker that is silent for this long is hung. */
     struct process_listener listener;
 };
+
+/* All but `program` and `listener`, for a worker that traces lightly and records nothing. */
+void process_plan_init(struct process_plan *plan, const struct config *config, size_t platform,
+                       struct config_subject subject, const struct found_phone *found);
 
 struct process;
 

@@ -70,5 +70,5 @@ def test_an_interrupt_leaves_no_tracing_and_the_wrong_phone_gets_a_clear_answer(
     assert "is being traced" in run("jankd", *options(lab), status=1).stderr
     assert "is an iPhone" in run("jankd", *options(lab, 1), status=1).stderr
     assert "no phone nosuch" in run("jankd", *options(lab)[:-1], "nosuch", status=1).stderr
-    assert "from 1 to 3600" in run("jankd", *options(lab), "--seconds", "0", status=2).stderr
+    assert "the least is 1" in run("jankd", *options(lab), "--seconds", "0", status=2).stderr
     assert "needs --device" in run("jankd", "cost", status=2).stderr

@@ -1,7 +1,7 @@
 /* Any text as the answer to every context command. */
 #include <assert.h>
 
-#include "agent/commands/cpu_load.h"
+#include "agent/commands/cost_trial.h"
 #include "capture/android/dumpsys/context_text.h"
 
 static void check_time(int64_t time_ns)

@@ -1,5 +1,5 @@
 /* Any bytes as each INI file: jankd's, jankctl's and the bridge's receivers. What is accepted must also resolve. */
-#include "agent/config/config.h"
+#include "agent/config/rack_config.h"
 #include "capture/live.h"
 #include "ctl/bridge/receivers.h"
 #include "ctl/command_line.h"

@@ -3,6 +3,45 @@
 
 #include "transport/codec/fields.h"
 
+/* X(the struct, how a field travels, its name in the message, and in the struct) */
+#define STATE_FIELDS(X, own)                                                                                           \
+    X(own, TEXT, state, state);                                                                                        \
+    X(own, TEXT, detail, detail);                                                                                      \
+    X(own, TEXT, fix, fix);                                                                                            \
+    X(own, TEXT, platform, platform);                                                                                  \
+    X(own, TEXT, model, model);                                                                                        \
+    X(own, TEXT, os_version, os_version);                                                                              \
+    X(own, TEXT, usb_port, usb_port);                                                                                  \
+    X(own, TEXT, rung, rung);                                                                                          \
+    X(own, TEXT, profile, profile)
+
+#define STATUS_FIELDS(X, own)                                                                                          \
+    X(own, TEXT, reason, reason);                                                                                      \
+    X(own, TEXT, version, version);                                                                                    \
+    X(own, TEXT, host, host);                                                                                          \
+    X(own, TEXT, run_id, run_id);                                                                                      \
+    X(own, TEXT, problem, problem);                                                                                    \
+    X(own, MS, uptime_ms, uptime_ns);                                                                                  \
+    X(own, KNOWN, devices, devices);                                                                                   \
+    X(own, KNOWN, capturing, capturing);                                                                               \
+    X(own, KNOWN, alerts_firing, alerts_firing);                                                                       \
+    X(own, KNOWN, worker_restarts, worker_restarts);                                                                   \
+    X(own, KNOWN, outbox_unsent, outbox_unsent);                                                                       \
+    X(own, MS, outbox_oldest_ms, outbox_oldest_ns);                                                                    \
+    X(own, KNOWN, outbox_bytes, outbox_bytes);                                                                         \
+    X(own, KNOWN, outbox_quota_bytes, outbox_quota_bytes);                                                             \
+    X(own, KNOWN, memory_bytes, use.memory_bytes);                                                                     \
+    X(own, KNOWN, workers_memory_bytes, use.workers_memory_bytes);                                                     \
+    X(own, KNOWN, disk_free_bytes, use.disk_free_bytes);                                                               \
+    X(own, KNOWN, disk_bytes, use.disk_bytes)
+
+/* Between the function's `message` and the struct `own`. */
+#define PUT_FIELD(own, how, field, member) PUT_##how(&message, field, (own)->member)
+#define TAKE_FIELD(own, how, field, member) TAKE_##how((own)->member, field)
+#define TAKE_TEXT(out, field) GET_TEXT(out, message, field)
+#define TAKE_MS(out, field) ((out) = GET_MS(message, field))
+#define TAKE_KNOWN(out, field) ((out) = GET_KNOWN(message, field))
+
 static Jankd__V1__Label **labels_put(struct arena *arena, const struct label_set *labels)
 {
     Jankd__V1__Label **list = arena_array(arena, labels->count, sizeof(void *));
@@ -39,15 +78,7 @@ void state_encode(const struct device_state *state, struct buffer *out)
     Jankd__V1__DeviceState message = JANKD__V1__DEVICE_STATE__INIT;
     struct arena arena = {0};
 
-    PUT_TEXT(&message, state, state->state);
-    PUT_TEXT(&message, detail, state->detail);
-    PUT_TEXT(&message, fix, state->fix);
-    PUT_TEXT(&message, platform, state->platform);
-    PUT_TEXT(&message, model, state->model);
-    PUT_TEXT(&message, os_version, state->os_version);
-    PUT_TEXT(&message, usb_port, state->usb_port);
-    PUT_TEXT(&message, rung, state->rung);
-    PUT_TEXT(&message, profile, state->profile);
+    STATE_FIELDS(PUT_FIELD, state);
     PUT_IF(&message, left_out, state->left_out > 0, state->left_out);
     message.labels = labels_put(&arena, &state->labels);
     message.n_labels = state->labels.count;
@@ -76,15 +107,7 @@ static int take_state(struct device_state *state, struct last_numbers *last, con
         return error_set(err, -EBADMSG, "its sequence numbers are out of range");
     *last = (struct last_numbers){.summary = message->last_summary_seq, .alert = message->last_alert_seq};
     *state = (struct device_state){.left_out = message->left_out};
-    GET_TEXT(state->state, message, state);
-    GET_TEXT(state->detail, message, detail);
-    GET_TEXT(state->fix, message, fix);
-    GET_TEXT(state->platform, message, platform);
-    GET_TEXT(state->model, message, model);
-    GET_TEXT(state->os_version, message, os_version);
-    GET_TEXT(state->usb_port, message, usb_port);
-    GET_TEXT(state->rung, message, rung);
-    GET_TEXT(state->profile, message, profile);
+    STATE_FIELDS(TAKE_FIELD, state);
     state->left_out += labels_take(&state->labels, message->labels, message->n_labels);
     for (size_t i = 0; i < message->n_steps_down; i++)
         device_state_set_step(state, message->steps_down[i]->rung, message->steps_down[i]->reason);
@@ -109,24 +132,7 @@ void status_encode(const struct rack_status *status, struct buffer *out)
     struct arena arena = {0};
 
     PUT(&message, online, status->online);
-    PUT_TEXT(&message, reason, status->reason);
-    PUT_TEXT(&message, version, status->version);
-    PUT_TEXT(&message, host, status->host);
-    PUT_TEXT(&message, run_id, status->run_id);
-    PUT_MS(&message, uptime_ms, status->uptime_ns);
-    PUT_KNOWN(&message, devices, status->devices);
-    PUT_KNOWN(&message, capturing, status->capturing);
-    PUT_KNOWN(&message, alerts_firing, status->alerts_firing);
-    PUT_KNOWN(&message, worker_restarts, status->worker_restarts);
-    PUT_KNOWN(&message, outbox_unsent, status->outbox_unsent);
-    PUT_MS(&message, outbox_oldest_ms, status->outbox_oldest_ns);
-    PUT_KNOWN(&message, outbox_bytes, status->outbox_bytes);
-    PUT_KNOWN(&message, outbox_quota_bytes, status->outbox_quota_bytes);
-    PUT_TEXT(&message, problem, status->problem);
-    PUT_KNOWN(&message, memory_bytes, status->use.memory_bytes);
-    PUT_KNOWN(&message, workers_memory_bytes, status->use.workers_memory_bytes);
-    PUT_KNOWN(&message, disk_free_bytes, status->use.disk_free_bytes);
-    PUT_KNOWN(&message, disk_bytes, status->use.disk_bytes);
+    STATUS_FIELDS(PUT_FIELD, status);
     message.labels = labels_put(&arena, &status->labels);
     message.n_labels = status->labels.count;
     message.losses = losses_put(&arena, &status->losses);
@@ -141,25 +147,8 @@ static int take_status(struct rack_status *status, const Jankd__V1__RackStatus *
         return error_set(err, -EBADMSG, "it does not say whether the rack is online");
     rack_status_init(status);
     status->online = message->online;
-    GET_TEXT(status->reason, message, reason);
-    GET_TEXT(status->version, message, version);
-    GET_TEXT(status->host, message, host);
-    GET_TEXT(status->run_id, message, run_id);
-    status->uptime_ns = GET_MS(message, uptime_ms);
-    status->devices = GET_KNOWN(message, devices);
-    status->capturing = GET_KNOWN(message, capturing);
-    status->alerts_firing = GET_KNOWN(message, alerts_firing);
-    status->worker_restarts = GET_KNOWN(message, worker_restarts);
-    status->outbox_unsent = GET_KNOWN(message, outbox_unsent);
-    status->outbox_oldest_ns = GET_MS(message, outbox_oldest_ms);
-    status->outbox_bytes = GET_KNOWN(message, outbox_bytes);
-    status->outbox_quota_bytes = GET_KNOWN(message, outbox_quota_bytes);
-    GET_TEXT(status->problem, message, problem);
+    STATUS_FIELDS(TAKE_FIELD, status);
     losses_take(&status->losses, message->losses, message->n_losses);
-    status->use.memory_bytes = GET_KNOWN(message, memory_bytes);
-    status->use.workers_memory_bytes = GET_KNOWN(message, workers_memory_bytes);
-    status->use.disk_free_bytes = GET_KNOWN(message, disk_free_bytes);
-    status->use.disk_bytes = GET_KNOWN(message, disk_bytes);
     losses_add(&status->losses, LOSS_LABELS_LEFT_OUT, labels_take(&status->labels, message->labels, message->n_labels));
     return 0;
 }

@@ -192,6 +192,8 @@ static bool take_connected(struct mqtt *mqtt, const struct notice *notice, int64
 
 static bool take_subscribed(struct mqtt *mqtt, int code, int64_t now_ns, struct mqtt_event *event)
 {
+    if (mqtt->phase == PHASE_UNSUBSCRIBING && code >= 0)
+        return subscribe_next(mqtt, now_ns, event);
     if (mqtt->phase != PHASE_SUBSCRIBING || code < 0)
         return false;
     if (code >= FIRST_REFUSAL)
@@ -231,8 +233,6 @@ static bool take_notice(struct mqtt *mqtt, const struct notice *notice, int64_t 
         return take_failure(mqtt, notice, now_ns, event);
     case NOTICE_SUBSCRIBED:
         return take_subscribed(mqtt, notice->code, now_ns, event);
-    case NOTICE_UNSUBSCRIBED:
-        return mqtt->phase == PHASE_UNSUBSCRIBING && notice->code >= 0 && subscribe_next(mqtt, now_ns, event);
     case NOTICE_PUBLISHED:
         return take_published(mqtt, notice, event);
     case NOTICE_MESSAGE:

@@ -10,7 +10,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "transport/mqtt/tls.h"
+#include "transport/mqtt/tls_check.h"
 #include "transport/topic.h"
 
 enum {
@@ -157,17 +157,6 @@ static void on_subscribed(void *paho, MQTTAsync_successData5 *success)
 static void on_not_subscribed(void *paho, MQTTAsync_failureData5 *failure)
 {
     post(paho, (struct notice){.type = NOTICE_SUBSCRIBED, .code = failure_code(failure)});
-}
-
-static void on_unsubscribed(void *paho, MQTTAsync_successData5 *success)
-{
-    (void)success;
-    post(paho, (struct notice){.type = NOTICE_UNSUBSCRIBED});
-}
-
-static void on_not_unsubscribed(void *paho, MQTTAsync_failureData5 *failure)
-{
-    post(paho, (struct notice){.type = NOTICE_UNSUBSCRIBED, .code = failure_code(failure)});
 }
 
 static void on_published(void *paho, MQTTAsync_successData5 *success)
@@ -322,36 +311,38 @@ bool paho_connect(struct paho *paho, int keep_alive_s)
     return code == MQTTASYNC_SUCCESS;
 }
 
+static MQTTAsync_responseOptions answered_by(struct paho *paho, MQTTAsync_onSuccess5 *success,
+                                             MQTTAsync_onFailure5 *failure)
+{
+    MQTTAsync_responseOptions options = MQTTAsync_responseOptions_initializer;
+
+    options.onSuccess5 = success;
+    options.onFailure5 = failure;
+    options.context = paho;
+    return options;
+}
+
 /* At QoS 0: on a clean session QoS 1 promises no more, and Mosquitto stops all QoS 1 delivery to a client once it has
  * withheld 20 oversized messages from it. Sequence numbers and repeated queries make up for what is dropped. */
 bool paho_subscribe(struct paho *paho, const char *filter)
 {
-    MQTTAsync_responseOptions options = MQTTAsync_responseOptions_initializer;
+    MQTTAsync_responseOptions options = answered_by(paho, on_subscribed, on_not_subscribed);
 
-    options.onSuccess5 = on_subscribed;
-    options.onFailure5 = on_not_subscribed;
     options.subscribeOptions.retainAsPublished = paho->keeps_retain_flag;
-    options.context = paho;
     return MQTTAsync_subscribe(paho->handle, filter, 0, &options) == MQTTASYNC_SUCCESS;
 }
 
 bool paho_unsubscribe(struct paho *paho, char *const *filters, size_t count)
 {
-    MQTTAsync_responseOptions options = MQTTAsync_responseOptions_initializer;
+    MQTTAsync_responseOptions options = answered_by(paho, on_subscribed, on_not_subscribed);
 
-    options.onSuccess5 = on_unsubscribed;
-    options.onFailure5 = on_not_unsubscribed;
-    options.context = paho;
     return MQTTAsync_unsubscribeMany(paho->handle, (int)count, filters, &options) == MQTTASYNC_SUCCESS;
 }
 
 bool paho_publish(struct paho *paho, const char *topic, struct bytes payload, bool retained, int *token)
 {
-    MQTTAsync_responseOptions options = MQTTAsync_responseOptions_initializer;
+    MQTTAsync_responseOptions options = answered_by(paho, on_published, on_not_published);
 
-    options.onSuccess5 = on_published;
-    options.onFailure5 = on_not_published;
-    options.context = paho;
     const void *data = payload.size > 0 ? (const void *)payload.data : "";
     if (MQTTAsync_send(paho->handle, topic, (int)payload.size, data, 1, retained, &options) != MQTTASYNC_SUCCESS)
         return false;

@@ -6,8 +6,7 @@ enum notice_type {
     NOTICE_CONNECTED,
     NOTICE_NOT_CONNECTED,
     NOTICE_LINK_LOST,
-    NOTICE_SUBSCRIBED,
-    NOTICE_UNSUBSCRIBED,
+    NOTICE_SUBSCRIBED, /* Or unsubscribed: only one such request is ever open. */
     NOTICE_PUBLISHED,
     NOTICE_MESSAGE,
     NOTICE_OVERRUN,

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "agent/config/config.h"
+#include "agent/config/rack_config.h"
 #include "analysis/monitor/rule_settings.h"
 #include "base/ini.h"
 #include "base/text.h"

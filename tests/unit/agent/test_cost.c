@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "agent/commands/cpu_load.h"
+#include "agent/commands/cost_trial.h"
 #include "base/text.h"
 
 #define TEXT(text) bytes_of_text(text)

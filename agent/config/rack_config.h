@@ -3,8 +3,6 @@
 #include "agent/config/config_keys.h"
 #include "base/ini.h"
 
-#define CONFIG_DEFAULT_PATH "/etc/jankd/jankd.conf"
-
 /* The numbers are those of `Origin` in the schema. */
 enum config_origin { ORIGIN_DEFAULT = 1, ORIGIN_FILE, ORIGIN_FLEET, ORIGIN_RACK };
 

@@ -1,4 +1,4 @@
-#include "transport/mqtt/tls.h"
+#include "transport/mqtt/tls_check.h"
 
 #include <errno.h>
 #include <netdb.h>

@@ -1,4 +1,4 @@
-#include "agent/config/config.h"
+#include "agent/config/rack_config.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "agent/commands/agent_commands.h"
-#include "agent/config/command_line.h"
 #include "agent/supervisor/phone_finding.h"
 #include "agent/supervisor/self_check.h"
 #include "agent/supervisor/state_dir.h"
@@ -72,139 +71,111 @@ static void probe_broker(const struct config *config, struct checkup *checkup)
 
 #define TRIAL_NS (30 * NS_PER_S)
 
-struct patient {
-    char id[DEVICE_ID_MAX];
+/* A phone whose capture is being tried. */
+struct attempt {
+    const char *id;
     struct condition condition;
     struct process *process;
     bool is_decided; /* What its worker says after that, while it stops, does not count. */
 };
 
-struct ward {
+struct attempts {
     const struct config *config;
     sd_event *loop;
     size_t platform;
-    struct phone_problem problem;
+    struct phone_listing listing;
     size_t count;
-    struct patient patients[FOUND_PHONES_MAX];
+    struct attempt list[FOUND_PHONES_MAX];
 };
-
-static void on_list(void *context, const struct phone_list *list)
-{
-    struct ward *ward = context;
-
-    ward->problem = list->problem;
-    ward->count = 0;
-    for (size_t i = 0; i < min_size(list->count, FOUND_PHONES_MAX); i++) {
-        const struct found_phone *found = &list->phones[i];
-        struct patient *patient = &ward->patients[ward->count];
-
-        *patient = (struct patient){.condition = {.is_listed = true, .found = *found}};
-        if (identity_needs_port(list, found))
-            identity_with_port(found, patient->id);
-        else
-            text_copy(patient->id, sizeof patient->id, found->serial);
-        ward->count += !identity_is_shadowed(list, found) && config_allows(ward->config, found->serial, patient->id);
-    }
-}
-
-static void run_loop(const struct ward *ward, int64_t due_ns)
-{
-    sd_event_run(ward->loop, (uint64_t)(max_i64(due_ns - clock_mono_ns(), 0) / NS_PER_US) + 1);
-}
-
-/* False if the platform is off. */
-static bool list_phones(struct ward *ward)
-{
-    struct error err;
-    const int code =
-        discovery_list(platforms[ward->platform].finder, ward->config, (struct phone_listener){on_list, ward}, &err);
-
-    if (code < 0)
-        phone_problem_set(&ward->problem, DEVICE_FAILED, err.message, "restart the adb server or usbmuxd");
-    return code != -ENOTSUP;
-}
 
 static void on_report(void *context, const struct link_report *report)
 {
-    struct patient *patient = context;
+    struct attempt *attempt = context;
 
-    if (report->type != LINK_STATUS || patient->is_decided)
+    if (report->type != LINK_STATUS || attempt->is_decided)
         return;
-    patient->condition.status = report->status;
-    patient->is_decided = report->status.state != LIVE_STARTING;
+    attempt->condition.status = report->status;
+    attempt->is_decided = report->status.state != LIVE_STARTING;
 }
 
 static void on_ended(void *context, enum process_end end, const char *reason)
 {
-    struct patient *patient = context;
+    struct attempt *attempt = context;
 
     (void)end;
-    patient->process = NULL;
-    if (!patient->is_decided)
-        phone_problem_set(&patient->condition.failure, DEVICE_FAILED, reason, "");
+    attempt->process = NULL;
+    if (!attempt->is_decided)
+        phone_problem_set(&attempt->condition.failure, DEVICE_FAILED, reason, "");
 }
 
-static void start_worker(const struct ward *ward, struct patient *patient, const char *program)
+static void start_worker(const struct attempts *attempts, struct attempt *attempt, const char *program)
 {
-    const struct config_subject subject = {.serial = patient->condition.found.serial, .device_id = patient->id};
-    const struct agent_settings *agent = &ward->config->agent;
+    const struct config_subject subject = {.serial = attempt->condition.found.serial, .device_id = attempt->id};
     struct phone_settings own;
-    struct link_order order;
+    struct process_plan plan;
     struct error err;
-    const struct process_plan plan = {
-        program, &order, agent->worker_memory_bytes, agent->worker_timeout_ns, {on_report, on_ended, patient}};
 
-    config_resolve(ward->config, &phone_keys, subject, &own);
-    patient->condition.left_alone = own.is_paused ? DEVICE_PAUSED : NULL;
-    if (own.is_paused || patient->condition.found.problem.name[0])
+    config_resolve(attempts->config, &phone_keys, subject, &own);
+    attempt->condition.left_alone = own.is_paused ? DEVICE_PAUSED : NULL;
+    if (own.is_paused || attempt->condition.found.problem.name[0])
         return;
-    phone_write_order(ward->config, ward->platform, subject, &patient->condition.found, &order);
-    if (process_start(ward->loop, &plan, &patient->process, &err) < 0)
-        phone_problem_set(&patient->condition.failure, DEVICE_FAILED, err.message, "");
+    process_plan_init(&plan, attempts->config, attempts->platform, subject, &attempt->condition.found);
+    plan.program = program;
+    plan.listener = (struct process_listener){on_report, on_ended, attempt};
+    if (process_start(attempts->loop, &plan, &attempt->process, &err) < 0)
+        phone_problem_set(&attempt->condition.failure, DEVICE_FAILED, err.message, "");
 }
 
 /* Returns when to call again; INT64_MAX once all workers have ended. */
-static int64_t tend_workers(struct ward *ward, int64_t deadline_ns)
+static int64_t tend_workers(struct attempts *attempts, int64_t deadline_ns)
 {
     const int64_t now_ns = clock_mono_ns();
     int64_t due_ns = INT64_MAX;
 
-    for (struct patient *patient = ward->patients; patient < ward->patients + ward->count; patient++) {
-        if (!patient->process)
+    for (struct attempt *attempt = attempts->list; attempt < attempts->list + attempts->count; attempt++) {
+        if (!attempt->process)
             continue;
-        if (!patient->is_decided && now_ns >= deadline_ns) {
-            phone_problem_set(&patient->condition.failure, DEVICE_STALLED, "its capture did not start in time", "");
-            patient->is_decided = true;
+        if (!attempt->is_decided && now_ns >= deadline_ns) {
+            phone_problem_set(&attempt->condition.failure, DEVICE_STALLED, "its capture did not start in time", "");
+            attempt->is_decided = true;
         }
-        if (patient->is_decided)
-            process_stop(patient->process, now_ns);
-        due_ns = min_i64(due_ns, min_i64(process_tend(patient->process, now_ns), now_ns + NS_PER_S));
+        if (attempt->is_decided)
+            process_stop(attempt->process, now_ns);
+        due_ns = min_i64(due_ns, min_i64(process_tend(attempt->process, now_ns), now_ns + NS_PER_S));
     }
     return due_ns;
 }
 
-static void examine_platform(struct ward *ward, struct checkup *checkup)
+static void examine_platform(struct attempts *attempts, struct checkup *checkup)
 {
     char program[PATH_MAX];
     struct error err;
 
-    if (!list_phones(ward))
+    if (!discovery_list(attempts->platform, attempts->config, &attempts->listing))
         return;
-    self_check_finder(ward->platform, &ward->problem, checkup);
-    if (process_find_program(platforms[ward->platform].worker, program, &err) < 0) {
-        checkup_add(checkup, platforms[ward->platform].name, NULL, CHECK_FAILED, err.message, "install jankd again");
+    self_check_finder(attempts->platform, &attempts->listing.problem, checkup);
+    if (process_find_program(platforms[attempts->platform].worker, program, &err) < 0) {
+        checkup_add(checkup, platforms[attempts->platform].name, NULL, CHECK_FAILED, err.message,
+                    "install jankd again");
         return;
     }
-    for (size_t i = 0; i < ward->count; i++)
-        start_worker(ward, &ward->patients[i], program);
+    for (size_t i = 0; i < attempts->listing.count; i++) {
+        const struct listed_phone *phone = &attempts->listing.phones[i];
+
+        if (!config_allows(attempts->config, phone->found.serial, phone->id))
+            continue;
+        attempts->list[attempts->count] =
+            (struct attempt){phone->id, .condition = {.is_listed = true, .found = phone->found}};
+        start_worker(attempts, &attempts->list[attempts->count++], program);
+    }
     const int64_t deadline_ns = clock_mono_ns() + TRIAL_NS;
-    for (int64_t due_ns = 0; (due_ns = tend_workers(ward, deadline_ns)) != INT64_MAX;)
-        run_loop(ward, due_ns);
-    for (size_t i = 0; i < ward->count; i++) {
+    for (int64_t due_ns = 0; (due_ns = tend_workers(attempts, deadline_ns)) != INT64_MAX;)
+        loop_run_until(attempts->loop, due_ns);
+    for (size_t i = 0; i < attempts->count; i++) {
         struct device_state state = {.left_out = 0};
 
-        condition_describe(&ward->patients[i].condition, &state);
-        self_check_phone(ward->patients[i].id, &state, checkup);
+        condition_describe(&attempts->list[i].condition, &state);
+        self_check_phone(attempts->list[i].id, &state, checkup);
     }
 }
 
@@ -215,27 +186,20 @@ static void probe_phones(const struct config *config, struct checkup *checkup)
 
     process_take_child_signal();
     for (size_t platform = 0; platform < PLATFORM_COUNT; platform++) {
-        struct ward *ward = calloc(1, sizeof *ward);
+        struct attempts *attempts = calloc(1, sizeof *attempts);
 
-        if (ward && (loop || sd_event_new(&loop) >= 0)) {
-            ward->config = config;
-            ward->loop = loop;
-            ward->platform = platform;
-            examine_platform(ward, checkup);
+        if (attempts && (loop || sd_event_new(&loop) >= 0)) {
+            attempts->config = config;
+            attempts->loop = loop;
+            attempts->platform = platform;
+            examine_platform(attempts, checkup);
         } else {
             checkup_add(checkup, platforms[platform].name, NULL, CHECK_FAILED, "out of memory", NULL);
         }
-        free(ward);
+        free(attempts);
     }
     sd_event_unref(loop);
 }
-
-static const char usage[] = "usage: jankd doctor [--config FILE] [--json]\n"
-                            "\n"
-                            "Checks the config, the disk, the broker and each phone, and says how to fix what fails.\n"
-                            "\n"
-                            "  --config FILE   the config file (default: " CONFIG_DEFAULT_PATH ")\n"
-                            "  --json          one JSON object\n";
 
 static void check_store(const char *state_dir, struct checkup *checkup)
 {
@@ -268,22 +232,28 @@ static void examine(const struct config *config, struct checkup *checkup)
 int doctor_main(int argc, char **argv)
 {
     static struct checkup checkup;
-    struct command_line line;
+    const char *config_path = NULL;
+    bool as_json = false;
     struct config *config = NULL;
     struct error err;
-    const int early_status = command_line_read(argc, argv, usage, "json", &line);
+    const struct command_syntax syntax = {
+        .usage = "[--config FILE] [--json]",
+        .about = "Checks the config, the disk, the broker and each phone, and says how to fix what fails.",
+        .options = OPTIONS(CONFIG_OPTION(&config_path), {"json", NULL, "print one JSON object", .flag = &as_json}),
+    };
+    const int early_status = options_parse(argc, argv, &syntax);
 
-    if (early_status != COMMAND_LINE_GO_ON)
+    if (early_status != OPTIONS_PARSED)
         return early_status;
     signal(SIGPIPE, SIG_IGN);
-    if (config_load(line.config_path, &config, &err) < 0) {
+    if (config_load(config_path, &config, &err) < 0) {
         checkup_add(&checkup, "config", NULL, CHECK_FAILED, err.message, "put that right; the other checks need it");
     } else {
-        checkup_note(&checkup, "config", CHECK_OK, NULL, "%s is valid, and names rack %s", line.config_path,
+        checkup_note(&checkup, "config", CHECK_OK, NULL, "%s is valid, and names rack %s", config_path,
                      config->agent.rack);
         examine(config, &checkup);
     }
-    const int status = checkup_write(&checkup, config ? config->agent.rack : NULL, line.has_switch, stdout);
+    const int status = checkup_write(&checkup, config ? config->agent.rack : NULL, as_json, stdout);
     config_free(config);
     return fflush(stdout) == 0 ? status : EXIT_FAILED;
 }
