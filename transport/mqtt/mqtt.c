@@ -19,7 +19,7 @@ enum { KEEP_ALIVE_S = 20, FIRST_REFUSAL = 0x80, PUBLISH_HEADER_MAX = 10 };
 #define STEADY_NS (10 * NS_PER_S) /* A shorter connection does not reset the back-off, so two rivals slow down. */
 #define ANSWER_NS (60 * NS_PER_S) /* Paho should report every outcome sooner; this is for when it does not. */
 
-enum phase { PHASE_WAITING, PHASE_CONNECTING, PHASE_UNSUBSCRIBING, PHASE_SUBSCRIBING, PHASE_UP };
+enum phase { PHASE_WAITING, PHASE_CONNECTING, PHASE_SUBSCRIBING, PHASE_UP };
 
 struct flight {
     bool is_open;
@@ -46,20 +46,14 @@ struct mqtt {
     char why[ERROR_MESSAGE_MAX];
 };
 
-static void set_filters(struct mqtt *mqtt, const char *const filters[MQTT_FILTERS_MAX])
-{
-    for (size_t i = 0; i < MQTT_FILTERS_MAX; i++)
-        text_copy(mqtt->filters[i], TOPIC_MAX, filters[i]);
-    mqtt->subscribed = 0;
-}
-
 int mqtt_open(const struct mqtt_settings *settings, struct mqtt **opened, struct error *err)
 {
     struct mqtt *mqtt = calloc(1, sizeof *mqtt);
 
     if (!mqtt)
         return error_set(err, -ENOMEM, "out of memory");
-    set_filters(mqtt, settings->filters);
+    for (size_t i = 0; i < MQTT_FILTERS_MAX; i++)
+        text_copy(mqtt->filters[i], TOPIC_MAX, settings->filters[i]);
     mqtt->keep_alive_s = KEEP_ALIVE_S;
     mqtt->retry_ns = RETRY_FIRST_NS;
     const int result = paho_open(settings, &mqtt->paho, err);
@@ -124,18 +118,6 @@ static void enter(struct mqtt *mqtt, enum phase phase, int64_t ends_ns)
     mqtt->phase_ends_ns = ends_ns;
 }
 
-void mqtt_resubscribe(struct mqtt *mqtt, const char *const filters[MQTT_FILTERS_MAX])
-{
-    char *old[MQTT_FILTERS_MAX];
-
-    assert(mqtt_is_up(mqtt) && mqtt->subscribed > 0);
-    for (size_t i = 0; i < mqtt->subscribed; i++)
-        old[i] = mqtt->filters[i];
-    paho_unsubscribe(mqtt->paho, old, mqtt->subscribed); /* If Paho refuses, the link is gone and a notice says so. */
-    set_filters(mqtt, filters);
-    enter(mqtt, PHASE_UNSUBSCRIBING, clock_mono_ns() + ANSWER_NS);
-}
-
 /* The wait is drawn from the upper half of the back-off, so that a fleet does not return all at once. */
 static bool go_down(struct mqtt *mqtt, int64_t now_ns, struct mqtt_event *event)
 {
@@ -192,8 +174,6 @@ static bool take_connected(struct mqtt *mqtt, const struct notice *notice, int64
 
 static bool take_subscribed(struct mqtt *mqtt, int code, int64_t now_ns, struct mqtt_event *event)
 {
-    if (mqtt->phase == PHASE_UNSUBSCRIBING && code >= 0)
-        return subscribe_next(mqtt, now_ns, event);
     if (mqtt->phase != PHASE_SUBSCRIBING || code < 0)
         return false;
     if (code >= FIRST_REFUSAL)
@@ -238,10 +218,10 @@ static bool take_notice(struct mqtt *mqtt, const struct notice *notice, int64_t 
     case NOTICE_MESSAGE:
         *event = (struct mqtt_event){
             .type = MQTT_MESSAGE, .topic = notice->text, .payload = notice->payload, .retained = notice->retained};
-        return mqtt->phase != PHASE_UNSUBSCRIBING;
+        return true;
     case NOTICE_OVERRUN:
         *event = (struct mqtt_event){.type = MQTT_OVERRUN, .count = notice->count};
-        return mqtt->phase != PHASE_UNSUBSCRIBING;
+        return true;
     default:
         return false;
     }

@@ -57,10 +57,6 @@ MUST_CHECK int mqtt_open(const struct mqtt_settings *settings, struct mqtt **ope
  * handle is destroyed, so this one and the little that its callbacks touch stay allocated. Accepts NULL. */
 void mqtt_close(struct mqtt *mqtt, bool cancel_will, int64_t wait_ns);
 
-/* Replaces the subscriptions of a connection that is up and has some, and drops what the old ones still bring. MQTT_UP
- * follows as after a connect. This saves a second, which is how long Paho takes to notice any connect but its first. */
-void mqtt_resubscribe(struct mqtt *mqtt, const char *const filters[MQTT_FILTERS_MAX]);
-
 int mqtt_fd(const struct mqtt *mqtt);
 int64_t mqtt_deadline_ns(const struct mqtt *mqtt);
 bool mqtt_next(struct mqtt *mqtt, int64_t now_ns, struct mqtt_event *event);

@@ -332,13 +332,6 @@ bool paho_subscribe(struct paho *paho, const char *filter)
     return MQTTAsync_subscribe(paho->handle, filter, 0, &options) == MQTTASYNC_SUCCESS;
 }
 
-bool paho_unsubscribe(struct paho *paho, char *const *filters, size_t count)
-{
-    MQTTAsync_responseOptions options = answered_by(paho, on_subscribed, on_not_subscribed);
-
-    return MQTTAsync_unsubscribeMany(paho->handle, (int)count, filters, &options) == MQTTASYNC_SUCCESS;
-}
-
 bool paho_publish(struct paho *paho, const char *topic, struct bytes payload, bool retained, int *token)
 {
     MQTTAsync_responseOptions options = answered_by(paho, on_published, on_not_published);

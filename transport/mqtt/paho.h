@@ -6,7 +6,7 @@ enum notice_type {
     NOTICE_CONNECTED,
     NOTICE_NOT_CONNECTED,
     NOTICE_LINK_LOST,
-    NOTICE_SUBSCRIBED, /* Or unsubscribed: only one such request is ever open. */
+    NOTICE_SUBSCRIBED,
     NOTICE_PUBLISHED,
     NOTICE_MESSAGE,
     NOTICE_OVERRUN,
@@ -39,7 +39,6 @@ bool paho_next(struct paho *paho, struct notice *notice);
 /* On true, a notice follows. */
 bool paho_connect(struct paho *paho, int keep_alive_s);
 bool paho_subscribe(struct paho *paho, const char *filter);
-bool paho_unsubscribe(struct paho *paho, char *const *filters, size_t count);
 bool paho_publish(struct paho *paho, const char *topic, struct bytes payload, bool retained, int *token);
 bool paho_disconnect(struct paho *paho, bool cancel_will);
 
