@@ -1,1 +1,3 @@
-jankd_module(base USES m)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
+
+jankd_module(base USES m PkgConfig::JANSSON)

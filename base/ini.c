@@ -5,12 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/buffer.h"
+#include "base/encoding.h"
 #include "base/text.h"
-#include "base/utf16.h"
 
-#define UTF8_BOM "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0" /* What copying from a web page makes of a space. */
 #define DOS_END_OF_FILE "\x1a"
 
 struct reader {
@@ -20,21 +17,6 @@ struct reader {
     char section[INI_LINE_MAX];
     char name[INI_LINE_MAX];
 };
-
-static int convert_utf16(struct bytes content, bool is_big_endian, struct buffer *out, struct error *err)
-{
-    uint32_t high_surrogate = 0;
-    uint64_t unit = 0;
-
-    while (is_big_endian ? bytes_take_be(&content, 2, &unit) : bytes_take_le(&content, 2, &unit)) {
-        uint8_t character[UTF8_CHARACTER_MAX];
-
-        buffer_append(out, character, utf16_unit_to_utf8((uint32_t)unit, &high_surrogate, character));
-    }
-    if (content.size > 0)
-        return error_set(err, -EINVAL, "the UTF-16 text ends in half a character; save the file again as UTF-8");
-    return out->overflowed ? error_set(err, -ENOMEM, "out of memory") : 0;
-}
 
 /* Ends at LF with any number of CRs before it, or at a lone CR. */
 static struct bytes take_line(struct bytes *text)
@@ -58,7 +40,7 @@ static struct bytes trim(struct bytes text)
         text = bytes_trim(text);
         if (bytes_ends_with(text, NO_BREAK_SPACE))
             text.size -= strlen(NO_BREAK_SPACE);
-        else if (!bytes_take_prefix(&text, NO_BREAK_SPACE) && !bytes_take_prefix(&text, UTF8_BOM))
+        else if (!bytes_take_prefix(&text, NO_BREAK_SPACE))
             return text;
     }
 }
@@ -177,14 +159,9 @@ int ini_parse(struct bytes content, ini_take *take, void *context, struct error 
 {
     if (content.size > INI_FILE_MAX)
         return error_set(err, -EFBIG, "larger than %d KiB, so it is no config file", INI_FILE_MAX / 1024);
-    const bool starts_ascii16 = content.size >= 2 && (content.data[0] == 0) != (content.data[1] == 0);
-    const bool is_big_endian = bytes_starts_with(content, "\xfe\xff") || (starts_ascii16 && content.data[0] == 0);
+    struct buffer text;
+    int result = encoding_convert_all(content, &text, err);
 
-    if (!is_big_endian && !starts_ascii16 && !bytes_starts_with(content, "\xff\xfe"))
-        return parse_utf8(content, take, context, err);
-
-    struct buffer text = {.limit = 2 * (size_t)INI_FILE_MAX};
-    int result = convert_utf16(content, is_big_endian, &text, err);
     if (result == 0)
         result = parse_utf8(buffer_bytes(&text), take, context, err);
     buffer_done(&text);

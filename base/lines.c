@@ -26,7 +26,6 @@ static inline struct bytes finish_line(struct lines *lines, struct bytes line)
     line.size = min_size(line.size, LINE_SIZE_MAX);
     while (line.size > 0 && line.data[line.size - 1] == '\r')
         line.size--;
-    bytes_take_prefix(&line, "\xef\xbb\xbf");
     return line;
 }
 

@@ -11,7 +11,7 @@ struct lines {
     uint8_t held[LINE_SIZE_MAX + 1]; /* A line that began in an earlier chunk. */
 };
 
-/* Takes the next line from `chunk`, without its LF, the CRs before that, or a byte-order mark. It is valid until the
+/* Takes the next line from `chunk`, without its LF or the CRs before that. It is valid until the
  * next call. False once the chunk is used up; the start of a line that it ended with is kept. */
 bool lines_next(struct lines *lines, struct bytes *chunk, struct bytes *line);
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/encoding.h"
 #include "base/text.h"
 
 enum { SHOWN_MAX = 120 };
@@ -23,19 +24,37 @@ void unreadable_lines_report(struct unreadable_lines *unreadable, struct event_s
     unreadable->count = 0;
 }
 
+static bool ends_lines_in_cr_alone(struct bytes head)
+{
+    head = bytes_trim(head);
+    return bytes_contains(head, "\r") && !bytes_contains(head, "\n");
+}
+
 int input_feed(const struct input *input, bool (*feed)(void *context, struct bytes chunk), void *context,
                struct error *err)
 {
-    uint8_t chunk[FORMAT_HEAD_MAX];
+    uint8_t raw[TEXT_HEAD_RAW_MAX];
+    uint8_t text[FORMAT_HEAD_MAX];
+    enum encoding encoding = ENCODING_UTF8;
+    bool has_lone_crs = false;
 
-    for (uint64_t offset = 0; offset < input->size; offset += sizeof chunk) {
+    for (uint64_t offset = 0; offset < input->size;) {
+        /* More than fills `text`, so that a character at its end is whole. */
+        const size_t most = offset > 0 && encoding == ENCODING_UTF8 ? sizeof text + UTF8_CHARACTER_MAX : sizeof raw;
         const uint64_t left = input->size - offset;
         size_t got = 0;
-        const int result =
-            input_read(input, offset, chunk, left < sizeof chunk ? (size_t)left : sizeof chunk, &got, err);
+        const int result = input_read(input, offset, raw, left < most ? (size_t)left : most, &got, err);
+        struct bytes rest = bytes_of(raw, got);
 
-        if (result < 0 || got == 0 || !feed(context, bytes_of(chunk, got)))
+        encoding = offset == 0 ? encoding_of(rest) : encoding;
+        size_t size = encoding_convert(encoding, &rest, text, sizeof text);
+        size = encoding_replace(text, size, NO_BREAK_SPACE, " ");
+        has_lone_crs = offset == 0 ? ends_lines_in_cr_alone(bytes_of(text, size)) : has_lone_crs;
+        if (has_lone_crs)
+            encoding_replace(text, size, "\r", "\n");
+        if (result < 0 || rest.size == got || !feed(context, bytes_of(text, size)))
             return result;
+        offset += got - rest.size;
     }
     return 0;
 }

@@ -15,7 +15,10 @@ void unreadable_lines_add(struct unreadable_lines *unreadable, uint64_t number, 
 /* Emits them as the loss `unreadable_lines`, with the first as its detail, and starts again from none. */
 void unreadable_lines_report(struct unreadable_lines *unreadable, struct event_sink sink);
 
-/* Hands the whole file to `feed`, a chunk at a time, until that returns false. The first chunk is the head. */
+enum { TEXT_HEAD_RAW_MAX = 2 * FORMAT_HEAD_MAX + 8 }; /* The most of a file that its text's head comes from. */
+
+/* Hands the whole file to `feed`, a chunk at a time, until that returns false. The first chunk is the head. However it
+ * was saved, it comes as UTF-8 with line feeds and plain spaces. */
 MUST_CHECK int input_feed(const struct input *input, bool (*feed)(void *context, struct bytes chunk), void *context,
                           struct error *err);
 

@@ -75,11 +75,11 @@ void message_write_json(const struct message *message, struct json *json)
     if (kind == TOPIC_SUMMARY || kind == TOPIC_ALERT) {
         json_count(json, "seq", message->stamp.seq);
     } else {
-        json_integer(json, "wall_ns", message->stamp.wall_ns);
+        json_int64(json, "wall_ns", message->stamp.wall_ns);
         if (is_known(message->stamp.wall_ns))
             json_bool(json, "clock_synchronised", message->stamp.clock_synchronised);
         else
-            json_null(json, "clock_synchronised");
+            json_unknown(json, "clock_synchronised");
     }
     message_write_store_id(message->stamp.store_id, json);
     if (kind == TOPIC_SUMMARY) {

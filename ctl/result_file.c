@@ -5,37 +5,40 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "base/buffer.h"
+#include "base/encoding.h"
 
-/* Spares reading a large capture that was named by mistake. 0xef begins a byte order mark. */
-static bool may_be_result(struct bytes front)
-{
-    front = bytes_trim(front);
-    return front.size == 0 || front.data[0] == '{' || front.data[0] == 0xef;
-}
+#define NOT_A_RESULT "not a run's result; jankd analyze --out makes one from a capture"
 
-static int read_all(FILE *in, struct buffer *content, struct error *err)
+static int read_text(FILE *in, struct buffer *text, struct error *err)
 {
+    struct buffer content = {.limit = RUN_JSON_MAX};
     char chunk[16 * KIB];
+    int code = 0;
 
-    for (size_t size; (size = fread(chunk, 1, sizeof chunk, in)) > 0;) {
-        if (content->size == 0 && !may_be_result(bytes_of(chunk, size)))
-            return error_set(err, -EBADMSG, "not a run's result; jankd analyze --out makes one from a capture");
-        if (!buffer_append(content, chunk, size))
-            return error_set(err, -EFBIG, "not a run's result, which has at most %zu MiB", content->limit / MIB);
+    for (size_t size; code == 0 && (size = fread(chunk, 1, sizeof chunk, in)) > 0;) {
+        if (!buffer_append(&content, chunk, size))
+            code =
+                error_set(err, -EFBIG, "a result has at most %zu MiB, so this is " NOT_A_RESULT, content.limit / MIB);
     }
-    return ferror(in) ? error_from_errno(err, "cannot be read") : 0;
+    if (code == 0)
+        code = ferror(in) ? error_from_errno(err, "cannot be read")
+                          : encoding_convert_all(buffer_bytes(&content), text, err);
+    buffer_done(&content);
+    return code;
 }
 
 static int read_stream(FILE *in, struct run_result **result, struct error *err)
 {
-    struct buffer content = {.limit = RUN_JSON_MAX};
-    int code = read_all(in, &content, err);
+    struct buffer text = {0};
+    int code = read_text(in, &text, err);
+    const struct bytes document = bytes_trim(buffer_bytes(&text));
 
+    if (code == 0 && document.size > 0 && document.data[0] != '{')
+        code = error_set(err, -EBADMSG, NOT_A_RESULT);
     if (code == 0)
-        code = (*result = run_result_new()) ? run_result_read_json(*result, buffer_bytes(&content), err)
+        code = (*result = run_result_new()) ? run_result_read_json(*result, buffer_bytes(&text), err)
                                             : error_set(err, -ENOMEM, "out of memory");
-    buffer_done(&content);
+    buffer_done(&text);
     if (code < 0) {
         free(*result);
         *result = NULL;

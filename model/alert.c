@@ -61,8 +61,8 @@ static void write_frame(const struct alert_frame *frame, struct json *json)
 
     jank_types_text(frame->jank_type, jank_types);
     json_open_object(json, NULL);
-    json_integer(json, "token", frame->token);
-    json_integer(json, "time_ns", frame->time_ns);
+    json_int64(json, "token", frame->token);
+    json_int64(json, "time_ns", frame->time_ns);
     json_number(json, "duration_ms", milliseconds(frame->duration_ns));
     json_number(json, "overrun_ms", milliseconds(frame->overrun_ns));
     json_text(json, "jank_type", frame->jank_type != 0 ? jank_types : NULL);
@@ -103,17 +103,17 @@ void alert_write_members(const struct alert *alert, struct json *json)
     json_text(json, "rule", alert_rule_name(alert->rule));
     json_text(json, "state", alert_state_name(alert->state));
     json_text(json, "message", alert->message);
-    json_integer(json, "wall_ns", alert->wall_ns);
-    json_integer(json, "fired_wall_ns", alert->fired_wall_ns);
+    json_int64(json, "wall_ns", alert->wall_ns);
+    json_int64(json, "fired_wall_ns", alert->fired_wall_ns);
     json_bool(json, "clock_synchronised", alert->clock_synchronised);
     json_count(json, "epoch", alert->epoch);
-    json_integer(json, "start_ns", alert->start_ns);
-    json_integer(json, "end_ns", alert->end_ns);
+    json_int64(json, "start_ns", alert->start_ns);
+    json_int64(json, "end_ns", alert->end_ns);
     json_text(json, "source", frame_source_name(alert->source));
     json_text(json, "profile", trace_profile_name(alert->profile));
     json_name(json, "usb_port", alert->usb_port);
     json_name(json, "app", alert->app);
-    json_integer(json, "pid", alert->pid != 0 ? alert->pid : UNKNOWN);
+    json_int64(json, "pid", alert->pid != 0 ? alert->pid : UNKNOWN);
     json_text(json, "blame", alert_rule_is_about_frames(alert->rule) ? blame_name(alert->blame) : NULL);
     explanation_write_json(&alert->cause, json, "cause");
     json_open_array(json, "worst_frames");
@@ -123,7 +123,7 @@ void alert_write_members(const struct alert *alert, struct json *json)
     write_figures(alert, json);
     write_context(&alert->context, json);
     if (!alert->run.id[0]) {
-        json_null(json, "run");
+        json_unknown(json, "run");
         return;
     }
     json_open_object(json, "run");

@@ -3,6 +3,12 @@
  */
 
 BOUND_GROUP("Reading files")
+BOUND(CONTAINERS_MAX, 4, AS_NUMBER, "Layers of compression and archives around a capture", LOSS_NONE)
+BOUND(PACKED_FILES_MAX, 64, AS_NUMBER, "Files in a zip or tar archive", LOSS_NONE)
+BOUND(EXPANSION_FREE_BYTES, 64 * MIB, AS_BYTES, "What any file may unpack to", LOSS_NONE)
+BOUND(EXPANSION_MAX, 250, AS_NUMBER, "Beyond that, unpacked bytes for each packed byte", LOSS_NONE)
+BOUND(SPOOLED_GIB_MAX, 32, AS_NUMBER, "GiB that are unpacked, or read from a pipe", LOSS_NONE)
+BOUND(ZSTD_WINDOW_BYTES_MAX, 32 * MIB, AS_BYTES, "The window of a zstd file; up to `zstd -20` fits", LOSS_NONE)
 
 BOUND_GROUP("Perfetto traces and kernel events")
 

@@ -59,7 +59,7 @@ void explanation_write_json(const struct explanation *explanation, struct json *
     char sentence[CAUSE_SENTENCE_MAX];
 
     if (explanation->cause == CAUSE_NONE) {
-        json_null(json, key);
+        json_unknown(json, key);
         return;
     }
     explanation_sentence(explanation, sentence);

@@ -98,14 +98,14 @@ static void write_count(struct json *json, const char *key, bool known, uint64_t
     if (known)
         json_count(json, key, count);
     else
-        json_null(json, key);
+        json_unknown(json, key);
 }
 
 static void write_map(struct json *json, const char *key, bool known, const uint64_t *counts, unsigned length,
                       const char *(*name_of)(unsigned))
 {
     if (!known) {
-        json_null(json, key);
+        json_unknown(json, key);
         return;
     }
     json_open_object(json, key);
@@ -124,7 +124,7 @@ void frame_counts_write_json(const struct frame_counts *counts, struct json *jso
     const bool typed = (counts->abilities & KNOWS_JANK_TYPES) && !none_judged;
 
     if (!(counts->abilities & KNOWS_FRAMES)) {
-        json_null(json, key);
+        json_unknown(json, key);
         return;
     }
     json_open_object(json, key);

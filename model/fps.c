@@ -43,10 +43,10 @@ void pacing_counts_write_members(const struct pacing_counts *counts, struct json
     const bool drew = counts->drawing_ns > 0;
 
     json_count(json, "pictures", counts->pictures);
-    json_integer(json, "drawing_ns", counts->drawing_ns);
-    json_integer(json, "jank", drew ? (int64_t)counts->jank : UNKNOWN);
-    json_integer(json, "big_jank", drew ? (int64_t)counts->big_jank : UNKNOWN);
-    json_integer(json, "jank_ns", drew ? counts->jank_ns : UNKNOWN);
+    json_int64(json, "drawing_ns", counts->drawing_ns);
+    json_int64(json, "jank", drew ? (int64_t)counts->jank : UNKNOWN);
+    json_int64(json, "big_jank", drew ? (int64_t)counts->big_jank : UNKNOWN);
+    json_int64(json, "jank_ns", drew ? counts->jank_ns : UNKNOWN);
     json_number(json, "stutter_percent", pacing_stutter_percent(counts));
     json_number(json, "hitch_ms_per_s_estimate", pacing_hitch_ms_per_s(counts));
 }

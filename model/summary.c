@@ -99,7 +99,7 @@ static void write_percentiles(const struct histogram *histogram, struct json *js
     } ranks[] = {{"p50", 50}, {"p90", 90}, {"p95", 95}, {"p99", 99}};
 
     if (histogram->count == 0) {
-        json_null(json, key);
+        json_unknown(json, key);
         return;
     }
     json_open_object(json, key);
@@ -111,7 +111,7 @@ static void write_percentiles(const struct histogram *histogram, struct json *js
 static void write_pacing(const struct pacing_counts *pacing, const struct frame_counts *frames, struct json *json)
 {
     if (!(frames->abilities & KNOWS_FRAMES) && pacing->pictures == 0) {
-        json_null(json, "idle_aware");
+        json_unknown(json, "idle_aware");
         return;
     }
     json_open_object(json, "idle_aware");
@@ -123,7 +123,7 @@ static void write_app(const struct app_summary *app, struct json *json)
 {
     json_open_object(json, NULL);
     json_name(json, "name", app->name);
-    json_integer(json, "pid", app->pid != 0 ? app->pid : UNKNOWN);
+    json_int64(json, "pid", app->pid != 0 ? app->pid : UNKNOWN);
     frame_counts_write_json(&app->frames, json, "frames");
     write_percentiles(&app->overrun, json, "overrun_ms");
     write_percentiles(&app->frame_time, json, "frame_time_ms");
@@ -134,7 +134,7 @@ static void write_app(const struct app_summary *app, struct json *json)
 static void write_point(const struct fps_point *point, struct json *json)
 {
     json_open_object(json, NULL);
-    json_integer(json, "start_ns", point->start_ns);
+    json_int64(json, "start_ns", point->start_ns);
     json_number(json, "value", point->value);
     json_text(json, "quality", fps_quality_name(point->quality));
     json_text(json, "source", frame_source_name(point->source));
@@ -184,8 +184,8 @@ static void write_gaps(const struct summary *summary, struct json *json)
         json_open_object(json, NULL);
         json_name(json, "reason", gap->reason);
         json_count(json, "epoch", gap->epoch);
-        json_integer(json, "start_ns", gap->start_ns);
-        json_integer(json, "end_ns", gap->end_ns);
+        json_int64(json, "start_ns", gap->start_ns);
+        json_int64(json, "end_ns", gap->end_ns);
         json_count(json, "frames_counted", gap->frames_counted);
         json_close_object(json);
     }
@@ -195,9 +195,9 @@ static void write_gaps(const struct summary *summary, struct json *json)
 void summary_write_members(const struct summary *summary, struct json *json)
 {
     json_count(json, "epoch", summary->epoch);
-    json_integer(json, "start_ns", summary->start_ns);
-    json_integer(json, "end_ns", summary->end_ns);
-    json_integer(json, "wall_ns", summary->wall_ns);
+    json_int64(json, "start_ns", summary->start_ns);
+    json_int64(json, "end_ns", summary->end_ns);
+    json_int64(json, "wall_ns", summary->wall_ns);
     json_bool(json, "clock_synchronised", summary->clock_synchronised);
     json_text(json, "source", frame_source_name(summary->source));
     json_text(json, "profile", trace_profile_name(summary->profile));

@@ -3,26 +3,31 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "base/json_reader.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "model/budget.h"
 
-#define READ_TEXT(object, key, field) json_to_text(json_member(object, key), field, sizeof(field))
+#define READ_TEXT(object, key, field) json_to_text(json_object_get(object, key), field, sizeof(field))
 
-static int64_t count_up_to(struct bytes value, int64_t most)
+static bool is_text(const json_t *value, const char *text)
+{
+    return bytes_is(bytes_of(json_string_value(value), json_string_length(value)), text);
+}
+
+static int64_t count_up_to(const json_t *value, int64_t most)
 {
     return max_i64(0, min_i64(json_to_integer(value), most));
 }
 
-static uint64_t count_of(struct bytes value)
+static uint64_t count_of(const json_t *value)
 {
     return (uint64_t)count_up_to(value, TIME_MAX_NS);
 }
 
 /* Within the range in which sums of times cannot overflow. */
-static int64_t time_at(struct bytes object, const char *key)
+static int64_t time_at(const json_t *object, const char *key)
 {
-    const int64_t time_ns = json_to_integer(json_member(object, key));
+    const int64_t time_ns = json_to_integer(json_object_get(object, key));
 
     return time_ns >= -TIME_MAX_NS && time_ns <= TIME_MAX_NS ? time_ns : UNKNOWN;
 }
@@ -37,16 +42,16 @@ static unsigned index_named(const char *name, unsigned count, const char *(*name
     return index;
 }
 
-static unsigned choice_of(struct bytes value, unsigned count, const char *(*name_of)(unsigned), unsigned otherwise)
+static unsigned choice_of(const json_t *value, unsigned count, const char *(*name_of)(unsigned), unsigned otherwise)
 {
-    char name[JSON_KEY_MAX];
+    char name[JSON_NAME_MAX];
 
     json_to_text(value, name, sizeof name);
     const unsigned index = index_named(name, count, name_of);
     return index < count ? index : otherwise;
 }
 
-static void read_map(struct bytes frames, const char *key, uint64_t *counts, unsigned count,
+static void read_map(const json_t *frames, const char *key, uint64_t *counts, unsigned count,
                      const char *(*name_of)(unsigned))
 {
     JSON_FOR_EACH (items, frames, key) {
@@ -57,7 +62,7 @@ static void read_map(struct bytes frames, const char *key, uint64_t *counts, uns
     }
 }
 
-static void read_counts(struct bytes frames, struct frame_counts *counts)
+static void read_counts(const json_t *frames, struct frame_counts *counts)
 {
     const struct {
         const char *key;
@@ -76,7 +81,7 @@ static void read_counts(struct bytes frames, struct frame_counts *counts)
     };
 
     for (size_t i = 0; i < ARRAY_LENGTH(members); i++) {
-        const struct bytes value = json_member(frames, members[i].key);
+        const json_t *value = json_object_get(frames, members[i].key);
 
         *members[i].count = count_of(value);
         counts->abilities |= is_known(json_to_integer(value)) ? members[i].shows : 0;
@@ -87,7 +92,7 @@ static void read_counts(struct bytes frames, struct frame_counts *counts)
     read_map(frames, "causes", counts->causes, CAUSE_COUNT, cause_name);
 }
 
-static void read_span(struct bytes object, struct run_span *span)
+static void read_span(const json_t *object, struct run_span *span)
 {
     run_span_init(span);
     READ_TEXT(object, "name", span->name);
@@ -96,41 +101,41 @@ static void read_span(struct bytes object, struct run_span *span)
     span->offset_ns = time_at(object, "offset_ns");
     span->duration_ns = time_at(object, "duration_ns");
     span->fps_seconds = time_at(object, "fps_seconds");
-    read_counts(json_member(object, "frames"), &span->frames);
+    read_counts(json_object_get(object, "frames"), &span->frames);
 
-    const struct bytes ranges = json_member(object, "ranges");
+    const json_t *ranges = json_object_get(object, "ranges");
     JSON_FOR_EACH (items, object, "metrics") {
         const enum metric metric = metric_named(items.key);
-        const struct bytes range = json_member(ranges, items.key);
+        const json_t *range = json_object_get(ranges, items.key);
         const double value = json_to_number(items.value);
 
         if (metric < METRIC_COUNT && !isnan(value))
-            span->metrics[metric] = (struct figure){value, fmin(value, json_to_number(json_item(range, 0))),
-                                                    fmax(value, json_to_number(json_item(range, 1)))};
+            span->metrics[metric] = (struct figure){value, fmin(value, json_to_number(json_array_get(range, 0))),
+                                                    fmax(value, json_to_number(json_array_get(range, 1)))};
     }
 }
 
-static struct explanation read_explanation(struct bytes object)
+static struct explanation read_explanation(const json_t *object)
 {
-    const double evidence_ms = json_to_number(json_member(object, "evidence_ms"));
-    const struct bytes thread = json_member(object, "thread");
-    struct explanation explanation = {.cause = choice_of(json_member(object, "name"), CAUSE_COUNT, cause_name,
-                                                         bytes_starts_with(object, "{") ? CAUSE_UNKNOWN : CAUSE_NONE),
-                                      .thread = bytes_is(thread, "\"main\"")     ? CAUSE_THREAD_UI
-                                                : bytes_is(thread, "\"render\"") ? CAUSE_THREAD_RENDER
-                                                                                 : CAUSE_THREAD_NONE,
+    const double evidence_ms = json_to_number(json_object_get(object, "evidence_ms"));
+    const json_t *thread = json_object_get(object, "thread");
+    struct explanation explanation = {.cause = choice_of(json_object_get(object, "name"), CAUSE_COUNT, cause_name,
+                                                         json_is_object(object) ? CAUSE_UNKNOWN : CAUSE_NONE),
+                                      .thread = is_text(thread, "main")     ? CAUSE_THREAD_UI
+                                                : is_text(thread, "render") ? CAUSE_THREAD_RENDER
+                                                                            : CAUSE_THREAD_NONE,
                                       .evidence_ns = fabs(evidence_ms) < 1e12 ? llround(evidence_ms * 1e6) : UNKNOWN};
 
     READ_TEXT(object, "culprit", explanation.culprit);
     return explanation;
 }
 
-static enum run_verdict verdict_at(struct bytes object)
+static enum run_verdict verdict_at(const json_t *object)
 {
-    const struct bytes value = json_member(object, "verdict");
+    const json_t *value = json_object_get(object, "verdict");
 
     return choice_of(value, RUN_VERDICT_COUNT, run_verdict_name,
-                     bytes_starts_with(value, "\"") ? RUN_INCONCLUSIVE : RUN_UNJUDGED);
+                     json_is_string(value) ? RUN_INCONCLUSIVE : RUN_UNJUDGED);
 }
 
 static bool has_room(struct run_result *result, size_t count, size_t capacity)
@@ -139,7 +144,7 @@ static bool has_room(struct run_result *result, size_t count, size_t capacity)
     return count < capacity;
 }
 
-static void read_verdict(struct bytes top, struct run_result *result)
+static void read_verdict(const json_t *top, struct run_result *result)
 {
     char text[RUN_TEXT_MAX];
     char kind[STATUS_WORD_MAX];
@@ -166,7 +171,7 @@ static void read_verdict(struct bytes top, struct run_result *result)
     }
 }
 
-static void read_setting(struct bytes top, struct run_result *result)
+static void read_setting(const json_t *top, struct run_result *result)
 {
     char text[FACT_VALUE_MAX];
     struct error ignored;
@@ -179,7 +184,7 @@ static void read_setting(struct bytes top, struct run_result *result)
     READ_TEXT(top, "command", result->command);
     result->command_status = time_at(top, "command_status");
     result->epoch = time_at(top, "epoch");
-    const int64_t start_wall_ns = json_to_integer(json_member(top, "start_wall_ns"));
+    const int64_t start_wall_ns = json_to_integer(json_object_get(top, "start_wall_ns"));
     result->start_wall_ns = is_valid_wall_time(start_wall_ns) ? start_wall_ns : UNKNOWN;
     JSON_FOR_EACH (items, top, "tags") {
         json_to_text(items.value, text, sizeof text);
@@ -199,36 +204,36 @@ static void read_setting(struct bytes top, struct run_result *result)
     }
 }
 
-static void read_gap(struct bytes object, struct run_gap *gap)
+static void read_gap(const json_t *object, struct run_gap *gap)
 {
     gap->offset_ns = time_at(object, "offset_ns");
     gap->duration_ns = time_at(object, "duration_ns");
     READ_TEXT(object, "reason", gap->reason);
 }
 
-static void read_death(struct bytes object, struct run_death *death)
+static void read_death(const json_t *object, struct run_death *death)
 {
     death->offset_ns = time_at(object, "offset_ns");
     death->restarted_offset_ns = time_at(object, "restarted_offset_ns");
-    death->pid = (int32_t)count_up_to(json_member(object, "pid"), INT32_MAX);
+    death->pid = (int32_t)count_up_to(json_object_get(object, "pid"), INT32_MAX);
     READ_TEXT(object, "app", death->app);
 }
 
-static void read_frame(struct bytes object, struct run_frame *frame)
+static void read_frame(const json_t *object, struct run_frame *frame)
 {
     frame->offset_ns = time_at(object, "offset_ns");
     frame->time_ns = time_at(object, "time_ns");
-    frame->token = json_to_integer(json_member(object, "token"));
+    frame->token = json_to_integer(json_object_get(object, "token"));
     frame->duration_ns = time_at(object, "duration_ns");
     frame->overrun_ns = time_at(object, "overrun_ns");
-    frame->tag = choice_of(json_member(object, "jank_tag"), JANK_TAG_COUNT, jank_tag_name, TAG_UNSPECIFIED);
-    frame->cause = read_explanation(json_member(object, "cause"));
+    frame->tag = choice_of(json_object_get(object, "jank_tag"), JANK_TAG_COUNT, jank_tag_name, TAG_UNSPECIFIED);
+    frame->cause = read_explanation(json_object_get(object, "cause"));
     READ_TEXT(object, "jank_type", frame->jank_type);
     READ_TEXT(object, "app", frame->app);
     READ_TEXT(object, "layer", frame->layer);
 }
 
-static void read_lists(struct bytes top, struct run_result *result)
+static void read_lists(const json_t *top, struct run_result *result)
 {
     JSON_FOR_EACH (items, top, "steps") {
         if (has_room(result, result->step_count, RUN_STEPS_MAX))
@@ -247,80 +252,73 @@ static void read_lists(struct bytes top, struct run_result *result)
             read_frame(items.value, &result->worst[result->worst_count++]);
     }
     JSON_FOR_EACH (items, top, "causes") {
-        struct run_cause cause = {count_of(json_member(items.value, "frames")),
-                                  read_explanation(json_member(items.value, "worst"))};
+        struct run_cause cause = {count_of(json_object_get(items.value, "frames")),
+                                  read_explanation(json_object_get(items.value, "worst"))};
 
-        cause.worst.cause = choice_of(json_member(items.value, "name"), CAUSE_COUNT, cause_name, CAUSE_UNKNOWN);
+        cause.worst.cause = choice_of(json_object_get(items.value, "name"), CAUSE_COUNT, cause_name, CAUSE_UNKNOWN);
         if (has_room(result, result->cause_count, CAUSE_COUNT))
             result->causes[result->cause_count++] = cause;
     }
 }
 
-static uint32_t small_count_of(struct bytes value)
+static uint32_t small_count_of(const json_t *value)
 {
     return (uint32_t)count_up_to(value, UINT32_MAX);
 }
 
-static void read_distribution(struct bytes top, struct histogram *histogram)
+static void read_distribution(const json_t *top, struct histogram *histogram)
 {
     JSON_FOR_EACH (items, top, "distribution") {
-        const int64_t from_ns = json_to_integer(json_item(items.value, 0));
+        const int64_t from_ns = json_to_integer(json_array_get(items.value, 0));
         int bucket = 0;
 
         while (bucket < HISTOGRAM_BUCKET_MAX && histogram_bucket_start_ns(bucket + 1) <= from_ns)
             bucket++;
-        histogram_add_to_bucket(histogram, bucket, small_count_of(json_item(items.value, 2)));
+        histogram_add_to_bucket(histogram, bucket, small_count_of(json_array_get(items.value, 2)));
     }
 }
 
-static void read_series(struct bytes object, struct run_series *series)
+static void read_series(const json_t *object, struct run_series *series)
 {
     const int64_t slot_ns = time_at(object, "slot_ns");
 
     if (slot_ns <= 0 || slot_ns > 2 * (TIME_MAX_NS / RUN_SLOTS_MAX))
         return;
     series->slot_ns = slot_ns;
-    series->count = (size_t)count_up_to(json_member(object, "length"), RUN_SLOTS_MAX);
+    series->count = (size_t)count_up_to(json_object_get(object, "length"), RUN_SLOTS_MAX);
     JSON_FOR_EACH (items, object, "slots") {
-        const uint64_t index = count_of(json_item(items.value, 0));
-        const uint32_t count = small_count_of(json_item(items.value, 1));
-        const double mean = json_to_number(json_item(items.value, 3));
+        const uint64_t index = count_of(json_array_get(items.value, 0));
+        const uint32_t count = small_count_of(json_array_get(items.value, 1));
+        const double mean = json_to_number(json_array_get(items.value, 3));
 
         if (index >= series->count || isnan(mean))
             continue;
         series->slots[index] = (struct run_slot){
             .count = count,
-            .least = run_slot_of(fmin(mean, json_to_number(json_item(items.value, 2)))).least,
-            .most = run_slot_of(fmax(mean, json_to_number(json_item(items.value, 4)))).most,
+            .least = run_slot_of(fmin(mean, json_to_number(json_array_get(items.value, 2)))).least,
+            .most = run_slot_of(fmax(mean, json_to_number(json_array_get(items.value, 4)))).most,
             .sum = run_slot_of(mean).sum * count,
-            .tag = (uint8_t)choice_of(json_item(items.value, 5), JANK_TAG_COUNT, jank_tag_name, TAG_UNSPECIFIED),
-            .missed = small_count_of(json_item(items.value, 6))};
+            .tag = (uint8_t)choice_of(json_array_get(items.value, 5), JANK_TAG_COUNT, jank_tag_name, TAG_UNSPECIFIED),
+            .missed = small_count_of(json_array_get(items.value, 6))};
     }
 }
 
-static int check_format(struct bytes top, struct error *err)
+static int check_format(const json_t *top, struct error *err)
 {
-    const int64_t version = json_to_integer(json_member(top, "format_version"));
+    const int64_t version = json_to_integer(json_object_get(top, "format_version"));
 
-    if (!bytes_is(json_member(top, "format"), "\"" RUN_FORMAT "\"") || version < 1)
+    if (!is_text(json_object_get(top, "format"), RUN_FORMAT) || version < 1)
         return error_set(err, -EBADMSG, "not a run's result, such as --out writes");
     if (version > RUN_FORMAT_VERSION)
         return error_set(err, -ENOTSUP, "the result has format version %" PRId64 ", and this program reads only %d",
                          version, RUN_FORMAT_VERSION);
-    if (!bytes_starts_with(json_member(top, "metrics"), "{") || !bytes_starts_with(json_member(top, "doubts"), "{"))
+    if (!json_is_object(json_object_get(top, "metrics")) || !json_is_object(json_object_get(top, "doubts")))
         return error_set(err, -EBADMSG, "the result lacks its metrics or its doubts");
     return 0;
 }
 
-int run_result_read_json(struct run_result *result, struct bytes document, struct error *err)
+static void read_result(const json_t *top, struct run_result *result)
 {
-    struct bytes top;
-    int code = json_parse(document, &top, err);
-
-    if (code == 0)
-        code = check_format(top, err);
-    if (code < 0)
-        return code;
     JSON_FOR_EACH (items, top, "losses") {
         losses_add_named(&result->losses, items.key, count_of(items.value));
     }
@@ -330,10 +328,22 @@ int run_result_read_json(struct run_result *result, struct bytes document, struc
     read_lists(top, result);
     read_distribution(top, &result->distribution);
 
-    const struct bytes series = json_member(top, "series");
-    read_series(json_member(series, "fps"), &result->fps);
-    read_series(json_member(series, "frame_time_ms"), &result->frame_times);
+    const json_t *series = json_object_get(top, "series");
+    read_series(json_object_get(series, "fps"), &result->fps);
+    read_series(json_object_get(series, "frame_time_ms"), &result->frame_times);
     for (enum run_gauge gauge = 0; gauge < RUN_GAUGE_COUNT; gauge++)
-        read_series(json_member(series, run_gauge_name(gauge)), &result->gauges[gauge]);
-    return 0;
+        read_series(json_object_get(series, run_gauge_name(gauge)), &result->gauges[gauge]);
+}
+
+int run_result_read_json(struct run_result *result, struct bytes document, struct error *err)
+{
+    json_t *top = NULL;
+    int code = json_parse(document, &top, err);
+
+    if (code == 0)
+        code = check_format(top, err);
+    if (code == 0)
+        read_result(top, result);
+    json_decref(top);
+    return code;
 }

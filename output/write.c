@@ -24,11 +24,11 @@ static void write_metrics(const struct run_span *span, struct json *json)
 
 static void write_span_members(const struct run_span *span, struct json *json)
 {
-    json_integer(json, "start_ns", span->start_ns);
-    json_integer(json, "end_ns", span->end_ns);
-    json_integer(json, "offset_ns", span->offset_ns);
-    json_integer(json, "duration_ns", span->duration_ns);
-    json_integer(json, "fps_seconds", span->fps_seconds);
+    json_int64(json, "start_ns", span->start_ns);
+    json_int64(json, "end_ns", span->end_ns);
+    json_int64(json, "offset_ns", span->offset_ns);
+    json_int64(json, "duration_ns", span->duration_ns);
+    json_int64(json, "fps_seconds", span->fps_seconds);
     write_metrics(span, json);
     frame_counts_write_json(&span->frames, json, "frames");
 }
@@ -86,8 +86,8 @@ static void write_gaps(const struct run_result *result, struct json *json)
     json_open_array(json, "gaps");
     for (const struct run_gap *gap = result->gaps; gap < result->gaps + result->gap_count; gap++) {
         json_open_object(json, NULL);
-        json_integer(json, "offset_ns", gap->offset_ns);
-        json_integer(json, "duration_ns", gap->duration_ns);
+        json_int64(json, "offset_ns", gap->offset_ns);
+        json_int64(json, "duration_ns", gap->duration_ns);
         json_text(json, "reason", gap->reason);
         json_close_object(json);
     }
@@ -100,9 +100,9 @@ static void write_deaths(const struct run_result *result, struct json *json)
     for (const struct run_death *death = result->deaths; death < result->deaths + result->death_count; death++) {
         json_open_object(json, NULL);
         json_name(json, "app", death->app);
-        json_integer(json, "pid", death->pid != 0 ? death->pid : UNKNOWN);
-        json_integer(json, "offset_ns", death->offset_ns);
-        json_integer(json, "restarted_offset_ns", death->restarted_offset_ns);
+        json_int64(json, "pid", death->pid != 0 ? death->pid : UNKNOWN);
+        json_int64(json, "offset_ns", death->offset_ns);
+        json_int64(json, "restarted_offset_ns", death->restarted_offset_ns);
         json_close_object(json);
     }
     json_close_array(json);
@@ -126,11 +126,11 @@ static void write_worst(const struct run_result *result, struct json *json)
     json_open_array(json, "worst_frames");
     for (const struct run_frame *frame = result->worst; frame < result->worst + result->worst_count; frame++) {
         json_open_object(json, NULL);
-        json_integer(json, "offset_ns", frame->offset_ns);
-        json_integer(json, "time_ns", frame->time_ns);
-        json_integer(json, "token", frame->token);
-        json_integer(json, "duration_ns", frame->duration_ns);
-        json_integer(json, "overrun_ns", frame->overrun_ns);
+        json_int64(json, "offset_ns", frame->offset_ns);
+        json_int64(json, "time_ns", frame->time_ns);
+        json_int64(json, "token", frame->token);
+        json_int64(json, "duration_ns", frame->duration_ns);
+        json_int64(json, "overrun_ns", frame->overrun_ns);
         json_name(json, "jank_type", frame->jank_type);
         json_text(json, "jank_tag", frame->tag != TAG_UNSPECIFIED ? jank_tag_name(frame->tag) : NULL);
         json_name(json, "app", frame->app);
@@ -149,8 +149,8 @@ static void write_distribution(const struct histogram *histogram, struct json *j
         if (histogram_bucket_count(histogram, bucket) == 0)
             continue;
         json_open_array(json, NULL);
-        json_integer(json, NULL, histogram_bucket_start_ns(bucket));
-        json_integer(json, NULL, histogram_bucket_start_ns(bucket + 1));
+        json_int64(json, NULL, histogram_bucket_start_ns(bucket));
+        json_int64(json, NULL, histogram_bucket_start_ns(bucket + 1));
         json_count(json, NULL, histogram_bucket_count(histogram, bucket));
         json_close_array(json);
     }
@@ -161,7 +161,7 @@ static void write_distribution(const struct histogram *histogram, struct json *j
 static void write_series(const struct run_series *series, bool has_tags, struct json *json, const char *key)
 {
     json_open_object(json, key);
-    json_integer(json, "slot_ns", series->slot_ns);
+    json_int64(json, "slot_ns", series->slot_ns);
     json_count(json, "length", series->count);
     json_open_array(json, "slots");
     for (size_t i = 0; i < series->count; i++) {
@@ -203,7 +203,7 @@ void run_result_write_json(const struct run_result *result, FILE *out)
 
     json_open_object(&json, NULL);
     json_text(&json, "format", RUN_FORMAT);
-    json_integer(&json, "format_version", RUN_FORMAT_VERSION);
+    json_int64(&json, "format_version", RUN_FORMAT_VERSION);
     run_result_write_verdict(result, &json);
     run_label_write_members(&result->label, &json);
     json_name(&json, "rack", result->rack);
@@ -211,9 +211,9 @@ void run_result_write_json(const struct run_result *result, FILE *out)
     json_name(&json, "file", result->file);
     json_name(&json, "app", result->app);
     json_name(&json, "command", result->command);
-    json_integer(&json, "command_status", result->command_status);
-    json_integer(&json, "epoch", result->epoch);
-    json_integer(&json, "start_wall_ns", result->start_wall_ns);
+    json_int64(&json, "command_status", result->command_status);
+    json_int64(&json, "epoch", result->epoch);
+    json_int64(&json, "start_wall_ns", result->start_wall_ns);
     write_conditions(result, &json);
     write_span_members(&result->whole, &json);
     write_steps(result, &json);

@@ -4,7 +4,7 @@
 LIBRARY_PACKAGES=(
     libc6-dev zlib1g-dev libzstd-dev liblz4-dev libsystemd-dev libsqlite3-dev libpaho-mqtt-dev libprotobuf-c-dev
     libssl-dev libjansson-dev libimobiledevice-dev libusbmuxd-dev libplist-dev liblwip-dev libcurl4-openssl-dev
-    libmicrohttpd-dev
+    libmicrohttpd-dev libarchive-dev
 )
 BUILD_PACKAGES=(gcc cmake ninja-build pkg-config protobuf-c-compiler "${LIBRARY_PACKAGES[@]}")
 DEB_PACKAGES=(build-essential debhelper lintian)

@@ -10,15 +10,15 @@ static bool open_if(struct json *json, const char *key, bool is_recorded)
     if (is_recorded)
         json_open_object(json, key);
     else
-        json_null(json, key);
+        json_unknown(json, key);
     return is_recorded;
 }
 
 static void write_latency_members(struct json *json, const struct latency *latency)
 {
     json_count(json, "count", latency->count);
-    json_integer(json, "total_ns", latency->total_ns);
-    json_integer(json, "longest_ns", latency->count > 0 ? latency->longest_ns : UNKNOWN);
+    json_int64(json, "total_ns", latency->total_ns);
+    json_int64(json, "longest_ns", latency->count > 0 ? latency->longest_ns : UNKNOWN);
 }
 
 static void write_latency(struct json *json, const char *key, const struct latency *latency)
@@ -46,7 +46,7 @@ static void write_slices(const struct report *report, const struct latency *slic
     if (!open_if(json, "slices", report_has(report, PART_SLICES)))
         return;
     json_count(json, "finished", slices->count);
-    json_integer(json, "total_ns", slices->total_ns);
+    json_int64(json, "total_ns", slices->total_ns);
     json_count(json, "async_begun", report->events[EVENT_ASYNC_BEGIN]);
     json_count(json, "instants", report->events[EVENT_INSTANT]);
     json_close_object(json);
@@ -59,7 +59,7 @@ static void write_server(const struct report *report, int32_t pid, struct json *
     if (pid != 0)
         processes_describe(assembler_processes(report->assembler), pid, name, sizeof name);
     json_text(json, "server", name);
-    json_integer(json, "server_pid", pid != 0 ? pid : UNKNOWN);
+    json_int64(json, "server_pid", pid != 0 ? pid : UNKNOWN);
 }
 
 static void write_binder(const struct report *report, const struct binder_totals *binder, struct json *json)
@@ -84,11 +84,11 @@ static void write_binder(const struct report *report, const struct binder_totals
     for (const struct binder_call *call = binder->slowest; call < binder->slowest + binder->slowest_count; call++) {
         json_open_object(json, NULL);
         write_server(report, call->server_pid, json);
-        json_integer(json, "caller_tid", call->caller_tid);
-        json_integer(json, "start_ns", call->sent_ns);
-        json_integer(json, "delivery_ns", known_difference(call->received_ns, call->sent_ns));
-        json_integer(json, "server_ns", known_difference(call->replied_ns, call->received_ns));
-        json_integer(json, "round_trip_ns", call->round_trip_ns);
+        json_int64(json, "caller_tid", call->caller_tid);
+        json_int64(json, "start_ns", call->sent_ns);
+        json_int64(json, "delivery_ns", known_difference(call->received_ns, call->sent_ns));
+        json_int64(json, "server_ns", known_difference(call->replied_ns, call->received_ns));
+        json_int64(json, "round_trip_ns", call->round_trip_ns);
         json_close_object(json);
     }
     json_close_array(json);
@@ -105,8 +105,8 @@ static void write_request(const struct block_request *request, struct json *json
     json_count(json, "sector", request->sector);
     json_count(json, "bytes", request->size_bytes);
     json_name(json, "rwbs", request->rwbs);
-    json_integer(json, "start_ns", request->issued_ns);
-    json_integer(json, "latency_ns", request->latency_ns);
+    json_int64(json, "start_ns", request->issued_ns);
+    json_int64(json, "latency_ns", request->latency_ns);
     json_close_object(json);
 }
 
@@ -118,7 +118,7 @@ static void write_block(const struct block_totals *block, struct json *json, con
     json_count(json, "completed", block->completed);
     json_count(json, "paired", block->paired.count);
     json_count(json, "bytes", block->bytes);
-    json_integer(json, "latency_total_ns", block->paired.total_ns);
+    json_int64(json, "latency_total_ns", block->paired.total_ns);
     json_open_object(json, "by_rwbs");
     for (const struct block_kind *kind = block->kinds; kind < block->kinds + block->kind_count; kind++) {
         json_open_object(json, kind->rwbs);
@@ -130,7 +130,7 @@ static void write_block(const struct block_totals *block, struct json *json, con
     json_open_array(json, "by_size");
     for (size_t i = 0; i < BLOCK_SIZE_CLASSES; i++) {
         json_open_object(json, NULL);
-        json_integer(json, "up_to_bytes", i + 1 < BLOCK_SIZE_CLASSES ? (int64_t)block_size_class_bytes(i) : UNKNOWN);
+        json_int64(json, "up_to_bytes", i + 1 < BLOCK_SIZE_CLASSES ? (int64_t)block_size_class_bytes(i) : UNKNOWN);
         write_latency_members(json, &block->by_size[i]);
         json_close_object(json);
     }
@@ -148,11 +148,11 @@ static void write_counters(const struct report *report, struct json *json)
     TABLE_FOR_EACH (struct counter, counter, report->counters) {
         json_open_object(json, NULL);
         json_text(json, "name", counter->name);
-        json_integer(json, "pid", counter->pid != 0 ? counter->pid : UNKNOWN);
+        json_int64(json, "pid", counter->pid != 0 ? counter->pid : UNKNOWN);
         json_count(json, "samples", counter->samples);
-        json_integer(json, "min", counter->lowest);
-        json_integer(json, "max", counter->highest);
-        json_integer(json, "last", counter->last);
+        json_int64(json, "min", counter->lowest);
+        json_int64(json, "max", counter->highest);
+        json_int64(json, "last", counter->last);
         json_close_object(json);
     }
     json_close_array(json);
@@ -161,7 +161,7 @@ static void write_counters(const struct report *report, struct json *json)
 static int write_interactions(const struct report *report, struct json *json, struct error *err)
 {
     if (!report_has(report, PART_SLICES) && report->events[EVENT_ASYNC_BEGIN] == 0) {
-        json_null(json, "interactions");
+        json_unknown(json, "interactions");
         return 0;
     }
     json_open_array(json, "interactions");
@@ -173,14 +173,14 @@ static int write_interactions(const struct report *report, struct json *json, st
             return result;
         json_open_object(json, NULL);
         json_text(json, "name", interaction.name);
-        json_integer(json, "pid", interaction.pid);
+        json_int64(json, "pid", interaction.pid);
         json_name(json, "app", processes_best_name(assembler_processes(report->assembler), interaction.pid));
-        json_integer(json, "start_ns", interaction.start_ns);
-        json_integer(json, "duration_ns", interaction.end_ns - interaction.start_ns);
-        json_integer(json, "frames", interaction.frames);
-        json_integer(json, "missed", interaction.missed);
-        json_integer(json, "reported_frames", interaction.reported_frames);
-        json_integer(json, "reported_missed", interaction.reported_missed);
+        json_int64(json, "start_ns", interaction.start_ns);
+        json_int64(json, "duration_ns", interaction.end_ns - interaction.start_ns);
+        json_int64(json, "frames", interaction.frames);
+        json_int64(json, "missed", interaction.missed);
+        json_int64(json, "reported_frames", interaction.reported_frames);
+        json_int64(json, "reported_missed", interaction.reported_missed);
         json_count(json, "missed_hwui_callbacks", interaction.missed_hwui_callbacks);
         json_count(json, "missed_sf_callbacks", interaction.missed_sf_callbacks);
         json_close_object(json);

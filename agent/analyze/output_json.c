@@ -12,8 +12,8 @@ static void write_source(const struct report *report, const struct capture_file 
     json_text(json, "kind", capture_file_format(file)->kind);
     json_text(json, "frames_from", frame_source_name(report->source));
     json_bool(json, "estimated", report->source == SOURCE_SLICES);
-    json_integer(json, "start_ns", report->start_ns);
-    json_integer(json, "end_ns", report->end_ns);
+    json_int64(json, "start_ns", report->start_ns);
+    json_int64(json, "end_ns", report->end_ns);
     json_open_array(json, "has");
     for (enum trace_part part = 0; part < TRACE_PART_COUNT; part++) {
         if (report_has(report, part))
@@ -54,16 +54,16 @@ static void write_group_members(const struct frame_group *group, struct json *js
 
     frame_counts_write_json(&group->counts, json, "frames");
     json_number(json, "missed_percent", frame_counts_missed_percent(&group->counts));
-    json_integer(json, "buffer_stuffing",
-                 is_typed ? (int64_t)frame_counts_of_jank_type(&group->counts, JANK_BUFFER_STUFFING) : UNKNOWN);
+    json_int64(json, "buffer_stuffing",
+               is_typed ? (int64_t)frame_counts_of_jank_type(&group->counts, JANK_BUFFER_STUFFING) : UNKNOWN);
     json_number(json, "presented_per_second", frame_group_presented_per_second(group));
     if (group->overruns.count == 0) {
-        json_null(json, "overrun_ns");
+        json_unknown(json, "overrun_ns");
         return;
     }
     json_open_object(json, "overrun_ns");
     for (size_t i = 0; i < ARRAY_LENGTH(percentiles); i++)
-        json_integer(json, percentiles[i].key, frame_group_overrun_ns(group, percentiles[i].percent));
+        json_int64(json, percentiles[i].key, frame_group_overrun_ns(group, percentiles[i].percent));
     json_close_object(json);
 }
 
@@ -73,7 +73,7 @@ static void write_causes(const struct app_report *app, struct json *json)
     const size_t count = app_report_rank_causes(app, ranked);
 
     if (app->frames.counts.judged == 0) {
-        json_null(json, "causes");
+        json_unknown(json, "causes");
         return;
     }
     json_open_array(json, "causes");
@@ -116,7 +116,7 @@ static int write_apps(struct report *report, struct json *json, struct error *er
     for (size_t i = 0; i < count && result == 0; i++) {
         json_open_object(json, NULL);
         json_name(json, "name", apps[i]->name);
-        json_integer(json, "pid", apps[i]->pid != 0 ? apps[i]->pid : UNKNOWN);
+        json_int64(json, "pid", apps[i]->pid != 0 ? apps[i]->pid : UNKNOWN);
         write_group_members(&apps[i]->frames, json);
         write_causes(apps[i], json);
         result = fps_report_write_json(report->fps, &(struct fps_app){apps[i]->pid, apps[i]->name}, json, "fps", err);
@@ -133,12 +133,12 @@ static void write_worst_frames(const struct apps_report *apps, struct json *json
     for (const struct frame *frame = apps->worst; frame < apps->worst + apps->worst_count; frame++) {
         json_open_object(json, NULL);
         json_name(json, "app", frame->app);
-        json_integer(json, "pid", frame->pid != 0 ? frame->pid : UNKNOWN);
+        json_int64(json, "pid", frame->pid != 0 ? frame->pid : UNKNOWN);
         json_name(json, "layer", frame->layer);
-        json_integer(json, "token", frame->token);
-        json_integer(json, "time_ns", frame_time_ns(frame));
-        json_integer(json, "duration_ns", frame_length_ns(frame));
-        json_integer(json, "overrun_ns", frame_overrun_ns(frame));
+        json_int64(json, "token", frame->token);
+        json_int64(json, "time_ns", frame_time_ns(frame));
+        json_int64(json, "duration_ns", frame_length_ns(frame));
+        json_int64(json, "overrun_ns", frame_overrun_ns(frame));
         explanation_write_json(&frame->cause, json, "cause");
         explanation_write_json(&frame->second_cause, json, "second_cause");
         json_close_object(json);
@@ -151,9 +151,9 @@ static void write_stdlib(const struct report *report, struct json *json)
     const struct stdlib_figures figures = assembler_stdlib_figures(report->assembler);
 
     json_open_object(json, "stdlib");
-    json_integer(json, "overrun_rows", figures.overrun_rows);
-    json_integer(json, "overrun_positive", figures.overrun_positive);
-    json_integer(json, "frames", figures.frames);
+    json_int64(json, "overrun_rows", figures.overrun_rows);
+    json_int64(json, "overrun_positive", figures.overrun_positive);
+    json_int64(json, "frames", figures.frames);
     json_close_object(json);
 }
 

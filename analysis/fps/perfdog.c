@@ -40,7 +40,7 @@ void perfdog_write_json(const struct perfdog *perfdog, struct json *json, const 
     const double minutes = perfdog->total_ns / 60e9;
 
     if (perfdog->intervals == 0) {
-        json_null(json, key);
+        json_unknown(json, key);
         return;
     }
     json_open_object(json, key);

@@ -90,6 +90,6 @@ void rates_write_members(const struct rates *rates, double duration_ns, struct j
     json_number(json, "at_least_18_percent", percent_within(rates, 18, RATE_MAX));
     json_number(json, "at_least_25_percent", percent_within(rates, 25, RATE_MAX));
     json_number(json, "med_range_percent", percent_within(rates, median * 4 / 5, median * 6 / 5));
-    json_integer(json, "drops", rates->seconds > 0 ? (int64_t)rates->drops : UNKNOWN);
+    json_int64(json, "drops", rates->seconds > 0 ? (int64_t)rates->drops : UNKNOWN);
     json_number(json, "drops_per_hour", rates->seconds > 0 ? (double)rates->drops / hours : NAN);
 }

@@ -260,7 +260,7 @@ int fps_report_write_json(struct fps_report *report, const struct fps_app *app, 
                           struct error *err)
 {
     if (whole_stretch(report).end == 0 && report->source == SOURCE_NONE) {
-        json_null(json, key);
+        json_unknown(json, key);
         return 0;
     }
     json_open_object(json, key);

@@ -130,7 +130,7 @@ static bool open_if(bool known, struct json *json, const char *key)
     if (known)
         json_open_object(json, key);
     else
-        json_null(json, key);
+        json_unknown(json, key);
     return known;
 }
 
@@ -189,9 +189,9 @@ static void write_vitals(const struct vitals *vitals, struct json *json)
     const bool timed = vitals->rendered > 0;
 
     json_open_object(json, "vitals");
-    json_integer(json, "slow_frames", count_if(timed, vitals->slow));
+    json_int64(json, "slow_frames", count_if(timed, vitals->slow));
     json_number(json, "slow_percent", timed ? percent_of(vitals->slow, vitals->rendered) : NAN);
-    json_integer(json, "frozen_frames", count_if(timed, vitals->frozen));
+    json_int64(json, "frozen_frames", count_if(timed, vitals->frozen));
     json_number(json, "frozen_percent", timed ? percent_of(vitals->frozen, vitals->rendered) : NAN);
     write_session(vitals->under_20_fps, vitals->session_frames, json, "session_20_fps");
     write_session(vitals->under_30_fps, vitals->session_frames, json, "session_30_fps");
@@ -202,7 +202,7 @@ void fps_statistics_write_members(const struct fps_statistics *statistics, enum 
 {
     json_text(json, "source", frame_source_name(main_source(statistics, watched)));
     json_text(json, "algorithm", fps_algorithm_name(main_algorithm(statistics)));
-    json_integer(json, "start_ns", statistics->points > 0 ? statistics->start_ns : UNKNOWN);
+    json_int64(json, "start_ns", statistics->points > 0 ? statistics->start_ns : UNKNOWN);
     json_count(json, "late_pictures", statistics->late_pictures);
     json_count(json, "skipped_seconds", statistics->skipped_seconds);
     rates_write_members(&statistics->rates, statistics->intervals.sum_ns, json);

@@ -199,7 +199,7 @@ static void print_json(struct retained *retained, enum topic_kind kind)
         if (kind == TOPIC_STATE && status)
             json_bool(&json, "rack_online", status->is_present);
         else if (kind == TOPIC_STATE)
-            json_null(&json, "rack_online");
+            json_unknown(&json, "rack_online");
         if (kind == TOPIC_STATE)
             json_text(&json, "moved_from", retained_locate(retained, message->topic.leaf).former);
         message_end_json(&json);

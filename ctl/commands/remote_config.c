@@ -192,7 +192,7 @@ static void show_outcome(const char *key, const char *whose, const Jankd__V1__Co
     if (outcome && outcome->in_force)
         json_count(json, "version", outcome->in_force->version);
     else
-        json_null(json, "version");
+        json_unknown(json, "version");
     json_text(json, "error", error ? clean(error).text : NULL);
     json_close_object(json);
 }
@@ -203,7 +203,7 @@ static size_t show_fleet(const struct config_job *job, struct arena *arena, stru
     const size_t shown = show_settings(job, current->settings, current->n_settings, json);
 
     if (json) {
-        json_integer(json, "version", current->version > 0 ? (int64_t)(current->version & INT64_MAX) : UNKNOWN);
+        json_int64(json, "version", current->version > 0 ? (int64_t)(current->version & INT64_MAX) : UNKNOWN);
         json_open_object(json, "racks");
     }
     RETAINED_FOR_EACH (entry, job->retained, TOPIC_REPORTED) {

@@ -41,9 +41,9 @@ static void print_json(const struct line *line)
     json_text(&json, "kind", line->kind);
     json_name(&json, "id", line->id);
     json_name(&json, "rule", line->rule);
-    json_integer(&json, "from_ms", is_known(line->from_ns) ? line->from_ns / NS_PER_MS : UNKNOWN);
-    json_integer(&json, "to_ms", is_known(line->to_ns) ? line->to_ns / NS_PER_MS : UNKNOWN);
-    json_integer(&json, "bytes", line->bytes);
+    json_int64(&json, "from_ms", is_known(line->from_ns) ? line->from_ns / NS_PER_MS : UNKNOWN);
+    json_int64(&json, "to_ms", is_known(line->to_ns) ? line->to_ns / NS_PER_MS : UNKNOWN);
+    json_int64(&json, "bytes", line->bytes);
     json_close_object(&json);
     json_end_line(&json);
 }

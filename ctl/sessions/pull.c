@@ -135,9 +135,9 @@ static void tell_people(const struct pull *pull)
 
 static void write_span(struct json *json, int64_t from_wall_ns, int64_t to_wall_ns, int64_t duration_ns)
 {
-    json_integer(json, "from_ms", from_wall_ns / NS_PER_MS);
-    json_integer(json, "to_ms", to_wall_ns / NS_PER_MS);
-    json_integer(json, "duration_ns", duration_ns);
+    json_int64(json, "from_ms", from_wall_ns / NS_PER_MS);
+    json_int64(json, "to_ms", to_wall_ns / NS_PER_MS);
+    json_int64(json, "duration_ns", duration_ns);
 }
 
 static void tell_scripts(const struct pull *pull)
@@ -148,7 +148,7 @@ static void tell_scripts(const struct pull *pull)
     json_open_object(&json, NULL);
     json_text(&json, "rack", pull->plan.heading.rack);
     json_text(&json, "device", pull->plan.heading.device);
-    json_integer(&json, "bytes", joined->bytes);
+    json_int64(&json, "bytes", joined->bytes);
     write_span(&json, joined->from_wall_ns, joined->to_wall_ns, joined->duration_ns);
     json_bool(&json, "open", pull->plan.heading.is_open);
     json_count(&json, "missing_count", joined->missing_count);

@@ -1,10 +1,13 @@
 """Every way a file reaches `jankd analyze`: wrappings, text traces, saved dumps and tables."""
 import csv
+import bz2
 import gzip
 import io
 import json
+import lzma
 import struct
 import subprocess
+import tarfile
 import zipfile
 import zlib
 
@@ -48,6 +51,16 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
     return out.getvalue()
 
 
+def tarred(files):
+    out = io.BytesIO()
+    with tarfile.open(fileobj=out, mode="w") as archive:
+        for name, content in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    return out.getvalue()
+
+
 def nested(content, depth):
     return content if depth == 0 else gzip.compress(nested(content, depth - 1))
 
@@ -55,6 +68,12 @@ def nested(content, depth):
 def atrace_z(content):
     return b"capturing trace... done\nTRACE:\n" + zlib.compress(content)
 
+
+COMPANIONS = {
+    "README": "Run\xa03".encode(), "notes é.txt": "Run 3\r\n".encode("utf-16"), "mac.txt": b"Run 3\rPixel\r",
+    "logcat.gz": gzip.compress(b"I started\n"), "device.json": b'{"model": "Pixel"}', "index.html": b"<html>Hi</html>",
+    "NEWS": b"The present build is slow.\n", "app.apk": zipped({"classes.dex": "dex"}), "empty": b"",
+}
 
 WRAPPINGS = {
     "gzip": gzip.compress,
@@ -64,6 +83,12 @@ WRAPPINGS = {
     "zip": lambda text: zipped({"trace.txt": text}),
     "zip stored": lambda text: zipped({"trace.txt": text}, zipfile.ZIP_STORED),
     "zip of a folder": lambda text: zipped({"d/": "", "__MACOSX/._t": text, "d/notes": "Hi", "d/t": nested(text, 1)}),
+    "zip with notes": lambda text: zipped({**COMPANIONS, "trace": text.decode().encode("utf-16")}),
+    "zip by bzip2": lambda text: zipped({"trace.txt": text}, zipfile.ZIP_BZIP2),
+    "tar with notes in gzip": lambda text: gzip.compress(tarred({"trace.xz": lzma.compress(text), **COMPANIONS})),
+    "tar": lambda text: tarred({"trace.txt": text}),
+    "xz": lzma.compress,
+    "bzip2": bz2.compress,
     "atrace -z": atrace_z,
     "atrace -z through a terminal": lambda text: atrace_z(text).replace(b"\n", b"\r\r\n"),
     "UTF-16 with CRLF": lambda text: text.decode().replace("\n", "\r\n").encode("utf-16"),
@@ -97,7 +122,7 @@ def test_every_wrapping_reads_as_the_plain_file_from_a_path_and_a_pipe(save):
         assert analyze("-", stdin=wrap(TRACE)) == plain, name
 
 
-@pytest.mark.parametrize("wrapping", ["gzip", "zstd frames", "zip", "zip stored", "atrace -z"])
+@pytest.mark.parametrize("wrapping", ["gzip", "zstd frames", "zip", "zip stored", "tar", "xz", "atrace -z"])
 def test_a_cut_wrapping_gives_what_it_held(save, wrapping):
     whole = WRAPPINGS[wrapping](TRACE)
     path = save(whole[:len(whole) * 3 // 4])
@@ -109,6 +134,13 @@ def test_a_cut_wrapping_gives_what_it_held(save, wrapping):
 def test_a_wrong_checksum_is_a_loss(save):
     packed = gzip.compress(TRACE)
     assert analyze(save(packed[:-8] + bytes(4) + packed[-4:]))["losses"] == {"wrapping_damaged": 1}
+    for files in ({"trace.txt": TRACE}, {"README": "Run 3", "trace.txt": TRACE}):
+        stored = zipped(files, zipfile.ZIP_STORED).replace(b"# tracer: nop", b"# tracer: nap")
+        for content in (stored, stored[:-30]):
+            report = analyze(save(content))
+            assert report["losses"] == {"wrapping_damaged": 1} and report["frames"]["total"] == 200
+    checksum = struct.pack("<I", zlib.crc32(TRACE))
+    assert analyze(save(zipped({"t": TRACE}).replace(checksum, bytes(4))))["losses"] == {"wrapping_damaged": 1}
 
 
 def test_what_is_no_capture_gets_one_clear_line(save, tmp_path):
@@ -117,9 +149,10 @@ def test_what_is_no_capture_gets_one_clear_line(save, tmp_path):
         (b"", "is empty"), (b"\n \r\n", "is empty"), (gzip.compress(b""), "is empty"),
         (bytes(range(256)) * 9, "is not a capture"), (b"\nDear all,\nthe run is over.\n", "is not a capture"),
         (gzip.compress(TRACE)[:15], "cut short at byte 15"), (nested(TRACE, 5), "wrapped over 4 times"),
-        (bomb, "250 times its size"), (b"\xfd7zXZ\0", "xzcat"), (zipped({}), "without a capture"),
+        (bomb, "250 times its size"), (b"7z\xbc\xaf\x27\x1c", "7-Zip"), (zipped({}), "without a capture"),
         (zipped({"a.txt": TRACE, "b.txt": TRACE}), "such as a.txt and b.txt"),
-        (zipped({"xl/workbook.xml": "<a/>"}), "as CSV"), (zipped({"a": TRACE}, zipfile.ZIP_BZIP2), "method 12"),
+        (zipped({"xl/workbook.xml": "<a/>"}), "as CSV"),
+        (zipped({**COMPANIONS, "a.gz": gzip.compress(TRACE), "b": TRACE}), "such as a.gz and b:"),
     ]:
         assert cause in refusal(save(content))
     assert "is a folder" in refusal(tmp_path)

@@ -50,10 +50,12 @@ def zipped(entries):
 
 
 def zip_bomb(mib, entries=1):
-    """All entries share their data, and the directory lies about its size."""
-    data = struct.pack("<4sHHH20x", b"PK\3\4", 20, 0, 8) + deflated(b"\0", mib)
-    listing = struct.pack("<4s42x", b"PK\1\2") * entries
-    return data + listing + struct.pack("<4s12xI2x", b"PK\5\6", len(data))
+    """The directory lies about the entries' size."""
+    data = struct.pack("<4sHHH16xH2x", b"PK\3\4", 20, 8, 8, 1) + b"a" + deflated(b"\0", mib)
+    listing = b"".join(struct.pack("<4s4xHH8xIIH12xI", b"PK\1\2", 8, 8, len(data) - 31, 1, 1, number * len(data)) + b"a"
+                       for number in range(entries))
+    end = struct.pack("<4s4xHHII2x", b"PK\5\6", entries, entries, len(listing), entries * len(data))
+    return data * entries + listing + end
 
 
 def wrapped(content, times):
@@ -128,13 +130,13 @@ REFUSED = {
     "gzip of 4 GiB in gzip": (lambda: gzip.compress(gzip_bomb(4096), 1), "250 times its size"),
     "atrace -z of 4 GiB": (lambda: b"TRACE:\n\x78\x9c" + deflated(b"\0", 4096), "250 times its size"),
     "zip of 4 GiB": (lambda: zip_bomb(4096), "250 times its size"),
-    "zip of 64 times 4 GiB": (lambda: zip_bomb(4096, entries=64), "without a capture"),
+    "zip of 64 times 256 MiB": (lambda: zip_bomb(256, entries=64), "without a capture"),
     "zstd of 65 MiB": (lambda: zstd(blocks=65 * 8), "250 times its size"),
     "zstd of 64 GiB": (lambda: zstd(blocks=64 * KIB * 8), "250 times its size"),
     "zstd window of 64 MiB": (lambda: zstd(TABLE, window_log=26), "window of over 32 MiB"),
     "zstd window of 2 GiB": (lambda: zstd(TABLE, window_log=31), "window of over 32 MiB"),
     "zip of 65 files": (lambda: zipped([TABLE] + [b"notes"] * 64), "over 64 files"),
-    "zip of 60,000 files": (lambda: zip_bomb(1, entries=60_000), "over 64 files"),
+    "zip of 60,000 files": (lambda: zipped([b"notes"] * 60_000), "over 64 files"),
     "deep JSON": (lambda: b'{"a":' + b"[" * 8 * MIB, "JSON without a systrace"),
     "Perfetto zlib of 1 GiB": (lambda: PACKET + zlib_packet(EMPTY_PACKET, 1024), "250 times"),
     "Perfetto zlib of 1,000 times 1 MiB": (lambda: PACKET + zlib_packet(EMPTY_PACKET, 1) * 1000, "250 times"),

@@ -9,7 +9,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "base/bytes.h"
+#include "base/encoding.h"
 #include "base/text.h"
 
 static size_t host_size(const char *text)
@@ -63,7 +63,6 @@ bool broker_url_is_loopback(const struct broker_url *url)
     return strcasecmp(url->host, "localhost") == 0;
 }
 
-#define UTF8_BOM "\xef\xbb\xbf"
 #define FILES_OF(access)                                                                                               \
     {                                                                                                                  \
         (access)->ca_file, (access)->cert_file, (access)->key_file, (access)->password_file                            \
@@ -161,16 +160,14 @@ int broker_access_find_credentials(struct broker_access *access, struct error *e
     return 0;
 }
 
-static int take_password(struct bytes line, char password[BROKER_PASSWORD_MAX])
+static int take_password(struct bytes content, char password[BROKER_PASSWORD_MAX])
 {
-    bytes_take_prefix(&line, UTF8_BOM);
-    while (bytes_ends_with(line, "\n") || bytes_ends_with(line, "\r"))
-        line.size--;
-    if (line.size == 0 || memchr(line.data, '\n', line.size) || memchr(line.data, '\0', line.size))
-        return -EINVAL;
-    memcpy(password, line.data, line.size);
-    password[line.size] = '\0';
-    return 0;
+    size_t size = encoding_convert(encoding_of(content), &content, (uint8_t *)password, BROKER_PASSWORD_MAX - 1);
+
+    while (size > 0 && (password[size - 1] == '\n' || password[size - 1] == '\r'))
+        size--;
+    password[size] = '\0';
+    return size == 0 || content.size > 0 || strcspn(password, "\n") != size ? -EINVAL : 0;
 }
 
 int broker_password_read(const char *path, char password[BROKER_PASSWORD_MAX], struct error *err)

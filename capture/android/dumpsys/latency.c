@@ -302,7 +302,6 @@ static bool is_latency(struct bytes head)
 
     if (!lines_look_like_text(head))
         return false;
-    bytes_take_prefix(&head, "\xef\xbb\xbf");
     while (bytes_take_part(&head, '\n', &line)) {
         int64_t numbers[ROW_NUMBERS];
         const size_t count = read_numbers(bytes_trim(line), numbers);

@@ -2,9 +2,21 @@
 
 #include <ctype.h>
 
-#include "base/utf16.h"
+#include "base/encoding.h"
 
 enum { UNICODE_ESCAPE_SIZE = 6 };
+
+/* The first half of a surrogate pair waits for the second. */
+static size_t convert_unit(struct json_strings *json, uint8_t *out)
+{
+    const uint32_t pair = htobe32(json->high_surrogate << 16 | (json->unit & 0xffff));
+    struct bytes units = bytes_of(&pair, sizeof pair);
+
+    bytes_skip(&units, json->high_surrogate ? 0 : 2);
+    const size_t size = encoding_convert(ENCODING_UTF16BE, &units, out, UTF8_CHARACTER_MAX);
+    json->high_surrogate = units.size > 0 ? json->unit : 0;
+    return size;
+}
 
 static size_t unescape(struct json_strings *json, uint8_t byte, uint8_t *out)
 {
@@ -20,7 +32,7 @@ static size_t unescape(struct json_strings *json, uint8_t byte, uint8_t *out)
     if (json->escape_size < UNICODE_ESCAPE_SIZE)
         return 0;
     json->escape_size = 0;
-    return utf16_unit_to_utf8(json->unit, &json->high_surrogate, out);
+    return convert_unit(json, out);
 }
 
 static size_t count_plain(const uint8_t *text, size_t size)

@@ -31,7 +31,6 @@ enum systrace_container systrace_container_of(struct bytes head)
 
     if (!lines_look_like_text(head))
         return CONTAINER_NONE;
-    bytes_take_prefix(&head, "\xef\xbb\xbf");
     struct bytes start = bytes_trim(head);
     if (bytes_take_prefix(&start, "{") && bytes_starts_with(bytes_trim(start), "\""))
         return CONTAINER_JSON;

@@ -1,6 +1,6 @@
 #include "capture/ios/wire/bplist.h"
 
-#include "base/utf16.h"
+#include "base/encoding.h"
 
 static bool is_integer_size(uint64_t size)
 {
@@ -99,15 +99,12 @@ bool bplist_find(const struct bplist *list, const struct bplist_object *dictiona
 
 static bool read_utf16(struct bytes units, struct value_arena *arena, struct value *value)
 {
-    uint8_t *text = value_arena_take(arena, units.size / 2, UTF8_CHARACTER_MAX);
-    uint32_t high_surrogate = 0;
-    size_t size = 0;
-    uint64_t unit = 0;
+    const size_t count = units.size / 2;
+    uint8_t *text = value_arena_take(arena, count, UTF8_CHARACTER_MAX);
 
     if (!text)
         return false;
-    while (bytes_take_be(&units, 2, &unit))
-        size += utf16_unit_to_utf8((uint32_t)unit, &high_surrogate, text + size);
+    const size_t size = encoding_convert(ENCODING_UTF16BE, &units, text, count * UTF8_CHARACTER_MAX);
     *value = value_of_bytes(VALUE_TEXT, bytes_of(text, size));
     return true;
 }

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/json_reader.h"
 #include "base/text.h"
 #include "model/budget.h"
 #include "output/forms.h"
@@ -146,44 +145,12 @@ static void a_result_comes_back_whole_and_survives_damage(void **state)
     free(result);
 }
 
-static void reads_json_as_other_tools_write_it(void **state)
-{
-    static const char *const bad[] = {"",
-                                      "{",
-                                      "[1,]",
-                                      "{\"a\" 1}",
-                                      "[1 2]",
-                                      "\"\\x\"",
-                                      "1.",
-                                      "{} {}",
-                                      "[}",
-                                      "nul",
-                                      "[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]"};
-    struct bytes top;
-    struct error err;
-    char text[16];
-
-    (void)state;
-    assert_int_equal(
-        json_parse(
-            bytes_of_text("\xef\xbb\xbf{\r\n \"a\" : [ {} , 1e+18 ] ,\"\\u0062\": \"\\ud83d\\ude00\\/\\u001b\" }\n"),
-            &top, &err),
-        0);
-    assert_int_equal(json_to_integer(json_item(json_member(top, "a"), 1)), 1000000000000000000);
-    assert_true(isnan(json_to_number(json_member(top, "c"))));
-    json_to_text(json_member(top, "b"), text, sizeof text);
-    assert_string_equal(text, "😀/?");
-    for (size_t i = 0; i < ARRAY_LENGTH(bad); i++)
-        assert_true(json_parse(bytes_of_text(bad[i]), &top, &err) < 0);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_budgets_as_people_write_them),
         cmocka_unit_test(only_what_is_certain_passes_or_fails),
         cmocka_unit_test(a_result_comes_back_whole_and_survives_damage),
-        cmocka_unit_test(reads_json_as_other_tools_write_it),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-#include "capture/files/table/file.h"
+#include "capture/files/time_table.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -6,7 +6,7 @@
 
 #include "base/lines.h"
 #include "base/text.h"
-#include "capture/files/table/meaning.h"
+#include "capture/files/table_layout.h"
 #include "capture/text_input.h"
 
 #define FRAME_TIME_MAX_NS (3600 * NS_PER_S)

@@ -1,4 +1,4 @@
-/* Where a table keeps its times, as far as its head says. */
+/* Where a table keeps its times and what they mean, as far as its head says. */
 #pragma once
 #include "base/number.h"
 #include "capture/input.h"
@@ -29,3 +29,13 @@ char table_single_line_separator(struct bytes head);
 
 /* Rewrites a piece of such a line as a number on each line. */
 void table_split_single_line(uint8_t *text, size_t size, char separator);
+
+struct table_meaning {
+    enum table_values values;
+    int64_t unit_ns;
+    char decimal_mark; /* For numbers such as "1,250". 0 if nothing shows it. */
+};
+
+/* What neither the table nor the user says is never guessed: the error names the flag. */
+MUST_CHECK int table_find_meaning(struct bytes head, const struct table_layout *layout,
+                                  const struct read_options *options, struct table_meaning *meaning, struct error *err);
