@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/types.h>
 
-#include "ctl/command_line.h"
+#include "ctl/common_options.h"
 
 /* What a command is given, so that `jankctl run mark NAME` works inside it. */
 #define RUN_VARIABLE "JANKD_RUN"

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "model/bounds.h"
 #include "transport/random.h"
 
 #define BROKER_ANSWER_NS (12 * NS_PER_S)
@@ -55,7 +56,7 @@ static int subscribe(struct client *client, unsigned kinds, struct error *err)
                                      .access = &options->access,
                                      .client_id = client->id,
                                      .packet_max = 2 * MESSAGE_MAX,
-                                     .queue_max = 8 * MIB};
+                                     .queue_max = CLIENT_QUEUE_BYTES};
     struct topic_text filters[ARRAY_LENGTH(order)];
     size_t count = 0;
 
@@ -254,7 +255,8 @@ static int find_rack(struct client *client, const char *rack, struct error *err)
     const struct message *message = status ? retained_decode(client->retained, status) : NULL;
     if (!message)
         return error_set(err, -ENOENT, "%s knows of no rack %s", client->options.broker, rack);
-    return message->status.online ? 0 : error_set(err, -EHOSTDOWN, "rack %s is offline (%s)", rack, message->status.reason);
+    return message->status.online ? 0
+                                  : error_set(err, -EHOSTDOWN, "rack %s is offline (%s)", rack, message->status.reason);
 }
 
 static int await_rack(struct client *client, const char *rack, int64_t deadline_ns, struct error *err)

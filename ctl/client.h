@@ -7,7 +7,7 @@
 #pragma once
 #include <signal.h>
 
-#include "ctl/command_line.h"
+#include "ctl/common_options.h"
 #include "ctl/retained.h"
 #include "transport/codec/fields.h"
 #include "transport/mqtt/mqtt.h"

@@ -1,7 +1,7 @@
 /* jankctl's commands. A row `X(name, ...)` stands for `int command_name(int argc, char **argv)` in ctl/commands/, which
  * returns an exit status, having said on stderr what went wrong. */
 #pragma once
-#include "ctl/command_line.h"
+#include "ctl/common_options.h"
 
 #define COMMANDS(X)                                                                                                    \
     X(watch, "the live feed of summaries, alerts and changes of state")                                                \

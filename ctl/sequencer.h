@@ -1,14 +1,10 @@
 /* Turns what a broker delivers, with its repeats and holes, into each topic's messages once and in order. It asks the
  * rack for what is missing. Pure: it is told the time, and acts through callbacks. */
 #pragma once
+#include "model/bounds.h"
 #include "transport/codec/codec.h"
 
-enum {
-    SEQUENCER_TOPICS_MAX = 16384,           /* Beyond it the longest silent one is forgotten, with a warning. */
-    SEQUENCER_HELD_MAX = 512,               /* Messages of one topic behind a hole; further ones are fetched later. */
-    SEQUENCER_HELD_BYTES = 8 * 1024 * 1024, /* The same for all topics together. */
-    SEQUENCER_ASKS_MAX = 32,                /* Open queries, which bounds the replies that can come at once. */
-};
+enum { SEQUENCER_ASKS_MAX = 32 }; /* Open queries, which bounds the replies that can come at once. */
 
 #define SEQUENCER_GRACE_NS (250 * NS_PER_MS)  /* A hole often fills by itself. */
 #define SEQUENCER_PATIENCE_NS (15 * NS_PER_S) /* How long messages wait behind a hole that no rack answers for. */

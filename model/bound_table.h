@@ -100,3 +100,26 @@ BOUND(SESSIONS_LISTED_MAX, 200, AS_NUMBER, "Lines of one rack in `jankctl sessio
 BOUND_GROUP("jankctl and the bridge")
 BOUND(RETAINED_TOPICS_MAX, 16384, AS_NUMBER, "Retained topics that one command reads; use --rack beyond it", LOSS_NONE)
 BOUND(RETAINED_BYTES_MAX, 64 * MIB, AS_BYTES, "Their size together", LOSS_NONE)
+BOUND(CLIENT_QUEUE_BYTES, 8 * MIB, AS_BYTES,
+      "Messages that wait for the output; further summaries and alerts are fetched again", LOSS_NONE)
+BOUND(SEQUENCER_TOPICS_MAX, 16384, AS_NUMBER,
+      "Topics that are followed, two for each phone; the quietest is forgotten, with a warning", LOSS_NONE)
+BOUND(SEQUENCER_HELD_MAX, 512, AS_NUMBER,
+      "Messages of one topic behind a missing one; further ones are fetched in their turn", LOSS_NONE)
+BOUND(SEQUENCER_HELD_BYTES, 8 * MIB, AS_BYTES, "The same for all topics together", LOSS_NONE)
+BOUND(SIDE_RUNS_MAX, 256, AS_NUMBER, "Results on each side of a comparison", LOSS_NONE)
+BOUND(FLEET_RACKS_MAX, 1024, AS_NUMBER,
+      "Racks of one bridge; further ones are left out, and counted under the limit `racks`", LOSS_NONE)
+BOUND(FLEET_PHONES_MAX, 8192, AS_NUMBER,
+      "Phones of one bridge; further ones are left out with their alerts, and counted under `phones`", LOSS_NONE)
+BOUND(PHONE_APPS_MAX, 8, AS_NUMBER, "Apps in a phone's metrics, of which the last is `(other)`, counted under `apps`",
+      LOSS_NONE)
+BOUND(BRIDGE_FIRING_MAX, 32768, AS_NUMBER,
+      "Firing alerts; further ones are sent but not renewed, and counted under `alerts`", LOSS_NONE)
+BOUND(RECEIVERS_MAX, 16, AS_NUMBER, "Receivers of alerts", LOSS_NONE)
+BOUND(NOTIFIER_QUEUE_MAX, 10000, AS_NUMBER,
+      "Notifications that wait for one receiver; the oldest is dropped, and counted", LOSS_NONE)
+BOUND(NOTIFIER_KEPT_S, 7 * 86400, AS_SECONDS, "How long one may wait; a bridge that starts drops older ones", LOSS_NONE)
+BOUND(SCRAPES_MAX, 4, AS_NUMBER, "Scrapes being read at once; a further one gets status 503", LOSS_NONE)
+BOUND(SCRAPE_CONNECTIONS_MAX, 64, AS_NUMBER, "HTTP connections to a bridge; further ones wait", LOSS_NONE)
+BOUND(SCRAPE_BYTES_MAX, 32 * MIB, AS_BYTES, "One scrape, compressed; split the fleet with --shard beyond it", LOSS_NONE)

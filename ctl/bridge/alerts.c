@@ -1,8 +1,8 @@
 #include "ctl/bridge/alerts.h"
 
 #include "base/text.h"
-#include "ctl/bridge/bodies.h"
-#include "ctl/bridge/metrics.h"
+#include "ctl/bridge/fleet_metrics.h"
+#include "ctl/bridge/notification_body.h"
 
 #define HOLD_NS (5 * NS_PER_S)
 #define HOLD_MAX_NS (120 * NS_PER_S) /* For a backlog whose rest does not come. */
@@ -12,15 +12,15 @@
 
 static void take_firing(struct alerts *alerts, bool is_late, struct moment now)
 {
-    if (!ledger_add_firing(alerts->ledger, &alerts->bulletin, is_late, now.wall_ns))
+    if (!bridge_store_add_firing(alerts->store, &alerts->notification, is_late, now.wall_ns))
         alerts->refused++;
     else if (is_late)
         return;
-    courier_send(alerts->courier, &alerts->bulletin, false, now.wall_ns);
+    notifier_send(alerts->notifier, &alerts->notification, false, now.wall_ns);
 }
 
 /* Alertmanager knows an alert by its labels, and receivers choose by app, so the end must match the start. */
-static void match_start(struct bulletin *end, const struct bulletin *start)
+static void match_start(struct notification *end, const struct notification *start)
 {
     end->began_ns = start->began_ns;
     end->message.alert.rule = start->message.alert.rule;
@@ -33,51 +33,51 @@ void alerts_take(struct alerts *alerts, const struct bridged_phone *phone, const
     const int64_t age_ns = fleet_age_ns(alerts->fleet, message, now);
     const int64_t lasted_ns = max_i64(known_difference(message->alert.wall_ns, message->alert.fired_wall_ns), 0);
     const bool is_history = message->stamp.store_id == phone->store_id && message->stamp.seq <= phone->history_seq;
-    struct bulletin *bulletin = &alerts->bulletin;
+    struct notification *notification = &alerts->notification;
     bool is_held = false;
     int64_t row = 0;
-    const bool is_firing = ledger_find_firing(alerts->ledger, message, &row, &is_held);
+    const bool is_firing = bridge_store_find_firing(alerts->store, message, &row, &is_held);
 
-    bulletin->message.topic = message->topic;
-    bulletin->message.stamp = message->stamp;
-    bulletin->message.alert = message->alert;
-    bulletin->changed_ns = now.wall_ns - age_ns;
-    bulletin->began_ns = max_i64(bulletin->changed_ns - lasted_ns, NS_PER_S);
+    notification->message.topic = message->topic;
+    notification->message.stamp = message->stamp;
+    notification->message.alert = message->alert;
+    notification->changed_ns = now.wall_ns - age_ns;
+    notification->began_ns = max_i64(notification->changed_ns - lasted_ns, NS_PER_S);
     if (message->alert.state == ALERT_FIRING) {
         if (!is_firing && !(phone->has_moved && message->alert.rule == RULE_PHONE_LOST))
             take_firing(alerts, age_ns > LATE_NS || message->stamp.seq < phone->history_seq, now);
         return;
     }
-    if (is_firing && ledger_read_firing(alerts->ledger, row, &alerts->kept, &is_held))
-        match_start(bulletin, &alerts->kept);
+    if (is_firing && bridge_store_read_firing(alerts->store, row, &alerts->kept, &is_held))
+        match_start(notification, &alerts->kept);
     if (is_firing)
-        ledger_remove_firing(alerts->ledger, row);
+        bridge_store_remove_firing(alerts->store, row);
     const bool was_announced = is_firing && !is_held;
     if (was_announced || !is_history) {
         alerts->over_before_heard += !was_announced;
-        courier_send(alerts->courier, bulletin, !was_announced, now.wall_ns);
+        notifier_send(alerts->notifier, notification, !was_announced, now.wall_ns);
     }
 }
 
 static void end_here(struct alerts *alerts, int64_t row, const char *why, struct moment now)
 {
-    struct bulletin *bulletin = &alerts->kept;
-    struct alert *alert = &bulletin->message.alert;
+    struct notification *notification = &alerts->kept;
+    struct alert *alert = &notification->message.alert;
     bool is_held = false;
 
-    if (ledger_read_firing(alerts->ledger, row, bulletin, &is_held) && !is_held) {
+    if (bridge_store_read_firing(alerts->store, row, notification, &is_held) && !is_held) {
         alert->state = ALERT_RESOLVED;
-        alert->wall_ns = bulletin->changed_ns = now.wall_ns;
+        alert->wall_ns = notification->changed_ns = now.wall_ns;
         text_format(alert->message, sizeof alert->message, "ended by the bridge: %s", why);
-        courier_send(alerts->courier, bulletin, false, now.wall_ns);
+        notifier_send(alerts->notifier, notification, false, now.wall_ns);
     }
-    ledger_remove_firing(alerts->ledger, row);
+    bridge_store_remove_firing(alerts->store, row);
     alerts->ended_by_bridge++;
 }
 
 void alerts_end_all(struct alerts *alerts, const char *rack, const char *device, struct moment now)
 {
-    for (struct firing firing = {0}; ledger_next_firing(alerts->ledger, false, &firing);) {
+    for (struct firing firing = {0}; bridge_store_next_firing(alerts->store, false, &firing);) {
         if (strcmp(firing.rack, rack) == 0 && (!device || strcmp(firing.device, device) == 0))
             end_here(alerts, firing.row, device ? "the phone was removed" : "the rack was removed", now);
     }
@@ -92,16 +92,16 @@ static void release_held(struct alerts *alerts, struct moment now)
 {
     bool is_held = false;
 
-    for (struct firing firing = {0}; ledger_next_firing(alerts->ledger, true, &firing);) {
+    for (struct firing firing = {0}; bridge_store_next_firing(alerts->store, true, &firing);) {
         const int64_t held_ns = now.wall_ns - firing.taken_ns;
         const int64_t hold_ns =
             is_behind(fleet_phone(alerts->fleet, firing.rack, firing.device)) ? HOLD_MAX_NS : HOLD_NS;
 
         if ((held_ns >= 0 && held_ns < hold_ns) || now.mono_ns - alerts->connected_ns < HOLD_NS)
             continue;
-        ledger_release_firing(alerts->ledger, firing.row);
-        if (ledger_read_firing(alerts->ledger, firing.row, &alerts->kept, &is_held))
-            courier_send(alerts->courier, &alerts->kept, false, now.wall_ns);
+        bridge_store_release_firing(alerts->store, firing.row);
+        if (bridge_store_read_firing(alerts->store, firing.row, &alerts->kept, &is_held))
+            notifier_send(alerts->notifier, &alerts->kept, false, now.wall_ns);
     }
 }
 
@@ -135,7 +135,7 @@ void alerts_review(struct alerts *alerts, bool is_connected, struct moment now)
     if (now.mono_ns < alerts->review_ns)
         return;
     alerts->review_ns = now.mono_ns + REVIEW_NS;
-    for (struct firing firing = {0}; ledger_next_firing(alerts->ledger, false, &firing);) {
+    for (struct firing firing = {0}; bridge_store_next_firing(alerts->store, false, &firing);) {
         const char *why = why_orphaned(alerts, &firing, now);
 
         if (why)
@@ -158,7 +158,7 @@ static void write_firing(void *out, const char *rack, const char *device, unsign
 void alerts_write_metrics(struct alerts *alerts, struct exposition *out)
 {
     exposition_family(out, "jankd_alerts_firing", "gauge", "Alerts that have fired and not resolved.");
-    ledger_count_firing(alerts->ledger, write_firing, out);
+    bridge_store_count_firing(alerts->store, write_firing, out);
     exposition_family(out, "jankd_bridge_alerts_already_over_total", "counter",
                       "Alerts that had resolved before they could be announced.");
     exposition_count(out, NULL, alerts->over_before_heard);

@@ -1,20 +1,20 @@
 /* Which changes of an alert are announced. One that comes late is held until the rest of its backlog has come too, so
  * that trouble which is long over pages nobody; one whose end will never come is ended here. */
 #pragma once
-#include "ctl/bridge/courier.h"
+#include "ctl/bridge/notifier.h"
 
 /* Large: keep it off the stack. */
 struct alerts {
     const struct fleet *fleet;
-    struct ledger *ledger;
-    struct courier *courier;
+    struct bridge_store *store;
+    struct notifier *notifier;
     int64_t connected_ns; /* Since when the broker has been in reach; else UNKNOWN. */
     int64_t review_ns;
     uint64_t over_before_heard;
     uint64_t ended_by_bridge;
     uint64_t refused;
-    struct bulletin bulletin;
-    struct bulletin kept;
+    struct notification notification;
+    struct notification kept;
 };
 
 void alerts_take(struct alerts *alerts, const struct bridged_phone *phone, const struct message *message,

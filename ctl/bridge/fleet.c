@@ -14,18 +14,19 @@
 const int frame_time_bounds_ms[FRAME_TIME_BUCKETS] = {9, 12, 18, 26, 36, 52, 104, 256, 704};
 
 const struct exported_gauge exported_gauges[READING_COUNT] = {
-    {"refresh_hz", "jankd_display_refresh_hertz", NULL, NULL, 1, "The display's refresh rate."},
-    {"thermal_status", "jankd_thermal_status", NULL, NULL, 1, "Android's thermal status: 0 (none) to 6 (shutdown)."},
-    {"cpu_celsius", "jankd_temperature_celsius", "sensor", "cpu", 1, "The hottest sensor of each kind."},
-    {"gpu_celsius", "jankd_temperature_celsius", "sensor", "gpu", 1, NULL},
-    {"skin_celsius", "jankd_temperature_celsius", "sensor", "skin", 1, NULL},
-    {"battery_celsius", "jankd_temperature_celsius", "sensor", "battery", 1, NULL},
-    {"battery_percent", "jankd_battery_ratio", NULL, NULL, 0.01, "The battery's charge."},
-    {"gpu_device", "jankd_gpu_busy_ratio", "part", "device", 0.01, "How busy the GPU is."},
-    {"gpu_renderer", "jankd_gpu_busy_ratio", "part", "renderer", 0.01, NULL},
-    {"gpu_tiler", "jankd_gpu_busy_ratio", "part", "tiler", 0.01, NULL},
-    {"app_cpu_percent", "jankd_app_cpu_ratio", NULL, NULL, 0.01, "CPU use of the app in front; 1 is one core."},
-    {"app_memory_bytes", "jankd_app_memory_bytes", NULL, NULL, 1, "Memory of the app in front."},
+    {GAUGE_REFRESH_HZ, "jankd_display_refresh_hertz", NULL, NULL, 1, "The display's refresh rate."},
+    {GAUGE_THERMAL_STATUS, "jankd_thermal_status", NULL, NULL, 1,
+     "Android's thermal status: 0 (none) to 6 (shutdown)."},
+    {GAUGE_CPU_CELSIUS, "jankd_temperature_celsius", "sensor", "cpu", 1, "The hottest sensor of each kind."},
+    {GAUGE_GPU_CELSIUS, "jankd_temperature_celsius", "sensor", "gpu", 1, NULL},
+    {GAUGE_SKIN_CELSIUS, "jankd_temperature_celsius", "sensor", "skin", 1, NULL},
+    {GAUGE_BATTERY_CELSIUS, "jankd_temperature_celsius", "sensor", "battery", 1, NULL},
+    {GAUGE_BATTERY_PERCENT, "jankd_battery_ratio", NULL, NULL, 0.01, "The battery's charge."},
+    {GAUGE_GPU_DEVICE, "jankd_gpu_busy_ratio", "part", "device", 0.01, "How busy the GPU is."},
+    {GAUGE_GPU_RENDERER, "jankd_gpu_busy_ratio", "part", "renderer", 0.01, NULL},
+    {GAUGE_GPU_TILER, "jankd_gpu_busy_ratio", "part", "tiler", 0.01, NULL},
+    {GAUGE_APP_CPU_PERCENT, "jankd_app_cpu_ratio", NULL, NULL, 0.01, "CPU use of the app in front; 1 is one core."},
+    {GAUGE_APP_MEMORY_BYTES, "jankd_app_memory_bytes", NULL, NULL, 1, "Memory of the app in front."},
 };
 
 bool fleet_init(struct fleet *fleet, int64_t linger_ns)

@@ -2,11 +2,9 @@
 #pragma once
 #include "base/table.h"
 #include "ctl/message.h"
+#include "model/bounds.h"
 
 enum {
-    FLEET_RACKS_MAX = 1024,
-    FLEET_PHONES_MAX = 8192, /* Two topics each fill the sequencer. */
-    PHONE_APPS_MAX = 8,      /* The last place is for "(other)". */
     FRAME_TIME_BUCKETS = 9,
     READING_COUNT = 12,
 };

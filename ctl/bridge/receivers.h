@@ -2,8 +2,9 @@
 #pragma once
 #include "base/error.h"
 #include "model/alert.h"
+#include "model/bounds.h"
 
-enum { RECEIVERS_MAX = 16, RECEIVER_NAME_MAX = 64, RECEIVER_TEXT_MAX = 1024 };
+enum { RECEIVER_NAME_MAX = 64, RECEIVER_TEXT_MAX = 1024 };
 
 enum receiver_format { FORMAT_ALERTMANAGER, FORMAT_WEBHOOK, FORMAT_SLACK, FORMAT_COUNT };
 enum alert_kind { KIND_ALL, KIND_JANK, KIND_PHONE, KIND_INFRASTRUCTURE };

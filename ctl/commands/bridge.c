@@ -10,8 +10,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "ctl/bridge/alerts.h"
-#include "ctl/bridge/metrics.h"
-#include "ctl/bridge/server.h"
+#include "ctl/bridge/fleet_metrics.h"
+#include "ctl/bridge/metrics_server.h"
 #include "ctl/commands.h"
 #include "ctl/feed.h"
 
@@ -35,8 +35,8 @@ struct bridge {
     struct receivers receivers;
 
     struct fleet fleet;
-    struct ledger *ledger;
-    struct courier *courier;
+    struct bridge_store *store;
+    struct notifier *notifier;
     struct server *server;
     int signal_fd;
     int64_t chores_ns;
@@ -64,7 +64,7 @@ static void resume(struct bridge *bridge, struct bridged_phone *phone, struct to
     int64_t saved_ns = 0;
 
     topic.kind = kind;
-    if (ledger_read_cursor(bridge->ledger, &topic, cursor, &saved_ns) &&
+    if (bridge_store_read_cursor(bridge->store, &topic, cursor, &saved_ns) &&
         (kind == TOPIC_ALERT || now.wall_ns - saved_ns < CATCH_UP_NS))
         sequencer_resume(bridge->feed.sequencer, &topic, cursor->store_id, cursor->seq, now.mono_ns);
 }
@@ -108,7 +108,7 @@ static void take_state(struct bridge *bridge, struct bridged_phone *phone, const
     phone->history_seq = message->last.alert;
     phone->alerts.store_id = phone->store_id;
     phone->alerts.seq = phone->history_seq > HISTORY_ALERTS ? phone->history_seq - HISTORY_ALERTS : 0;
-    ledger_save_cursor(bridge->ledger, phone, TOPIC_ALERT, now.wall_ns);
+    bridge_store_save_cursor(bridge->store, phone, TOPIC_ALERT, now.wall_ns);
     sequencer_resume(bridge->feed.sequencer, &topic, phone->store_id, phone->alerts.seq, now.mono_ns);
 }
 
@@ -122,7 +122,7 @@ static bool advance(struct bridge *bridge, struct bridged_phone *phone, enum top
         return false;
     *cursor = (struct cursor){store_id, seq, true};
     if (kind == TOPIC_ALERT)
-        ledger_save_cursor(bridge->ledger, phone, kind, clock_wall_ns());
+        bridge_store_save_cursor(bridge->store, phone, kind, clock_wall_ns());
     return true;
 }
 
@@ -209,11 +209,11 @@ static void write_metrics(void *context, struct exposition *out)
 
     TABLE_FOR_EACH (struct bridged_phone, phone, bridge->fleet.phones) {
         if (phone->summaries.is_unsaved)
-            ledger_save_cursor(bridge->ledger, phone, TOPIC_SUMMARY, now.wall_ns);
+            bridge_store_save_cursor(bridge->store, phone, TOPIC_SUMMARY, now.wall_ns);
     }
     metrics_write_fleet(&bridge->fleet, mqtt_is_up(bridge->feed.mqtt), now, out);
     alerts_write_metrics(&bridge->alerts, out);
-    courier_write_metrics(bridge->courier, now.wall_ns, out);
+    notifier_write_metrics(bridge->notifier, now.wall_ns, out);
     write_own_metrics(bridge, out);
 }
 
@@ -226,31 +226,31 @@ static void do_chores(struct bridge *bridge, struct moment now)
     alerts_review(&bridge->alerts, mqtt_is_up(bridge->feed.mqtt), now);
     if (now.mono_ns >= bridge->prune_ns) {
         bridge->prune_ns = now.mono_ns + PRUNE_NS;
-        ledger_prune_cursors(bridge->ledger);
+        bridge_store_prune_cursors(bridge->store);
     }
 }
 
 /* A store that cannot be written ends it: the next run fetches again what was not kept. */
 static int serve(struct bridge *bridge, struct error *err)
 {
-    const int fds[COURIER_WAIT_FDS] = {bridge->signal_fd, mqtt_fd(bridge->feed.mqtt), server_fd(bridge->server)};
+    const int fds[NOTIFIER_WAIT_FDS] = {bridge->signal_fd, mqtt_fd(bridge->feed.mqtt), server_fd(bridge->server)};
 
     for (;;) {
         int64_t due_ns = feed_turn(&bridge->feed);
 
         do_chores(bridge, present());
         due_ns = min_i64(min_i64(due_ns, bridge->chores_ns), server_turn(bridge->server, clock_mono_ns()));
-        int result = ledger_commit(bridge->ledger, err);
+        int result = bridge_store_commit(bridge->store, err);
         if (result < 0)
             return result;
-        due_ns = min_i64(due_ns, courier_turn(bridge->courier, present()));
-        if ((result = ledger_commit(bridge->ledger, err)) < 0)
+        due_ns = min_i64(due_ns, notifier_turn(bridge->notifier, present()));
+        if ((result = bridge_store_commit(bridge->store, err)) < 0)
             return result;
-        if (courier_wait(bridge->courier, fds, due_ns - clock_mono_ns()) & 1)
+        if (notifier_wait(bridge->notifier, fds, due_ns - clock_mono_ns()) & 1)
             break;
     }
-    courier_drain(bridge->courier);
-    return ledger_commit(bridge->ledger, err);
+    notifier_drain(bridge->notifier);
+    return bridge_store_commit(bridge->store, err);
 }
 
 static int open_parts(struct bridge *bridge, struct error *err)
@@ -267,14 +267,14 @@ static int open_parts(struct bridge *bridge, struct error *err)
     int result = server_open(&bridge->address, write_metrics, bridge, &bridge->server, err);
     if (result < 0)
         return error_wrap(err, result, "--listen %s", bridge->listen);
-    if ((result = ledger_open(bridge->state_dir, &bridge->ledger, err)) < 0)
+    if ((result = bridge_store_open(bridge->state_dir, &bridge->store, err)) < 0)
         return error_wrap(err, result, "--state-dir");
-    bridge->courier = courier_new(&bridge->receivers, bridge->ledger, present());
-    if (!bridge->courier || !fleet_init(&bridge->fleet, bridge->linger_ns))
+    bridge->notifier = notifier_new(&bridge->receivers, bridge->store, present());
+    if (!bridge->notifier || !fleet_init(&bridge->fleet, bridge->linger_ns))
         return error_set(err, -ENOMEM, "out of memory");
     bridge->alerts.fleet = &bridge->fleet;
-    bridge->alerts.ledger = bridge->ledger;
-    bridge->alerts.courier = bridge->courier;
+    bridge->alerts.store = bridge->store;
+    bridge->alerts.notifier = bridge->notifier;
     bridge->alerts.connected_ns = UNKNOWN;
     log_info("metrics at http://%s/metrics; state in %s", bridge->listen, bridge->state_dir);
     return 0;
@@ -290,8 +290,8 @@ static int run(struct bridge *bridge)
         result = serve(bridge, &err);
     feed_close(&bridge->feed);
     server_close(bridge->server);
-    courier_free(bridge->courier);
-    ledger_close(bridge->ledger);
+    notifier_free(bridge->notifier);
+    bridge_store_close(bridge->store);
     fleet_done(&bridge->fleet);
     if (bridge->signal_fd >= 0)
         close(bridge->signal_fd);

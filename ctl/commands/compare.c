@@ -4,9 +4,9 @@
 
 #include "base/spelling.h"
 #include "ctl/commands.h"
-#include "ctl/compare/output.h"
 #include "ctl/result_file.h"
 #include "model/budget.h"
+#include "output/comparison_writer.h"
 
 struct request {
     enum side side; /* Whose results are being named; SIDE_COUNT before either. */
@@ -114,10 +114,8 @@ static int compare(struct request *request, bool as_json, struct error *err)
     comparison_judge(comparison);
     if (as_json)
         comparison_print_json(comparison);
-    else if (request->as_markdown)
-        comparison_print_markdown(comparison);
     else
-        comparison_print_text(comparison);
+        comparison_print_text(comparison, request->as_markdown);
     return fflush(stdout) != 0 || ferror(stdout) ? error_from_errno(err, "cannot write the output") : 0;
 }
 

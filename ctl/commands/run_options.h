@@ -1,6 +1,6 @@
 /* What the command line of `jankctl run` asks for. */
 #pragma once
-#include "ctl/command_line.h"
+#include "ctl/common_options.h"
 #include "model/budget.h"
 #include "model/summary.h"
 

@@ -2,7 +2,7 @@
 #include "agent/config/rack_config.h"
 #include "capture/live.h"
 #include "ctl/bridge/receivers.h"
-#include "ctl/command_line.h"
+#include "ctl/common_options.h"
 #include "memory_file.h"
 
 static void read_as_agent(struct bytes content)

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "ctl/bridge/alerts.h"
-#include "ctl/bridge/metrics.h"
+#include "ctl/bridge/fleet_metrics.h"
 #include "unit/support/unit.h"
 
 static struct rig {
@@ -12,7 +12,7 @@ static struct rig {
     struct moment now;
     struct fleet fleet;
     struct bridged_phone *phone;
-    struct receivers receivers; /* Never called: the courier gets no turn. */
+    struct receivers receivers; /* Never called: the notifier gets no turn. */
     struct alerts alerts;
     struct message message;
     struct exposition out;
@@ -76,7 +76,7 @@ static const char *scrape(void)
     assert_true(exposition_begin(&rig.out, &gzip));
     metrics_write_fleet(&rig.fleet, true, rig.now, &rig.out);
     alerts_write_metrics(&rig.alerts, &rig.out);
-    courier_write_metrics(rig.alerts.courier, rig.now.wall_ns, &rig.out);
+    notifier_write_metrics(rig.alerts.notifier, rig.now.wall_ns, &rig.out);
     assert_true(exposition_end(&rig.out));
     z_stream stream = {.next_in = gzip.data,
                        .avail_in = (uInt)gzip.size,
@@ -92,7 +92,7 @@ static const char *scrape(void)
 
 static int64_t queued(void)
 {
-    return ledger_queue_length(rig.alerts.ledger, "webhook");
+    return bridge_store_queue_length(rig.alerts.store, "webhook");
 }
 
 static int set_up(void **state)
@@ -104,11 +104,11 @@ static int set_up(void **state)
     rig.now = (struct moment){NS_PER_S, 1800000000 * NS_PER_S};
     text_copy(rig.folder, sizeof rig.folder, "/tmp/jankd-bridge-XXXXXX");
     if (!mkdtemp(rig.folder) || !fleet_init(&rig.fleet, 120 * NS_PER_S) ||
-        ledger_open(rig.folder, &rig.alerts.ledger, &err) < 0 ||
+        bridge_store_open(rig.folder, &rig.alerts.store, &err) < 0 ||
         receivers_add(&rig.receivers, FORMAT_WEBHOOK, "http://unused.invalid/", &err) < 0)
         return -1;
     rig.alerts.fleet = &rig.fleet;
-    rig.alerts.courier = courier_new(&rig.receivers, rig.alerts.ledger, rig.now);
+    rig.alerts.notifier = notifier_new(&rig.receivers, rig.alerts.store, rig.now);
     rig.phone = fleet_add_phone(&rig.fleet, &new_message(TOPIC_STATE)->topic, rig.now.mono_ns);
     text_copy(rig.message.state.state, STATUS_WORD_MAX, DEVICE_CAPTURING);
     fleet_take_state(&rig.fleet, rig.phone, &rig.message);
@@ -120,11 +120,11 @@ static int tear_down(void **state)
 {
     char path[128];
     struct error err;
-    const int result = ledger_commit(rig.alerts.ledger, &err);
+    const int result = bridge_store_commit(rig.alerts.store, &err);
 
     (void)state;
-    courier_free(rig.alerts.courier);
-    ledger_close(rig.alerts.ledger);
+    notifier_free(rig.alerts.notifier);
+    bridge_store_close(rig.alerts.store);
     fleet_done(&rig.fleet);
     for (int is_lock = 0; is_lock < 2; is_lock++) {
         text_format(path, sizeof path, "%s/bridge.db%s", rig.folder, is_lock ? ".lock" : "");
@@ -197,9 +197,9 @@ static void an_alert_whose_end_was_lost_is_ended(void **state)
 static void a_full_queue_drops_the_oldest_and_counts_it(void **state)
 {
     (void)state;
-    for (int i = 0; i < COURIER_QUEUE_MAX + 3; i++)
+    for (int i = 0; i < NOTIFIER_QUEUE_MAX + 3; i++)
         send_alert(i % 2 ? ALERT_RESOLVED : ALERT_FIRING, 0);
-    assert_int_equal(queued(), COURIER_QUEUE_MAX);
+    assert_int_equal(queued(), NOTIFIER_QUEUE_MAX);
     assert_contains(scrape(), "outcome=\"dropped\"} 3\n");
 }
 

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ctl/compare/comparison.h"
+#include "model/comparison.h"
 #include "output/page/chart.h"
 #include "output/page/page.h"
 #include "unit/support/unit.h"

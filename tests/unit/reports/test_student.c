@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "ctl/compare/student.h"
+#include "base/student.h"
 #include "unit/support/unit.h"
 
 static struct sample sample_of(const double *values, size_t count)

@@ -1,4 +1,4 @@
-#include "ctl/bridge/metrics.h"
+#include "ctl/bridge/fleet_metrics.h"
 
 #include <math.h>
 

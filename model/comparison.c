@@ -1,4 +1,4 @@
-#include "ctl/compare/comparison.h"
+#include "model/comparison.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "model/budget.h"
+#include "model/readings.h"
 
 /* Equal builds are called different with at most `whole_risk`, over all deciding figures together (Bonferroni). An even
  * split would leave five runs a side blind, so the leading figure gets most of it. */
@@ -21,6 +22,66 @@ static const enum metric guarding[] = {METRIC_FROZEN_FRAMES, METRIC_FRAME_TIME_P
 
 static const double resolutions[] = {
     [UNIT_COUNT] = 0.5, [UNIT_PERCENT] = 0.1, [UNIT_MS] = 0.25, [UNIT_FPS] = 0.5, [UNIT_MS_PER_S] = 0.5};
+
+/* Whose frames were counted is a condition too. */
+#define CONDITION_APP "app"
+#define NOT_RECORDED "not recorded"
+
+static bool is_ignored(const struct conditions *conditions, const char *name)
+{
+    for (size_t i = 0; i < CONDITIONS_MAX && conditions->ignored[i]; i++) {
+        if (text_in_list(conditions->ignored[i], name))
+            return true;
+    }
+    return strcmp(name, FACT_APP_VERSION) == 0; /* That is what is being compared. */
+}
+
+static void describe(const struct run_result *result, const char *name, char value[CONDITION_VALUE_MAX])
+{
+    const struct run_condition *condition = run_result_condition(result, name);
+
+    if (strcmp(name, CONDITION_APP) == 0)
+        text_copy(value, CONDITION_VALUE_MAX, result->app[0] ? result->app : "every app");
+    else if (condition && condition->value[0])
+        text_format(value, CONDITION_VALUE_MAX, "%s%s", condition->value, condition->changed ? " after a change" : "");
+    else
+        text_copy(value, CONDITION_VALUE_MAX, NOT_RECORDED);
+}
+
+static void learn_name(struct conditions *conditions, const char *name)
+{
+    for (size_t i = 0; i < conditions->count; i++) {
+        if (strcmp(conditions->list[i].name, name) == 0)
+            return;
+    }
+    if (is_ignored(conditions, name))
+        return;
+    if (conditions->count == CONDITIONS_MAX) {
+        conditions->overflowed = true;
+        return;
+    }
+    struct condition *condition = &conditions->list[conditions->count++];
+    text_copy(condition->name, sizeof condition->name, name);
+    text_copy(condition->first, sizeof condition->first, NOT_RECORDED);
+}
+
+static void add_conditions(struct conditions *conditions, const char *run, const struct run_result *result)
+{
+    learn_name(conditions, CONDITION_APP);
+    for (size_t i = 0; i < result->condition_count; i++)
+        learn_name(conditions, result->conditions[i].name);
+    for (struct condition *condition = conditions->list; condition < conditions->list + conditions->count;
+         condition++) {
+        if (!conditions->first_run) {
+            describe(result, condition->name, condition->first);
+        } else if (!condition->other_run) {
+            describe(result, condition->name, condition->other);
+            condition->other_run = strcmp(condition->first, condition->other) != 0 ? run : NULL;
+        }
+    }
+    if (!conditions->first_run)
+        conditions->first_run = run;
+}
 
 const char *side_name(enum side side)
 {
@@ -73,7 +134,7 @@ void comparison_add(struct comparison *comparison, enum side side, const char *n
         return;
     }
     comparison->runs[side]++;
-    conditions_add(&comparison->conditions, name, result);
+    add_conditions(&comparison->conditions, name, result);
     add_causes(comparison, side, result);
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         const struct figure *figure = &result->whole.metrics[metric];

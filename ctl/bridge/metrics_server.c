@@ -1,12 +1,13 @@
-#include "ctl/bridge/server.h"
+#include "ctl/bridge/metrics_server.h"
 
 #include <errno.h>
 #include <microhttpd.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { CONNECTIONS_MAX = 64, IDLE_S = 45, SCRAPES_MAX = 4, GZIP_WINDOW = 15 + 16 };
-#define SCRAPE_BYTES_MAX (32 * MIB) /* Compressed. */
+#include "model/bounds.h"
+
+enum { IDLE_S = 45, GZIP_WINDOW = 15 + 16 };
 
 struct server {
     struct MHD_Daemon *daemon;
@@ -142,7 +143,7 @@ static int listen_on(const struct socket_address *address, struct error *err)
     if (fd < 0)
         return error_from_errno(err, "opening a socket");
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
-    if (bind(fd, &address->any, address->size) == 0 && listen(fd, CONNECTIONS_MAX) == 0)
+    if (bind(fd, &address->any, address->size) == 0 && listen(fd, SCRAPE_CONNECTIONS_MAX) == 0)
         return fd;
     const int code = error_from_errno(err, "cannot listen");
     close(fd);
@@ -161,7 +162,7 @@ int server_open(const struct socket_address *address, server_write *write, void 
         server->write = write;
         server->context = context;
         server->daemon = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, server, MHD_OPTION_LISTEN_SOCKET, fd,
-                                          MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTIONS_MAX,
+                                          MHD_OPTION_CONNECTION_LIMIT, (unsigned)SCRAPE_CONNECTIONS_MAX,
                                           MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_S, MHD_OPTION_END);
     }
     if (!server || !server->daemon) {

@@ -1,4 +1,4 @@
-#include "ctl/command_line.h"
+#include "ctl/common_options.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "ctl/bridge/bodies.h"
+#include "ctl/bridge/notification_body.h"
 
 #include <time.h>
 
@@ -89,33 +89,33 @@ static void write_annotations(const struct alert *alert, struct json *json)
     json_close_object(json);
 }
 
-void body_for_alertmanager(const struct bulletin *bulletin, int64_t wall_ns, struct json *json)
+void body_for_alertmanager(const struct notification *notification, int64_t wall_ns, struct json *json)
 {
-    const struct alert *alert = &bulletin->message.alert;
+    const struct alert *alert = &notification->message.alert;
 
     json_open_object(json, NULL);
     json_open_object(json, "labels");
     write_alert_name(json, alert_rule_name(alert->rule));
     json_text(json, "rule", alert_rule_name(alert->rule));
     json_text(json, "kind", alert_kind_name(alert->rule));
-    json_text(json, "rack", bulletin->message.topic.rack);
-    json_text(json, "device", bulletin->message.topic.leaf);
+    json_text(json, "rack", notification->message.topic.rack);
+    json_text(json, "device", notification->message.topic.leaf);
     write_if_set(json, "app", alert->app);
     write_if_set(json, "alert_id", alert->id);
     json_close_object(json);
     write_annotations(alert, json);
-    write_time(json, "startsAt", bulletin->began_ns);
+    write_time(json, "startsAt", notification->began_ns);
     write_time(json, "endsAt",
-               max_i64(alert->state == ALERT_FIRING ? wall_ns + ALERTMANAGER_LEASE_NS : bulletin->changed_ns,
-                       bulletin->began_ns));
+               max_i64(alert->state == ALERT_FIRING ? wall_ns + ALERTMANAGER_LEASE_NS : notification->changed_ns,
+                       notification->began_ns));
     json_close_object(json);
 }
 
-void body_for_webhook(const struct bulletin *bulletin, int64_t wall_ns, struct json *json)
+void body_for_webhook(const struct notification *notification, int64_t wall_ns, struct json *json)
 {
-    message_write_json(&bulletin->message, json);
-    json_text(json, "kind", alert_kind_name(bulletin->message.alert.rule));
-    json_bool(json, "late", wall_ns - bulletin->changed_ns > LATE_NS);
+    message_write_json(&notification->message, json);
+    json_text(json, "kind", alert_kind_name(notification->message.alert.rule));
+    json_bool(json, "late", wall_ns - notification->changed_ns > LATE_NS);
     json_close_object(json);
 }
 
@@ -137,11 +137,11 @@ static void write_for_slack(struct json *json, const char *key, const char *text
     json_text(json, key, escaped);
 }
 
-void body_for_slack(const struct bulletin *bulletin, int64_t wall_ns, struct json *json)
+void body_for_slack(const struct notification *notification, int64_t wall_ns, struct json *json)
 {
-    const struct message *message = &bulletin->message;
+    const struct message *message = &notification->message;
     const bool is_firing = message->alert.state == ALERT_FIRING;
-    const int64_t age_ns = wall_ns - bulletin->changed_ns;
+    const int64_t age_ns = wall_ns - notification->changed_ns;
     char sentence[CAUSE_SENTENCE_MAX] = "";
     char command[STATUS_TEXT_MAX] = "";
     char delay[STATUS_NAME_MAX] = "";

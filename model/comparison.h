@@ -1,11 +1,27 @@
 /* Repeated runs of two builds, and whether they differ. Results are folded in one at a time. */
 #pragma once
-#include "ctl/compare/conditions.h"
-#include "ctl/compare/student.h"
+#include "base/student.h"
+#include "model/bounds.h"
 #include "model/result.h"
 
+enum { CONDITIONS_MAX = 2 * RUN_CONDITIONS_MAX, CONDITION_VALUE_MAX = RUN_TEXT_MAX };
+
+/* Whether the runs were made under the same conditions. */
+struct conditions {
+    const char *ignored[CONDITIONS_MAX]; /* Names, up to the first NULL. */
+    const char *first_run;
+    bool overflowed;
+    size_t count;
+    struct condition {
+        char name[READING_NAME_MAX];
+        char first[CONDITION_VALUE_MAX]; /* Its value in `first_run`. */
+        char other[CONDITION_VALUE_MAX];
+        const char *other_run; /* The first run in which it differs, or NULL. */
+    } list[CONDITIONS_MAX];
+};
+
 enum side { BASELINE, CANDIDATE, SIDE_COUNT };
-enum { SIDE_RUNS_MIN = 3, SIDE_RUNS_MAX = 256, NOTE_MAX = 768, REASONS_MAX = CONDITIONS_MAX + METRIC_COUNT + 2 };
+enum { SIDE_RUNS_MIN = 3, NOTE_MAX = 768, REASONS_MAX = CONDITIONS_MAX + METRIC_COUNT + 2 };
 
 /* Of one figure, or of the whole comparison. */
 enum finding { FINDING_INCONCLUSIVE, FINDING_NO_CHANGE, FINDING_IMPROVEMENT, FINDING_REGRESSION, FINDING_CHANGE };
