@@ -160,7 +160,7 @@ def test_names_stay_text(results):
 
 
 @pytest.mark.parametrize("words, complaint", [
-    (["a.json"], "put --baseline or --candidate before a.json"), (["--baseline", "a.json"], "both --baseline and"),
+    (["a.json"], "put --baseline or --candidate before a.json"), (["--baseline", "a.json"], "needs --candidate"),
     (["--baseline", "--candidate", "b.json"], "name a result before --candidate"),
     (["--figure", "mised_percent"], "the nearest is missed_percent"), (["--figure", "frames"], "cannot decide")])
 def test_wrong_usage(words, complaint):
