@@ -10,11 +10,13 @@
 
 #define DOS_END_OF_FILE "\x1a"
 
+enum { WORD_MAX = 48 };
+
 struct reader {
     ini_take *take;
     void *context;
     unsigned line;
-    char section[INI_LINE_MAX];
+    char section[WORD_MAX];
     char name[INI_LINE_MAX];
 };
 
@@ -62,17 +64,34 @@ static int copy_text(char out[INI_LINE_MAX], struct bytes text, struct error *er
     text = bytes_of(spaced, text.size);
     text_clean(out, INI_LINE_MAX, text);
     if (!bytes_is(text, out))
-        return error_set(err, -EINVAL, "\"%.60s\" holds a control character or is not UTF-8", out);
+        return error_set(err, -EINVAL, "holds a control character or is not UTF-8");
     return 0;
 }
 
-static int copy_word(char out[INI_LINE_MAX], struct bytes text, struct error *err)
+/* Errors are logged and published, and quote keys and sections. So what is not such a word must not pass for one: it
+ * may be a secret, as in a URL that lost its key and has a '=' of its own. */
+static bool copy_word(char out[WORD_MAX], struct bytes text)
 {
-    const int result = copy_text(out, trim(text), err);
+    text = trim(text);
+    if (text.size == 0 || text.size >= WORD_MAX)
+        return false;
+    for (size_t i = 0; i < text.size; i++) {
+        if (!isalnum(text.data[i]) && text.data[i] != '_' && text.data[i] != '-' && text.data[i] != '.')
+            return false;
+        out[i] = (char)tolower(text.data[i]);
+    }
+    out[text.size] = '\0';
+    return true;
+}
 
-    for (char *letter = out; result == 0 && *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    return result;
+/* A token on a line of its own, whose padding looks like the '=' after a key. */
+static bool is_base64(struct bytes before, struct bytes after)
+{
+    size_t changes_of_case = 0;
+
+    for (size_t i = 1; i < before.size; i++)
+        changes_of_case += isupper(before.data[i]) && (islower(before.data[i - 1]) || isdigit(before.data[i - 1]));
+    return bytes_is(after, "=") || (after.size == 0 && changes_of_case > 0);
 }
 
 static struct bytes value_of(struct bytes text)
@@ -103,35 +122,26 @@ static int read_header(struct reader *reader, struct bytes line, struct error *e
         return error_set(err, -EINVAL, "a section's header must end in ]");
     header = bytes_of(header.data + 1, header.size - 2);
     bytes_take_part(&header, ':', &section);
-    if (copy_word(reader->section, section, err) < 0 || copy_text(reader->name, trim(header), err) < 0)
-        return -EINVAL;
-    if (!reader->section[0])
+    if (trim(section).size == 0)
         return error_set(err, -EINVAL, "the section has no name");
+    if (!copy_word(reader->section, section) || bytes_contains(header, "//"))
+        return error_set(err, -EINVAL, "a section's header is [section] or [section:NAME]");
+    if (copy_text(reader->name, trim(header), err) < 0)
+        return -EINVAL;
     const struct ini_entry entry = {.line = reader->line, .section = reader->section, .name = reader->name};
     return reader->take(reader->context, &entry, err);
 }
 
-/* Errors are logged and published, so they do not quote such a line. */
-static bool may_hold_secret(struct bytes line)
-{
-    char start[16];
-
-    text_clean(start, sizeof start, line);
-    return strcasestr(start, "passw");
-}
-
 static int read_assignment(struct reader *reader, struct bytes line, struct error *err)
 {
-    char key[INI_LINE_MAX];
+    char key[WORD_MAX];
     char value[INI_LINE_MAX];
     struct bytes before;
 
-    if (!bytes_take_until(&line, '=', &before) || trim(before).size == 0) {
-        text_clean(value, 61, may_hold_secret(line) ? bytes_of_text("password...") : line);
-        return error_set(err, -EINVAL, "expected \"key = value\" or \"[section]\", but found \"%s\"", value);
-    }
-    if (copy_word(key, before, err) < 0 || copy_text(value, value_of(line), err) < 0)
-        return may_hold_secret(before) ? error_set(err, -EINVAL, "the value is not plain UTF-8 text") : -EINVAL;
+    if (!bytes_take_until(&line, '=', &before) || !copy_word(key, before) || is_base64(before, line))
+        return error_set(err, -EINVAL, "expected \"key = value\" or \"[section]\"");
+    if (copy_text(value, value_of(line), err) < 0)
+        return error_wrap(err, -EINVAL, "%s", key);
     if (!reader->section[0])
         return error_set(err, -EINVAL, "\"%s\" stands before any [section]", key);
     const struct ini_entry entry = {reader->line, reader->section, reader->name, key, value};

@@ -34,7 +34,7 @@ static int parse_switch(const struct setting *row, const char *text, void *value
             return 0;
         }
     }
-    return error_set(err, -EINVAL, "\"%s\" is neither on nor off", text);
+    return error_set(err, -EINVAL, "the value is neither on nor off");
 }
 
 static int parse_choice(const struct setting *row, const char *text, void *values, struct error *err)
@@ -50,7 +50,7 @@ static int parse_choice(const struct setting *row, const char *text, void *value
         }
         text_format(offered + used, sizeof offered - used, "%s%s", i > 0 ? ", " : "", row->choices[i]);
     }
-    return error_set(err, -EINVAL, "\"%s\" is not one of %s", text, offered);
+    return error_set(err, -EINVAL, "the value is not one of %s", offered);
 }
 
 static int parse_text(const struct setting *row, const char *text, void *values, struct error *err)
@@ -68,7 +68,7 @@ static int read_number(const char *text, double *number, struct error *err)
 
     *number = strtod(text, &end);
     if (end == text || *end || text[strspn(text, "-0123456789.")] || !isfinite(*number))
-        return error_set(err, -EINVAL, "\"%s\" is not a plain number such as 10 or 2.5", text);
+        return error_set(err, -EINVAL, "the value is not a plain number such as 10 or 2.5");
     return 0;
 }
 
@@ -81,7 +81,7 @@ static int read_quantity(enum setting_type type, const char *text, struct quanti
     if (type == SETTING_SIZE)
         return units_parse_size(text, &value->whole, err);
     if (!bytes_to_integer(bytes_of_text(text), &value->whole) || !is_known(value->whole))
-        return error_set(err, -EINVAL, "\"%s\" is not a whole number", text);
+        return error_set(err, -EINVAL, "the value is not a whole number");
     return 0;
 }
 
@@ -109,9 +109,9 @@ static int parse_quantity(const struct setting *row, const char *text, void *val
             return row->none ? error_set(err, -EINVAL, "%s, nor \"%s\"", cause.message, row->none) : -EINVAL;
         }
         if (row->least && compare_with_bound(row, value, row->least) < 0)
-            return error_set(err, -ERANGE, "%s is too small; the least is %s", text, row->least);
+            return error_set(err, -ERANGE, "the value is too small; the least is %s", row->least);
         if (row->most && compare_with_bound(row, value, row->most) > 0)
-            return error_set(err, -ERANGE, "%s is too large; the most is %s", text, row->most);
+            return error_set(err, -ERANGE, "the value is too large; the most is %s", row->most);
     }
     if (row->type == SETTING_NUMBER)
         store(row, values, &value.number, sizeof value.number);

@@ -30,7 +30,7 @@ struct setting {
     const char *most;
     const char *none;           /* A word, such as "off" or "auto", that stores UNKNOWN, or NAN in a number. */
     const char *const *choices; /* Ends in NULL. */
-    int (*check)(const char *value, struct error *err); /* A further test of the text, or NULL. */
+    int (*check)(const char *value, struct error *err); /* A further test, or NULL. It quotes no value. */
     unsigned flags;
     const char *help; /* One sentence. */
 };
@@ -52,5 +52,5 @@ void settings_init(const struct setting_table *table, void *values);
 const struct setting *settings_find(const struct setting_table *table, const char *key);
 
 /* Parses `text` into the row's field of `values`, or only checks it if `values` is NULL. On failure nothing changes,
- * and the message names the value but not the key. */
+ * and the message leaves the key to the caller. It never quotes the value, which may be a misplaced secret. */
 MUST_CHECK int setting_parse(const struct setting *row, const char *text, void *values, struct error *err);

@@ -53,7 +53,7 @@ int socket_address_parse(const char *text, struct socket_address *address, struc
     const int code =
         bytes_take_prefix(&rest, "UNIX:") ? parse_path(rest, address, err) : parse_host_and_port(rest, address, err);
 
-    return code < 0 ? error_wrap(err, code, "\"%s\" is no address", text) : 0;
+    return code < 0 ? error_wrap(err, code, "the value is no address") : 0;
 }
 
 int socket_address_connect(const struct socket_address *address, int *fd, struct error *err)

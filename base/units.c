@@ -45,7 +45,7 @@ int units_parse_duration(const char *text, int64_t *duration_ns, struct error *e
     };
 
     if (!parse_scaled(text, units, ARRAY_LENGTH(units), duration_ns))
-        return error_set(err, -EINVAL, "\"%s\" is not a duration such as 700ms, 10s, 5m or 1h", text);
+        return error_set(err, -EINVAL, "the value is not a duration such as 700ms, 10s, 5m or 1h");
     return 0;
 }
 
@@ -57,7 +57,7 @@ int units_parse_size(const char *text, int64_t *size_bytes, struct error *err)
     };
 
     if (!parse_scaled(text, units, ARRAY_LENGTH(units), size_bytes))
-        return error_set(err, -EINVAL, "\"%s\" is not a size such as 512KiB, 64MiB or 2GiB", text);
+        return error_set(err, -EINVAL, "the value is not a size such as 512KiB, 64MiB or 2GiB");
     return 0;
 }
 

@@ -41,10 +41,9 @@ int label_set_parse(struct label_set *labels, const char *text, struct error *er
             !text_clean(label.value, sizeof label.value, bytes_trim(value)) ||
             !label_set_put(labels, label.name, label.value))
             return error_set(err, -EINVAL,
-                             "\"%.*s\" is not a label such as site=berlin: a letter and up to %d letters, digits and "
+                             "entry %zu is not a label such as site=berlin: a letter and up to %d letters, digits and "
                              "underscores, then = and up to %d bytes",
-                             (int)min_size(part.size, 100), (const char *)part.data, LABEL_NAME_MAX - 2,
-                             LABEL_VALUE_MAX - 1);
+                             count, LABEL_NAME_MAX - 2, LABEL_VALUE_MAX - 1);
     }
     return 0;
 }

@@ -107,10 +107,10 @@ int rack_name_check(const char *name, struct error *err)
     if (size == 0 || size >= RACK_NAME_MAX)
         return error_set(err, -EINVAL, "a rack's name has 1 to %d characters", RACK_NAME_MAX - 1);
     if (strspn(name, LETTERS_AND_DIGITS "._-") != size || !strchr(LETTERS_AND_DIGITS, name[0]))
-        return error_set(err, -EINVAL,
-                         "'%s' cannot name a rack: use letters, digits, '.', '_' and '-', and start with a letter or "
-                         "digit",
-                         name);
+        return error_set(
+            err, -EINVAL,
+            "the value cannot name a rack: use letters, digits, '.', '_' and '-', and start with a letter or "
+            "digit");
     if (strcmp(name, FLEET) == 0)
         return error_set(err, -EINVAL, "no rack may be named 'fleet', which stands for all racks");
     return 0;

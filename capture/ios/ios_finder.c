@@ -33,7 +33,7 @@ static int check_folder(const char *value, struct error *err)
 {
     return ios_setting_is_off(value) || value[0] == '/'
                ? 0
-               : error_set(err, -EINVAL, "\"%s\" is neither a path that starts with / nor off", value);
+               : error_set(err, -EINVAL, "the value is neither a path that starts with / nor off");
 }
 
 static const struct setting ROWS[] = {

@@ -270,6 +270,10 @@ def test_mistakes_are_named(tmp_path, broker, start_bridge):
                               "[slack:a]\n[webhook:a]": "line 2: two receivers are named 'a'"}.items():
         receivers.write_text(content)
         assert expected in complaint("--receivers", receivers)
+    for line in ("url https://host/secret", "url: https://host/secret?a=b", "kind = secret", "[slack:https://secret]"):
+        receivers.write_text(f"[slack:a]\n{line}")
+        message = complaint("--receivers", receivers).replace(str(receivers), "")
+        assert "line 2" in message and "secret" not in message
 
     bridge = start_bridge()
     assert "already in use" in complaint("--listen", bridge.address, "--state-dir", tmp_path / "other", status=1)

@@ -130,7 +130,7 @@ def test_tls_checks_the_authority_and_the_host_name(start_broker, tmp_path):
 @pytest.mark.parametrize("arguments, complaint", [
     ("wach", "'wach' is not a command; did you mean 'watch'?"),
     ("help frobnicate", "'frobnicate' is not a command; jankctl --help lists them"),
-    ("watch --since 5", '--since: "5" is not a duration'),
+    ("watch --since 5", '--since: the value is not a duration'),
     ("watch --rack", "--rack needs a value"),
     ("watch --rack a/#", "cannot name a rack"),
     ("watch --broker host", "is not a broker's URL"),

@@ -38,7 +38,7 @@ def test_period_takes_effect_without_a_gap_and_survives_a_restart(start_lab, sta
     assert watch.wait_for("summary", lambda summary: seconds(summary) == 2)["epoch"] == 1
     assert agent.children() == workers
 
-    for change, reason in [("summary.period=banana", 'summary.period: "banana" is not a duration'),
+    for change, reason in [("summary.period=banana", 'summary.period: the value is not a duration'),
                            ("summary.peroid=2s", 'did you mean "period"'),
                            ("broker.url=mqtt://localhost:1", "broker.url can be set only in the rack's own file"),
                            ("device:a.b.mount_command=true", "device:a.b.mount_command can be set only in")]:

@@ -32,17 +32,17 @@ int broker_url_parse(const char *text, struct broker_url *url, struct error *err
     int64_t port = parsed.is_tls ? 8883 : 1883;
     struct bytes host;
 
-    if (strchr(text, '@')) /* Not echoed: it may hold a password. */
+    if (strchr(text, '@'))
         return error_set(err, -EINVAL, "a broker's URL cannot hold a user name or password");
     if (!parsed.is_tls && !bytes_take_prefix(&rest, "mqtt://"))
-        return error_set(err, -EINVAL, "'%s' is not a broker's URL, such as mqtt://host:1883 or mqtts://host", text);
+        return error_set(err, -EINVAL, "the value is not a broker's URL, such as mqtt://host:1883 or mqtts://host");
     if (!bytes_take(&rest, host_size((const char *)rest.data), &host) || host.size == 0 ||
         !text_clean(parsed.host, sizeof parsed.host, host))
-        return error_set(err, -EINVAL, "'%s' has no valid host", text);
+        return error_set(err, -EINVAL, "the URL has no valid host");
     if (bytes_take_prefix(&rest, ":") && (!bytes_take_integer(&rest, &port) || port < 1 || port > UINT16_MAX))
-        return error_set(err, -EINVAL, "the port in '%s' is not a number from 1 to 65535", text);
+        return error_set(err, -EINVAL, "the URL's port is not a number from 1 to 65535");
     if (rest.size > 0 && !bytes_is(rest, "/"))
-        return error_set(err, -EINVAL, "'%s' has text after its host and port", text);
+        return error_set(err, -EINVAL, "the URL has text after its host and port");
     parsed.port = (unsigned)port;
     *url = parsed;
     return 0;

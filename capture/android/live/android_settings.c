@@ -19,8 +19,7 @@ static int check_packages(const char *value, struct error *err)
     static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._:*, ";
 
     if (value[strspn(value, allowed)] != '\0')
-        return error_set(err, -EINVAL, "\"%s\" is not a list of packages, such as com.example.shop, com.example.*",
-                         value);
+        return error_set(err, -EINVAL, "the value is not a list of packages, such as com.example.shop, com.example.*");
     return 0;
 }
 

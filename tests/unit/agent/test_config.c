@@ -106,6 +106,56 @@ static void deny_wins_over_allow(void **state)
     config_free(closed);
 }
 
+static void expect_no_secret_in_refusal(const char *text)
+{
+    struct config *config = NULL;
+    struct error err = {""};
+
+    if (config_parse(bytes_of_text(text), &config, &err) == 0)
+        config_free(config);
+    else if (strcasestr(err.message, "S3cR3t"))
+        fail_msg("%s", err.message);
+}
+
+static void no_error_quotes_what_may_be_a_secret(void **state)
+{
+    static const char *const values[] = {"S3cR3t!",
+                                         "https://host/S3cR3t?a=b",
+                                         "mqtt://user:S3cR3t@host",
+                                         "mqtt://user:S3cR3t",
+                                         "mqtt://host/?S3cR3t",
+                                         "mqtt://%S3cR3t",
+                                         "a=b,S3cR3t",
+                                         "S3cR3t\x01"};
+    static const char *const lines[] = {"url https://host/S3cR3t",
+                                        "url: https://host/S3cR3t?a=b",
+                                        "token Basic S3cR3t=",
+                                        "aS3cR3t=",
+                                        "as3cr3t==",
+                                        "S3cR3t",
+                                        "= S3cR3t",
+                                        "token = S3cR3t",
+                                        "[https://host/S3cR3t]",
+                                        "[url S3cR3t]",
+                                        "[agent] S3cR3t"};
+    char text[256];
+
+    (void)state;
+    for (size_t i = 0; i < ARRAY_LENGTH(lines); i++) {
+        snprintf(text, sizeof text, "[broker]\n%s", lines[i]);
+        expect_no_secret_in_refusal(text);
+    }
+    for (size_t group = 0; key_group(group).table; group++) {
+        const struct setting_table *table = key_group(group).table;
+
+        for (size_t i = 0; i < table->count * ARRAY_LENGTH(values); i++) {
+            snprintf(text, sizeof text, "[%s]\n%s = %s", key_group(group).section, table->rows[i % table->count].key,
+                     values[i / table->count]);
+            expect_no_secret_in_refusal(text);
+        }
+    }
+}
+
 static void mistakes_name_the_line_and_the_cure(void **state)
 {
     static const char *const cases[][2] = {
@@ -125,18 +175,19 @@ static void mistakes_name_the_line_and_the_cure(void **state)
         {"[agent", "line 1: a section's header must end in ]"},
         {"[]", "line 1: the section has no name"},
         {"rack = a", "line 1: \"rack\" stands before any [section]"},
-        {"[agent]\r\r\nrack: a", "line 2: expected \"key = value\" or \"[section]\", but found \"rack: a\""},
+        {"[agent]\r\r\nrack: a", "line 2: expected \"key = value\" or \"[section]\""},
         {"[agent]\nrack = a\n[broker]\n[Agent]\nRack = b", "line 5: rack is already set on line 2"},
-        {"[summary]\nperiod = 10", "line 2: period: \"10\" is not a duration such as 700ms, 10s, 5m or 1h"},
-        {"[summary]\nperiod = 0", "line 2: period: 0 is too small; the least is 1s"},
-        {"[summary]\nperiod = 1h", "line 2: period: 1h is too large; the most is 5m"},
-        {"[android]\nprofile = full", "line 2: profile: \"full\" is not one of light, deep, auto"},
-        {"[rules]\nstutter = maybe", "line 2: stutter: \"maybe\" is neither on nor off"},
-        {"[rules]\nstutter_count = 2.5", "line 2: stutter_count: \"2.5\" is not a whole number"},
-        {"[rules]\nstutter_percent = 2,5", "line 2: stutter_percent: \"2,5\" is not a plain number such as 10 or 2.5"},
+        {"[summary]\nperiod = 10", "line 2: period: the value is not a duration such as 700ms, 10s, 5m or 1h"},
+        {"[summary]\nperiod = 0", "line 2: period: the value is too small; the least is 1s"},
+        {"[summary]\nperiod = 1h", "line 2: period: the value is too large; the most is 5m"},
+        {"[android]\nprofile = full", "line 2: profile: the value is not one of light, deep, auto"},
+        {"[rules]\nstutter = maybe", "line 2: stutter: the value is neither on nor off"},
+        {"[rules]\nstutter_count = 2.5", "line 2: stutter_count: the value is not a whole number"},
+        {"[rules]\nstutter_percent = 2,5",
+         "line 2: stutter_percent: the value is not a plain number such as 10 or 2.5"},
         {"[rules]\nlow_fps_target = nan",
-         "line 2: low_fps_target: \"nan\" is not a plain number such as 10 or 2.5, nor \"auto\""},
-        {"[agent]\ndeny = caf\xe9", "line 2: \"caf?\" holds a control character or is not UTF-8"},
+         "line 2: low_fps_target: the value is not a plain number such as 10 or 2.5, nor \"auto\""},
+        {"[agent]\ndeny = caf\xe9", "line 2: deny: holds a control character or is not UTF-8"},
     };
 
     (void)state;
@@ -229,6 +280,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(narrower_sections_win),
         cmocka_unit_test(deny_wins_over_allow),
+        cmocka_unit_test(no_error_quotes_what_may_be_a_secret),
         cmocka_unit_test(mistakes_name_the_line_and_the_cure),
         cmocka_unit_test(bounds_are_errors_and_never_cut_a_value),
         cmocka_unit_test(any_editor_gives_the_same_config_and_damage_names_a_line),
