@@ -1,28 +1,28 @@
 # shellcheck shell=bash
 # Formatting, static analysis and type checks, for the files named or for the whole tree.
 
-# All that can change a finding, but for the source file itself.
+# All that can change a finding, but for the source file, its headers and its compiler options.
 c_surroundings() {
     clang-tidy --version
     dpkg-query -W 2>/dev/null || date # Without a list of the libraries, nothing is remembered.
-    cat .clang-tidy scripts/lint.sh scripts/check_32_bit.py build/test/compile_commands.json
-    find . \( -name build -o -name .git \) -prune -o \( -name '*.h' -o -name '*.proto' \) -print0 | sort -z | xargs -0 cat
+    cat .clang-tidy scripts/lint.sh scripts/*.py schemas/*.proto
 }
 
-# This takes minutes for the whole tree, so a file that passed is remembered until it or its surroundings change.
+# This takes minutes for the whole tree, so a file that passed is remembered until something that it depends on changes.
 analyse_c() {
-    local passed sum file sources=() marks=()
+    local passed sums sum file sources=() jobs=()
     passed=build/test/lint-passed/$(c_surroundings | md5sum | cut -c-32)
     [ -d "$passed" ] || rm -rf build/test/lint-passed
     mkdir -p "$passed"
+    sums=$("$PYTHON" scripts/includes.py fingerprints "$@")
     while read -r sum file; do
-        [ -e "$passed/$sum" ] || sources+=("$file") marks+=("$passed/$sum")
-    done < <(md5sum "$@")
+        [ -e "$passed/$sum" ] || sources+=("$file") jobs+=("$file" "$passed/$sum")
+    done <<<"$sums"
     [ ${#sources[@]} != 0 ] || return 0
     "$PYTHON" scripts/check_32_bit.py "${sources[@]}"
-    printf '%s\0' "${sources[@]}" |
-        xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p build/test --extra-arg=-fno-caret-diagnostics
-    touch "${marks[@]}"
+    # shellcheck disable=SC2016
+    printf '%s\0' "${jobs[@]}" | xargs -0 -n 2 -P "$(nproc)" \
+        sh -c 'clang-tidy --quiet -p build/test --extra-arg=-fno-caret-diagnostics "$1" && touch "$2"' sh
 }
 
 lint_files() {
@@ -37,6 +37,7 @@ lint_files() {
         esac
     done
     [ ${#c_files[@]} = 0 ] || clang-format --dry-run -Werror "${c_files[@]}"
+    [ ${#c_files[@]} = 0 ] || "$PYTHON" scripts/includes.py circles "${c_files[@]}"
     [ ${#scripts[@]} = 0 ] || shellcheck -x "${scripts[@]}"
     [ ${#python_files[@]} = 0 ] || "$PYTHON" -m flake8 "${python_files[@]}"
     [ ${#typed_files[@]} = 0 ] || "$PYTHON" -m mypy --cache-dir build/mypy "${typed_files[@]}"
