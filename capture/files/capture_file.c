@@ -13,8 +13,8 @@
 #include "capture/android/systrace/file.h"
 #include "capture/files/containers.h"
 #include "capture/files/time_table.h"
+#include "capture/input.h"
 #include "capture/ios/dtx_file.h"
-#include "capture/text_input.h"
 
 enum { FILE_NAME_MAX = 256 };
 

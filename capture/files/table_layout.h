@@ -1,6 +1,6 @@
 /* Where a table keeps its times and what they mean, as far as its head says. */
 #pragma once
-#include "base/number.h"
+#include "base/cells.h"
 #include "capture/input.h"
 
 struct table_layout {

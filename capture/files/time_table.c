@@ -7,7 +7,7 @@
 #include "base/lines.h"
 #include "base/text.h"
 #include "capture/files/table_layout.h"
-#include "capture/text_input.h"
+#include "capture/input.h"
 
 #define FRAME_TIME_MAX_NS (3600 * NS_PER_S)
 

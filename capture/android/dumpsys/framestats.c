@@ -6,9 +6,8 @@
 
 #include "base/cells.h"
 #include "base/lines.h"
-#include "base/number.h"
 #include "base/table.h"
-#include "capture/text_input.h"
+#include "capture/input.h"
 
 enum framestats_column {
     COLUMN_FLAGS,

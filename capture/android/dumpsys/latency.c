@@ -6,9 +6,8 @@
 
 #include "base/cells.h"
 #include "base/lines.h"
-#include "base/number.h"
 #include "base/text.h"
-#include "capture/text_input.h"
+#include "capture/input.h"
 
 enum { ROWS_MAX = 256 }; /* A dump has 127. Longer ones are taken in parts. */
 enum { ROW_NUMBERS = 3 };

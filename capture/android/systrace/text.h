@@ -1,6 +1,6 @@
 /* The lines of a trace, once they are out of their container, as events. */
 #pragma once
-#include "capture/text_input.h"
+#include "capture/input.h"
 
 /* Process dumps may stand anywhere in a container, so those are read in a pass of their own. */
 enum trace_parts { PART_PROCESS_DUMP = 1, PART_EVENTS = 2 };
