@@ -103,7 +103,7 @@ static void mistakes_are_named(void **state)
     take(ORIGIN_RACK, config_of(1, "agent", "", "deny", "a\n[broker]"));
     assert_contains(err.message, "control character");
     take(ORIGIN_RACK, config_of(1, "agent", "", "labels", "site=a, 2nd=b"));
-    assert_contains(err.message, " is not a label");
+    assert_contains(err.message, "entry 2 is not a label");
     take(ORIGIN_RACK, config_of(1, "device", "", "paused", "on"));
     assert_contains(err.message, "needs a name");
     assert_int_equal(layers.rack.version, 0);
