@@ -213,7 +213,7 @@ static void bounds_are_errors_and_never_cut_a_value(void **state)
     assert_string_equal(err.message, "line 2: state_dir: the value is longer than 2047 bytes");
     buffer_printf(&text, "%03000d", 0);
     assert_true(config_parse(buffer_bytes(&text), &config, &err) < 0);
-    assert_string_equal(err.message, "line 2: longer than 4095 bytes");
+    assert_string_equal(err.message, "line 2: state_dir: longer than 4095 bytes");
 
     buffer_clear(&text);
     for (int i = 0; i <= CONFIG_ENTRIES_MAX; i++)
