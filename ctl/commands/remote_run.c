@@ -306,7 +306,7 @@ static enum exit_status run_command(struct job *job)
 
     if (child_prepare(&child, &job->asked.options, job->asked.label.id,
                       job->asked.is_best_effort ? deadline_ns : UNKNOWN, &err) < 0)
-        return command_finish(-EIO, &err);
+        return (enum exit_status)command_finish(-EIO, &err);
     child_catch_signals();
     const bool has_begun = begin(job, deadline_ns);
     const bool should_run = (has_begun || job->asked.is_best_effort) && !child_interruption;
