@@ -11,8 +11,31 @@ BOUND(SPOOLED_GIB_MAX, 32, AS_NUMBER, "GiB that are unpacked, or read from a pip
 BOUND(ZSTD_WINDOW_BYTES_MAX, 32 * MIB, AS_BYTES, "The window of a zstd file; up to `zstd -20` fits", LOSS_NONE)
 
 BOUND_GROUP("Perfetto traces and kernel events")
+BOUND(PACKET_SIZE_MAX, 4 * MIB, AS_BYTES, "One Perfetto packet", LOSS_OVERSIZED_PACKETS)
+BOUND(UNPACKED_SIZE_MAX, 128 * MIB, AS_BYTES, "One compressed packet, unpacked", LOSS_MALFORMED_PACKETS)
+BOUND(UNPACKED_RATIO_MAX, 250, AS_NUMBER, "How many times their size a file's compressed packets unpack to", LOSS_NONE)
+BOUND(CPUS_MAX, 64, AS_NUMBER, "CPUs; in a Perfetto trace, the packets of further ones count as malformed",
+      LOSS_EVENTS_BEYOND_CPU_LIMIT)
+BOUND(BACKLOG_MEMORY_MAX, 16 * MIB, AS_BYTES, "A phone's packets that wait for their turn", LOSS_EVENTS_RELEASED_EARLY)
+BOUND(TRACE_WRITERS_MAX, 2048, AS_NUMBER, "Writers in one tracing session", LOSS_SEQUENCES_EVICTED)
+BOUND(OPEN_STARTS_MAX, 512, AS_NUMBER, "Frames whose end has not come", LOSS_OPEN_FRAMES_EVICTED)
 
 BOUND_GROUP("Joining frames and causes")
+BOUND(JOIN_WINDOW_S, 5, AS_SECONDS,
+      "How far apart a frame and its threads or deadline may come, and still be joined; no loss is counted", LOSS_NONE)
+BOUND(EXPECTATIONS_MAX, 8192, AS_NUMBER, "Deadlines within that time", LOSS_EXPECTED_FRAMES_EVICTED)
+BOUND(WORK_GROUPS_MAX, 4096, AS_NUMBER, "doFrame slices within that time", LOSS_THREAD_FRAMES_EVICTED)
+BOUND(WAITING_FRAMES_MAX, 2048, AS_NUMBER, "Frames that wait to be joined", LOSS_FRAMES_JOINED_EARLY)
+BOUND(NAMED_PROCESSES_MAX, 4096, AS_NUMBER, "Processes; the least recently used goes, which counts if it was drawing",
+      LOSS_PROCESSES_EVICTED)
+BOUND(TRACKED_THREADS_MAX, 8192, AS_NUMBER, "Threads; the least recently used goes, which counts if it was in a slice",
+      LOSS_THREADS_EVICTED)
+BOUND(WATCHES_MAX, 256, AS_NUMBER, "Threads that may draw, whose time is put down to causes", LOSS_THREADS_EVICTED)
+BOUND(FRAME_LAYERS_MAX, 512, AS_NUMBER,
+      "Layers; the least recently used goes, which counts if it drew in the last minute", LOSS_LAYERS_EVICTED)
+BOUND(OPEN_SLICES_MAX, 8192, AS_NUMBER, "Slices open at once", LOSS_OPEN_SLICES_EVICTED)
+BOUND(BINDER_OPEN_CALLS_MAX, 1024, AS_NUMBER, "Binder calls open at once", LOSS_BINDER_CALLS_EVICTED)
+BOUND(BLOCK_OPEN_MAX, 2048, AS_NUMBER, "Block requests open at once", LOSS_BLOCK_REQUESTS_EVICTED)
 
 BOUND_GROUP("Live Android capture")
 BOUND(TRACE_PACKET_MAX, 4 * MIB, AS_BYTES, "One packet of a live trace", LOSS_OVERSIZED_PACKETS)

@@ -5,29 +5,12 @@
 #include "base/text.h"
 #include "base/units.h"
 
-/* A sentence is: [thread] verb duration object [link culprit]. Without a duration it is `plain`. */
 static const struct {
     const char *name, *verb, *object, *link, *plain;
 } causes[CAUSE_COUNT] = {
-    [CAUSE_NONE] = {NULL, "", "", "", "not missed"},
-    [CAUSE_UNKNOWN] = {"unknown", "took", " that the trace does not explain", "; ", "cause unknown"},
-    [CAUSE_APP_WORK] = {"app_work", "worked", "", ", chiefly in ", "the app's own work"},
-    [CAUSE_CPU_WAIT] = {"cpu_wait", "waited", " for a CPU", ", held longest by ", "waited for a CPU"},
-    [CAUSE_BINDER] = {"binder", "waited", " on a binder call", " to ", "waited on a binder call"},
-    [CAUSE_IO] = {"io", "waited", " for storage", " in ", "waited for storage"},
-    [CAUSE_LOCK] = {"lock", "waited", " for a lock", ": ", "waited for a lock"},
-    [CAUSE_GC] = {"gc", "lost", " to garbage collection", " in ", "garbage collection"},
-    [CAUSE_RENDER_THREAD] = {"render_thread", "worked", "", ", chiefly in ", "the render thread's work"},
-    [CAUSE_GPU] = {"gpu", "waited", " for the GPU", " in ", "waited for the GPU"},
-    [CAUSE_BUFFER_WAIT] = {"buffer_wait", "waited", " for a free buffer", " in ", "waited for a free buffer"},
-    [CAUSE_CPU_CAPPED] = {"cpu_capped", "lost", " to a capped CPU frequency", ": ", "a capped CPU frequency"},
-    [CAUSE_COMPOSITOR_CPU] = {"compositor_cpu", "the compositor's CPU work made it", " late", ": ",
-                              "the compositor's CPU work was late"},
-    [CAUSE_COMPOSITOR_GPU] = {"compositor_gpu", "the compositor's GPU work made it", " late", ": ",
-                              "the compositor's GPU work was late"},
-    [CAUSE_DISPLAY] = {"display", "the display showed it", " late", ": ", "the display showed it late"},
-    [CAUSE_PREDICTION_ERROR] = {"prediction_error", "the compositor's vsync prediction was", " off", ": ",
-                                "the compositor's vsync prediction was off"},
+#define CAUSE(constant, ...) [constant] = {__VA_ARGS__},
+#include "model/cause_table.h"
+#undef CAUSE
 };
 
 const char *cause_name(unsigned cause)

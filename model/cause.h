@@ -4,22 +4,9 @@
 
 /* The numbers are part of the fleet contract. */
 enum cause {
-    CAUSE_NONE, /* The frame was not missed. */
-    CAUSE_UNKNOWN,
-    CAUSE_APP_WORK,
-    CAUSE_CPU_WAIT,
-    CAUSE_BINDER,
-    CAUSE_IO,
-    CAUSE_LOCK,
-    CAUSE_GC,
-    CAUSE_RENDER_THREAD,
-    CAUSE_GPU,
-    CAUSE_BUFFER_WAIT,
-    CAUSE_CPU_CAPPED,
-    CAUSE_COMPOSITOR_CPU,
-    CAUSE_COMPOSITOR_GPU,
-    CAUSE_DISPLAY,
-    CAUSE_PREDICTION_ERROR,
+#define CAUSE(constant, ...) constant,
+#include "model/cause_table.h"
+#undef CAUSE
     CAUSE_COUNT,
 };
 

@@ -53,7 +53,7 @@ enum event_type {
     EVENT_TYPE_COUNT,
 };
 
-enum { TID_UNKNOWN = -1, TID_IDLE = 0, CPUS_MAX = 64 };
+enum { TID_UNKNOWN = -1, TID_IDLE = 0 };
 
 enum mark_role { MARK_BEGINS, MARK_STEPS, MARK_ENDS, MARK_ROLE_COUNT }; /* The numbers are part of recordings. */
 enum verdict { VERDICT_UNKNOWN, VERDICT_ON_TIME, VERDICT_MISSED };

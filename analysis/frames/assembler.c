@@ -2,13 +2,67 @@
 
 #include <stdlib.h>
 
-#include "analysis/frames/inspect.h"
+#include "analysis/frames/expectations.h"
+#include "analysis/frames/frame_layers.h"
 #include "analysis/frames/joiner.h"
-#include "analysis/frames/layers.h"
-#include "analysis/frames/notices.h"
-#include "analysis/frames/stream_time.h"
 #include "base/text.h"
 #include "model/readings.h"
+
+/* Events about the stream itself become records as they are, with their text cleaned. `now_ns` stands in for a missing
+ * time. False if some text had to be cut. */
+static bool notice_send(const struct event *event, int64_t now_ns, struct record_sink records)
+{
+    struct record record;
+    bool whole = true;
+
+    memset(&record, 0, sizeof record);
+    record.time_ns = is_valid_time(event->time_ns) ? event->time_ns : now_ns;
+    switch (event->type) {
+    case EVENT_SOURCE:
+        record.type = RECORD_SOURCE;
+        record.source = event->source;
+        break;
+    case EVENT_TICK:
+        record.type = RECORD_TICK;
+        record.tick.complete_ns = event->tick.complete_ns;
+        record.tick.host_wall_ns = event->tick.host_wall_ns;
+        break;
+    case EVENT_GAP:
+        record.type = RECORD_GAP;
+        record.gap.start_ns = event->gap.start_ns;
+        record.gap.reason = event->gap.reason;
+        break;
+    case EVENT_LOSS:
+        record.type = RECORD_LOSS;
+        record.loss.count = event->loss.count;
+        record.loss.kind = event->loss.kind;
+        text_copy(record.loss.detail, sizeof record.loss.detail, event->loss.detail);
+        break;
+    case EVENT_GAUGE:
+        record.type = RECORD_GAUGE;
+        record.gauge.value = event->gauge.value;
+        whole = text_copy(record.gauge.name, sizeof record.gauge.name, event->gauge.name);
+        break;
+    case EVENT_INCIDENT:
+        record.type = RECORD_INCIDENT;
+        record.incident = *event->incident;
+        text_copy(record.incident.app, sizeof record.incident.app, event->incident->app);
+        text_copy(record.incident.reason, sizeof record.incident.reason, event->incident->reason);
+        break;
+    case EVENT_MARK:
+        record.type = RECORD_MARK;
+        record.mark.role = event->mark.role;
+        whole = text_clean(record.mark.name, sizeof record.mark.name, event->mark.name);
+        break;
+    default:
+        record.type = RECORD_FACT;
+        whole = text_copy(record.fact.name, sizeof record.fact.name, event->fact.name);
+        whole &= text_clean(record.fact.value, sizeof record.fact.value, event->fact.value);
+        break;
+    }
+    records.take(records.context, &record);
+    return whole;
+}
 
 /* Tables age in steps of this, so that a live stream's ticks cannot make them age differently from a file's. */
 #define TIME_STEP_NS (INT64_C(1) << 26)
@@ -97,11 +151,8 @@ static void take_timeline_row(struct assembler *assembler, const struct event *e
 /* Present times come for every layer, also for those that another source already reports. */
 static bool is_reported_otherwise(struct assembler *assembler, const struct source_frame *given)
 {
-    const bool has_timeline = assembler->source == SOURCE_FRAMETIMELINE;
-
-    return (given->source == SOURCE_BUFFER_EVENTS || given->source == SOURCE_LATENCY) &&
-           (has_timeline || assembler->source == SOURCE_SLICES) &&
-           !layers_present_is_new(&assembler->layers, given->layer, has_timeline);
+    return source_can(given->source, FILLS_IN_LAYERS) && source_can(assembler->source, KNOWS_THREADS) &&
+           !layers_present_is_new(&assembler->layers, given->layer, source_is_timeline(assembler->source));
 }
 
 static void take_source_frame(struct assembler *assembler, const struct source_frame *given)
@@ -162,7 +213,7 @@ static void on_frame_ended(void *context, const struct thread_frame *frame)
     thread_work_end(&assembler->work, frame);
     if (frame->role == ROLE_DO_FRAME && assembler->source == SOURCE_NONE)
         declare_source(assembler, SOURCE_SLICES);
-    if (frame->role == ROLE_DO_FRAME && assembler->source == SOURCE_SLICES)
+    if (frame->role == ROLE_DO_FRAME && source_is_slices(assembler->source))
         take_slice_frame(assembler, frame);
     joiner_advance(&assembler->joiner, assembler->joiner.now_ns);
 }
@@ -221,7 +272,7 @@ static void take_kernel_gap(struct assembler *assembler, const struct event *eve
 {
     const struct event gap = {.type = EVENT_GAP, .time_ns = event->time_ns, .gap = {LOSS_SLICE_GAPS, UNKNOWN}};
 
-    if (assembler->source == SOURCE_SLICES)
+    if (source_is_slices(assembler->source))
         notice_send(&gap, assembler->now_ns, assembler->records);
     tracker_take(assembler->tracker, event);
 }

@@ -1,7 +1,5 @@
 #include "analysis/frames/expectations.h"
 
-#include "analysis/frames/stream_time.h"
-
 /* A little longer than the window, so that a thread's record finds its row for as long as it lives. */
 #define KEPT_NS (JOIN_WINDOW_NS + NS_PER_S)
 

@@ -1,7 +1,62 @@
 #include "analysis/frames/joiner.h"
 
-#include "analysis/frames/explain.h"
-#include "analysis/frames/stream_time.h"
+#include "analysis/frames/expectations.h"
+#include "analysis/frames/frame_causes.h"
+
+enum { SAMPLES_NEEDED = 3 };
+#define PERIOD_MIN_NS (3 * NS_PER_MS)  /* 333 Hz */
+#define PERIOD_MAX_NS (45 * NS_PER_MS) /* 22 Hz */
+
+/* Sticks to one source for as long as that keeps beating. */
+static void beat(struct refresh_samples *samples, uint64_t source, int64_t time_ns)
+{
+    const int64_t interval_ns = time_ns - samples->last_ns;
+    const bool is_recent = interval_ns >= 0 && interval_ns <= PERIOD_MAX_NS;
+
+    if (source != samples->source && is_recent)
+        return;
+    if (is_recent && interval_ns >= PERIOD_MIN_NS)
+        samples->intervals_ns[samples->count++ % REFRESH_SAMPLES] = interval_ns;
+    samples->source = source;
+    samples->last_ns = time_ns;
+}
+
+void refresh_meter_take_counter(struct refresh_meter *meter, const struct event *event)
+{
+    const struct bytes name = event->marker.name;
+
+    if (bytes_is(name, "VSYNC-app") || bytes_is(name, "VSYNC-sf") || bytes_is(name, "VSYNC"))
+        beat(&meter->vsyncs, name.size, event->time_ns);
+}
+
+void refresh_meter_take_frame(struct refresh_meter *meter, int32_t tid, int64_t start_ns)
+{
+    beat(&meter->frames, (uint32_t)tid, start_ns);
+}
+
+static int64_t median_ns(const struct refresh_samples *samples)
+{
+    const size_t count = (size_t)(samples->count < REFRESH_SAMPLES ? samples->count : REFRESH_SAMPLES);
+    int64_t sorted_ns[REFRESH_SAMPLES];
+
+    if (count < SAMPLES_NEEDED)
+        return UNKNOWN;
+    for (size_t i = 0; i < count; i++) {
+        size_t at = i;
+
+        for (; at > 0 && sorted_ns[at - 1] > samples->intervals_ns[i]; at--)
+            sorted_ns[at] = sorted_ns[at - 1];
+        sorted_ns[at] = samples->intervals_ns[i];
+    }
+    return sorted_ns[(count - 1) / 2];
+}
+
+int64_t refresh_meter_period_ns(const struct refresh_meter *meter)
+{
+    const int64_t period_ns = median_ns(&meter->vsyncs);
+
+    return is_known(period_ns) ? period_ns : median_ns(&meter->frames);
+}
 
 /* A DrawFrame begins before its doFrame ends, or at the latest just after. */
 #define DRAW_FOLLOWS_WITHIN_NS (100 * NS_PER_MS)
@@ -65,9 +120,9 @@ static bool is_ready(const struct joiner *joiner, const struct frame *frame, int
 
     if (frame->kind == FRAME_SURFACE && awaits_name(joiner, frame))
         return false;
-    if (frame->source == SOURCE_FRAMETIMELINE)
+    if (source_is_timeline(frame->source))
         return timeline_frame_is_ready(joiner, frame, group);
-    return frame->source != SOURCE_SLICES || slice_frame_is_ready(joiner, frame, group);
+    return !source_is_slices(frame->source) || slice_frame_is_ready(joiner, frame, group);
 }
 
 static void complete_timeline_frame(const struct joiner *joiner, struct frame *frame,
@@ -110,7 +165,7 @@ static void name_app(struct joiner *joiner, struct frame *frame)
     process->has_frames = true;
     process->name_overdue |= process->quality < NAME_FROM_LAYER;
     /* A text trace may never name its processes. The end of the name, which a main thread keeps, beats none. */
-    if (process->quality >= NAME_FROM_LAYER || frame->source == SOURCE_SLICES)
+    if (process->quality >= NAME_FROM_LAYER || source_is_slices(frame->source))
         memcpy(frame->app, process->name, sizeof frame->app);
 }
 
@@ -122,9 +177,9 @@ static void send(struct joiner *joiner, struct record *record, int64_t group_num
                                         .threads_were_traced = joiner->threads_are_traced};
 
     name_app(joiner, frame);
-    if (frame->source == SOURCE_FRAMETIMELINE)
+    if (source_is_timeline(frame->source))
         complete_timeline_frame(joiner, frame, witnesses.display);
-    else if (frame->source == SOURCE_SLICES)
+    else if (source_is_slices(frame->source))
         complete_slice_frame(joiner, frame, witnesses.group);
     if (witnesses.group) {
         witnesses.ui = thread_work_ui_frame(joiner->work, frame->pid, group_number, frame->start_ns);

@@ -1,11 +1,30 @@
 /* Holds each frame until its deadline, display frame, process name and thread work are there, then completes it.
  * Frames leave in the order in which they came. */
 #pragma once
-#include "analysis/frames/refresh.h"
 #include "analysis/frames/thread_work.h"
+#include "model/event.h"
 #include "model/record.h"
 
-enum { WAITING_FRAMES_MAX = 2048 };
+enum { REFRESH_SAMPLES = 15 };
+
+/* Measures the display's refresh period, for sources that do not state one. Zeroed is empty. */
+struct refresh_meter {
+    struct refresh_samples {
+        uint64_t source; /* Which counter or thread the last beat came from. */
+        int64_t last_ns;
+        uint64_t count;
+        int64_t intervals_ns[REFRESH_SAMPLES];
+    } vsyncs, frames;
+};
+
+/* Uses SurfaceFlinger's VSYNC counters, and passes over the rest. */
+void refresh_meter_take_counter(struct refresh_meter *meter, const struct event *event);
+
+/* Without such counters, the starts of one thread's frames stand in for them. */
+void refresh_meter_take_frame(struct refresh_meter *meter, int32_t tid, int64_t start_ns);
+
+/* UNKNOWN until there are a few intervals. */
+int64_t refresh_meter_period_ns(const struct refresh_meter *meter);
 
 /* The caller sets the first block. */
 struct joiner {
@@ -21,6 +40,17 @@ struct joiner {
     uint64_t added;
     uint64_t sent_early;
 };
+
+/* The frames of a trace are FrameTimeline's rows where the platform gives verdicts, and else the slices themselves. */
+static inline bool source_is_timeline(enum frame_source source)
+{
+    return source_can(source, KNOWS_THREADS) && source_can(source, KNOWS_JANK_TYPES);
+}
+
+static inline bool source_is_slices(enum frame_source source)
+{
+    return source_can(source, KNOWS_THREADS) && !source_can(source, KNOWS_JANK_TYPES);
+}
 
 bool joiner_init(struct joiner *joiner);
 void joiner_done(struct joiner *joiner);

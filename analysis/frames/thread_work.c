@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analysis/frames/stream_time.h"
+#include "analysis/frames/expectations.h"
 
 /* Perfetto's stand-in for the vsync delay and the render thread's time, where either is missing. */
 #define ESTIMATED_REST_NS (5 * NS_PER_MS)
@@ -122,7 +122,7 @@ static void end_draw(struct work_group *group, const struct thread_frame *frame)
     }
     group->draw_end_ns = frame->end_ns;
     group->render_tid = frame->tid;
-    evidence_add(&group->draws, &frame->own, TIME_MAX_NS);
+    time_spent_add(&group->draws, &frame->own, TIME_MAX_NS);
 }
 
 static void keep_ui_frame(struct thread_work *work, const struct thread_frame *frame, uint32_t slot)

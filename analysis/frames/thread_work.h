@@ -3,7 +3,7 @@
 #include "analysis/frames/expectations.h"
 #include "analysis/threads/tracker.h"
 
-enum { WORK_GROUPS_MAX = 4096, UI_FRAMES_PER_GROUP = 8 }; /* Further doFrames are reported, but explain no frame. */
+enum { UI_FRAMES_PER_GROUP = 8 }; /* Further doFrames are reported, but explain no frame. */
 
 struct work_group {
     int64_t stamp_ns;
@@ -17,8 +17,8 @@ struct work_group {
     int64_t render_ns; /* These three are UNKNOWN until a DrawFrame has ended. */
     int64_t draw_start_ns;
     int64_t draw_end_ns;
-    struct evidence draw_lead_in;
-    struct evidence draws;
+    struct time_spent draw_lead_in;
+    struct time_spent draws;
 };
 
 /* A finished doFrame or native callback, once all that belongs to it has had time to come. Times may be UNKNOWN. */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analysis/frames/stream_time.h"
+#include "analysis/frames/expectations.h"
 #include "base/spool.h"
 #include "base/table.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
 /* Everything that is found out about one capture file: events go in, and the members are read afterwards. */
 #pragma once
 #include "analysis/fps/report.h"
-#include "analysis/frames/inspect.h"
+#include "analysis/frames/assembler.h"
 #include "analysis/report/apps.h"
 #include "analysis/report/counters.h"
 #include "analysis/report/interactions.h"

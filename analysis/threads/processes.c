@@ -5,7 +5,7 @@
 
 bool processes_init(struct processes *processes)
 {
-    *processes = (struct processes){.by_pid = table_new(PROCESSES_MAX, sizeof(struct process))};
+    *processes = (struct processes){.by_pid = table_new(NAMED_PROCESSES_MAX, sizeof(struct process))};
     return processes->by_pid != NULL;
 }
 

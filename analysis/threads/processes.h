@@ -1,9 +1,8 @@
 /* The name of each process, from whatever tells it first and best. */
 #pragma once
 #include "base/table.h"
+#include "model/bounds.h"
 #include "model/frame.h"
-
-enum { PROCESSES_MAX = 4096 }; /* A cache: the least recently used makes room. */
 
 enum name_quality {
     NAME_NONE,

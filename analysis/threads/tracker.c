@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-#include "analysis/threads/state.h"
+#include "analysis/threads/slice_stack.h"
+#include "analysis/threads/time_charging.h"
 #include "base/text.h"
 
 /* Converting clocks can step time back by microseconds. A larger step is another recording. */
@@ -16,7 +17,7 @@ struct tracker *tracker_new(struct processes *processes, struct tracker_listener
         return NULL;
     tracker->processes = processes;
     tracker->listener = listener;
-    tracker->threads = table_new(THREADS_MAX, sizeof(struct thread));
+    tracker->threads = table_new(TRACKED_THREADS_MAX, sizeof(struct thread));
     tracker->slices = table_new(OPEN_SLICES_MAX, sizeof(struct open_slice));
     tracker->open_frames = table_new(OPEN_FRAMES_MAX, sizeof(struct open_frame));
     tracker->watches = table_new(WATCHES_MAX, sizeof(struct watch));
@@ -50,73 +51,15 @@ void tracker_listen_to_activity(struct tracker *tracker, struct activity_listene
     tracker->activity = listener;
 }
 
-static void reset_thread(const struct tracker *tracker, struct thread *thread)
-{
-    thread->era = tracker->era;
-    thread->state = THREAD_UNKNOWN;
-    thread->since_ns = tracker->now_ns;
-    thread->sync_since_ns = UNKNOWN;
-    thread->bare_group = 0;
-    thread->depth = 0;
-    thread->top = NULL;
-    thread->watch = NULL;
-}
-
-static void remove_thread(struct tracker *tracker, struct thread *thread)
-{
-    if (thread->era == tracker->era)
-        slices_drop_thread(tracker, thread);
-    binder_abandon_calls(&tracker->binder, thread->tid, UNKNOWN);
-    for (size_t cpu = 0; cpu < CPUS_MAX; cpu++) {
-        if (tracker->last_on_cpu[cpu] == thread)
-            tracker->last_on_cpu[cpu] = NULL;
-    }
-    table_remove(tracker->threads, thread);
-}
-
-struct thread *tracker_thread(struct tracker *tracker, int32_t tid)
-{
-    struct thread *thread = table_find(tracker->threads, table_key(0, tid));
-
-    if (thread) {
-        table_keep(tracker->threads, thread);
-        if (thread->era != tracker->era)
-            reset_thread(tracker, thread);
-        return thread;
-    }
-    if (table_is_full(tracker->threads)) {
-        thread = table_oldest(tracker->threads);
-        tracker->threads_evicted += thread->era == tracker->era && thread->depth > 0; /* Else only its name goes. */
-        remove_thread(tracker, thread);
-    }
-    thread = table_add(tracker->threads, table_key(0, tid));
-    thread->tid = tid;
-    reset_thread(tracker, thread);
-    return thread;
-}
-
-/* tracker_thread() for the thread that is running on `cpu`. */
+/* kernel_state_thread() for the thread that is running on `cpu`. */
 ALWAYS_INLINE struct thread *thread_on(struct tracker *tracker, uint32_t cpu, int32_t tid)
 {
     struct thread *thread = tracker->last_on_cpu[cpu];
 
     if (!thread || thread->tid != tid || thread->era != tracker->era)
-        return tracker->last_on_cpu[cpu] = tracker_thread(tracker, tid);
+        return tracker->last_on_cpu[cpu] = kernel_state_thread(tracker, tid);
     table_keep(tracker->threads, thread);
     return thread;
-}
-
-static void forget_all_state(struct tracker *tracker)
-{
-    tracker->era++;
-    tracker->has_switches = false;
-    table_clear(tracker->slices);
-    table_clear(tracker->open_frames);
-    table_clear(tracker->watches);
-    table_clear(tracker->requests.open);
-    table_clear(tracker->bios.open);
-    binder_forget(&tracker->binder);
-    cpus_forget_runs(&tracker->cpus);
 }
 
 static void name_thread(struct tracker *tracker, struct thread *thread, struct bytes name)
@@ -132,7 +75,7 @@ static void take_thread_name(struct tracker *tracker, const struct event *event)
 {
     if (event->task.tid <= TID_IDLE)
         return;
-    struct thread *thread = tracker_thread(tracker, event->task.tid);
+    struct thread *thread = kernel_state_thread(tracker, event->task.tid);
     if (event->task.pid > 0 && !(event->task.is_hint && thread->pid))
         thread->pid = event->task.pid;
     if (!(event->task.is_hint && thread->name[0]))
@@ -159,7 +102,7 @@ static void take_switch(struct tracker *tracker, const struct event *event)
     if (next_tid <= TID_IDLE)
         return;
 
-    struct thread *next = tracker->last_on_cpu[event->cpu] = tracker_thread(tracker, next_tid);
+    struct thread *next = tracker->last_on_cpu[event->cpu] = kernel_state_thread(tracker, next_tid);
     if (next->watch && next->state == THREAD_RUNNABLE)
         charge_rivals(tracker, next, event->cpu, next->since_ns);
     else if (next->watch)
@@ -175,7 +118,7 @@ static void take_wake(struct tracker *tracker, const struct event *event)
     *(event->type == EVENT_WAKING ? &tracker->has_wakings : &tracker->has_wakeups) = true;
     if (event->wake.tid <= TID_IDLE || !tracker->has_switches || (event->type == EVENT_WAKEUP && tracker->has_wakings))
         return;
-    struct thread *thread = tracker_thread(tracker, event->wake.tid);
+    struct thread *thread = kernel_state_thread(tracker, event->wake.tid);
     if (thread->state == THREAD_RUNNING || thread->state == THREAD_RUNNABLE)
         return;
     set_state(tracker, thread, THREAD_RUNNABLE);
@@ -246,7 +189,7 @@ static void take_kernel_event(struct tracker *tracker, const struct event *event
         break;
     case EVENT_THREAD_EXIT:
         if ((thread = table_find(tracker->threads, table_key(0, event->task.tid))))
-            remove_thread(tracker, thread);
+            kernel_state_remove_thread(tracker, thread);
         break;
     case EVENT_CPU_FREQUENCY:
     case EVENT_CPU_LIMIT:
@@ -281,11 +224,11 @@ void tracker_take(struct tracker *tracker, const struct event *event)
         return;
     }
     if (event->type == EVENT_KERNEL_GAP) {
-        forget_all_state(tracker);
+        kernel_state_forget(tracker);
         return;
     }
     if (event->time_ns + STEP_BACK_MAX_NS < tracker->now_ns) {
-        forget_all_state(tracker);
+        kernel_state_forget(tracker);
         tracker->now_ns = event->time_ns;
     }
     tracker->now_ns = max_i64(tracker->now_ns, event->time_ns);
@@ -309,18 +252,5 @@ const struct tracker_totals *tracker_totals(const struct tracker *tracker)
 
 void tracker_describe_thread(const struct tracker *tracker, int32_t tid, char *out, size_t capacity)
 {
-    const struct thread *thread = table_find(tracker->threads, table_key(0, tid));
-    char app[APP_NAME_MAX] = "";
-
-    if (thread && processes_best_name(tracker->processes, thread->pid)[0])
-        processes_describe(tracker->processes, thread->pid, app, sizeof app);
-
-    if (thread && app[0] && (tid == thread->pid || !thread->name[0]))
-        text_copy(out, capacity, app);
-    else if (thread && app[0])
-        text_format(out, capacity, "%s (%s)", thread->name, app);
-    else if (thread && thread->name[0])
-        text_copy(out, capacity, thread->name);
-    else
-        text_format(out, capacity, "thread %d", (int)tid);
+    kernel_state_describe_thread(tracker, tid, out, capacity);
 }

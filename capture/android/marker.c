@@ -60,32 +60,32 @@ static bool is_marker_kind(uint8_t kind)
     return kinds[kind];
 }
 
-enum marker_result marker_decode(struct bytes text, struct event *event)
+enum decoding marker_decode(struct bytes text, struct event *event)
 {
     int64_t pid = 0;
 
     while (text.size > 0 && (text.data[text.size - 1] == '\n' || text.data[text.size - 1] == '\0'))
         text.size--;
     if (text.size == 0 || !is_marker_kind(text.data[0]))
-        return MARKER_OTHER_TEXT;
+        return DECODING_UNUSED;
     const uint8_t kind = text.data[0];
     bytes_skip(&text, 1);
     if (!bytes_take_prefix(&text, "|") && !(kind == 'E' && bytes_trim(text).size == 0))
-        return MARKER_OTHER_TEXT;
+        return DECODING_UNUSED;
 
     const bool has_pid = bytes_take_integer(&text, &pid) && pid >= 0 && pid <= INT32_MAX;
     memset(&event->marker, 0, sizeof event->marker);
     event->marker.pid = has_pid ? (int32_t)pid : 0;
     if (kind == 'E') {
         event->type = EVENT_SLICE_END;
-        return MARKER_DECODED;
+        return DECODING_DONE;
     }
     if (!has_pid || !bytes_take_prefix(&text, "|"))
-        return MARKER_MALFORMED;
+        return DECODING_MALFORMED;
     if (kind == 'B') {
         event->type = EVENT_SLICE_BEGIN;
         event->marker.name = text;
-        return MARKER_DECODED;
+        return DECODING_DONE;
     }
-    return decode_fields(kind, text, event) ? MARKER_DECODED : MARKER_MALFORMED;
+    return decode_fields(kind, text, event) ? DECODING_DONE : DECODING_MALFORMED;
 }

@@ -2,7 +2,8 @@
 #pragma once
 #include "model/event.h"
 
-enum marker_result { MARKER_DECODED, MARKER_OTHER_TEXT, MARKER_MALFORMED };
+/* What became of a kernel event. One that is unused is sound, but tells nothing that we need. */
+enum decoding { DECODING_DONE, DECODING_UNUSED, DECODING_MALFORMED };
 
-/* On MARKER_DECODED, sets `event->type` and `event->marker`, which points into `text`. */
-enum marker_result marker_decode(struct bytes text, struct event *event);
+/* On DECODING_DONE, sets `event->type` and `event->marker`, which points into `text`. */
+enum decoding marker_decode(struct bytes text, struct event *event);

@@ -2,7 +2,7 @@
  * viewer would show the overlap twice. */
 #pragma once
 #include "base/buffer.h"
-#include "capture/android/perfetto/packet.h"
+#include "capture/android/perfetto/trace_packet.h"
 
 struct overlap_filter;
 

@@ -1,7 +1,7 @@
 /* What a stream has said once and a later segment must say again: clocks, names, facts and the source. */
 #pragma once
 #include "base/buffer.h"
-#include "capture/android/perfetto/packet.h"
+#include "capture/android/perfetto/trace_packet.h"
 #include "model/event.h"
 
 struct trace_head;

@@ -1,9 +1,9 @@
 /* A Perfetto file, through the decoder and the whole analysis; and its packets as a phone gives them. */
 #include <errno.h>
 
-#include "capture/android/perfetto/file.h"
-#include "capture/android/perfetto/framing.h"
-#include "capture/android/perfetto/stream.h"
+#include "capture/android/perfetto/perfetto_file.h"
+#include "capture/android/perfetto/perfetto_stream.h"
+#include "capture/android/perfetto/trace_packet.h"
 #include "checked_report.h"
 #include "memory_file.h"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "capture/android/perfetto/framing.h"
+#include "capture/android/perfetto/trace_packet.h"
 #include "ctl/sessions/join.h"
 #include "recording/segment.h"
 #include "recording/writer/trace_writer.h"

@@ -15,11 +15,11 @@ LIMITS = ("-timeout=10", "-malloc_limit_mb=64", "-rss_limit_mb=1024")
 _PARSERS = {
     "fuzz_adb": ["capture/android/adb/*.c", "capture/android/live/android_finder.c"],
     "fuzz_android_context": ["capture/android/dumpsys/context_text.c"],
-    "fuzz_capture_file": ["capture/files/**/*.c", "capture/android/systrace/*.c", "analysis/threads/slice_names.c"],
+    "fuzz_capture_file": ["capture/files/**/*.c", "capture/android/systrace/*.c", "analysis/threads/slice_stack.c"],
     "fuzz_config": ["agent/config/*.c", "base/units.c", "ctl/common_options.c", "ctl/bridge/receivers.c"],
     "fuzz_dumpsys": ["capture/android/dumpsys/*.c"],
     "fuzz_ios_tunnel": ["capture/ios/link/tunnel_daemon.c", "capture/ios/link/tunnel.c"],
-    "fuzz_perfetto": ["analysis/threads/slice_names.c"],
+    "fuzz_perfetto": ["analysis/threads/slice_stack.c"],
     "fuzz_run_result": ["output/read.c", "model/run/metric.c"],
     "fuzz_systrace": ["capture/android/systrace/*.c"],
 }

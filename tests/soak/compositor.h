@@ -3,7 +3,7 @@
  * Every 20 s another of 500 apps comes to the front, under one of 17 pids, and opens a new window each second. Each
  * tenth is a game on a SurfaceView. Each thirtieth keeps one window and misses a fifth of its frames for 8 s. */
 #pragma once
-#include "capture/android/perfetto/stream.h"
+#include "capture/android/perfetto/perfetto_stream.h"
 
 enum { VISIT_SECONDS = 20 };
 

@@ -6,7 +6,7 @@
 #include "capture/android/live/dump_rungs.h"
 #include "capture/android/live/trace_config.h"
 #include "capture/android/live/traced_wire.h"
-#include "capture/android/perfetto/stream.h"
+#include "capture/android/perfetto/perfetto_stream.h"
 
 #define STRIDE_NS (2 * NS_PER_S)
 #define RUN_NS (3500 * NS_PER_MS)

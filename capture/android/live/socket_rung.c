@@ -8,8 +8,8 @@
 #include "capture/android/live/dump_rungs.h"
 #include "capture/android/live/trace_config.h"
 #include "capture/android/live/traced_consumer.h"
-#include "capture/android/perfetto/packet.h"
-#include "capture/android/perfetto/stream.h"
+#include "capture/android/perfetto/perfetto_stream.h"
+#include "capture/android/perfetto/trace_packet.h"
 
 /* How often traced is asked who else traces and what it offers: often while that decides about ftrace. */
 #define LOOK_OFTEN_NS NS_PER_S

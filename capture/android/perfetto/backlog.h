@@ -8,11 +8,6 @@
 /* Lanes before these are CPUs. */
 enum lane { LANE_TIMELINE = CPUS_MAX, LANE_PRESENTS, LANE_NAMES, LANE_NOTES, LANE_COUNT };
 
-enum {
-    PACKET_SIZE_MAX = 4 * 1024 * 1024,
-    BACKLOG_MEMORY_MAX = 16 * 1024 * 1024, /* For a phone; past it the caller releases early. */
-};
-
 struct backlog_entry {
     int64_t time_ns;
     uint32_t session;

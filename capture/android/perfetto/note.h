@@ -2,7 +2,7 @@
  * Perfetto packet holds, such as ticks, and the frames of iPhones and of dumpsys. docs/recordings.md has its fields. */
 #pragma once
 #include "base/buffer.h"
-#include "capture/android/perfetto/packet.h"
+#include "capture/android/perfetto/trace_packet.h"
 #include "model/event.h"
 #include "model/losses.h"
 

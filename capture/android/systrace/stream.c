@@ -5,7 +5,7 @@
 
 #include "base/lines.h"
 #include "capture/android/systrace/json_strings.h"
-#include "capture/android/systrace/line.h"
+#include "capture/android/systrace/kernel_line.h"
 
 #define SCRIPT_END "</script>"
 

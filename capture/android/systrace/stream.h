@@ -1,6 +1,6 @@
 /* Systrace text in any of its containers, fed in any pieces. */
 #pragma once
-#include "capture/android/systrace/text.h"
+#include "capture/android/systrace/trace_text.h"
 
 enum systrace_container { CONTAINER_NONE, CONTAINER_PLAIN, CONTAINER_HTML, CONTAINER_JSON };
 

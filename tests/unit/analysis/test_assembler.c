@@ -1,6 +1,6 @@
 #include "unit/support/unit.h"
 
-#include "analysis/frames/layers.h"
+#include "analysis/frames/frame_layers.h"
 #include "analysis/report/report.h"
 #include "capture/android/marker.h"
 
@@ -60,7 +60,7 @@ static void mark(struct bench *bench, double ms, int32_t tid, const char *text)
 {
     struct event event = {0};
 
-    assert_int_equal(marker_decode(bytes_of_text(text), &event), MARKER_DECODED);
+    assert_int_equal(marker_decode(bytes_of_text(text), &event), DECODING_DONE);
     send(bench, ms, tid, event);
 }
 

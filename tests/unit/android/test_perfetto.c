@@ -8,9 +8,9 @@
 
 #include "analysis/report/report.h"
 #include "capture/android/marker.h"
-#include "capture/android/perfetto/file.h"
-#include "capture/android/perfetto/framing.h"
-#include "capture/android/perfetto/stream.h"
+#include "capture/android/perfetto/perfetto_file.h"
+#include "capture/android/perfetto/perfetto_stream.h"
+#include "capture/android/perfetto/trace_packet.h"
 #include "unit/support/trace_builder.h"
 
 #define AT_MS(ms) (100 * NS_PER_S + (int64_t)(ms)*NS_PER_MS)
@@ -356,14 +356,14 @@ static void every_kind_of_marker_decodes(void **state)
 
     (void)state;
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        assert_int_equal(marker_decode(bytes_of_text(cases[i].text), &event), MARKER_DECODED);
+        assert_int_equal(marker_decode(bytes_of_text(cases[i].text), &event), DECODING_DONE);
         assert_int_equal(event.type, cases[i].type);
         assert_true(bytes_is(event.marker.name, cases[i].name) && bytes_is(event.marker.track, cases[i].track));
         assert_int_equal(event.marker.value, cases[i].value);
     }
-    assert_int_equal(marker_decode(bytes_of_text("Enter the zone"), &event), MARKER_OTHER_TEXT);
-    assert_int_equal(marker_decode(bytes_of_text("trace_event_clock_sync: parent_ts=1"), &event), MARKER_OTHER_TEXT);
-    assert_int_equal(marker_decode(bytes_of_text("C|7|no value"), &event), MARKER_MALFORMED);
+    assert_int_equal(marker_decode(bytes_of_text("Enter the zone"), &event), DECODING_UNUSED);
+    assert_int_equal(marker_decode(bytes_of_text("trace_event_clock_sync: parent_ts=1"), &event), DECODING_UNUSED);
+    assert_int_equal(marker_decode(bytes_of_text("C|7|no value"), &event), DECODING_MALFORMED);
 }
 
 int main(void)

@@ -4,11 +4,10 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "capture/android/perfetto/file.h"
-#include "capture/android/perfetto/framing.h"
 #include "capture/android/perfetto/note.h"
-#include "capture/android/perfetto/packet.h"
-#include "capture/android/perfetto/stream.h"
+#include "capture/android/perfetto/perfetto_file.h"
+#include "capture/android/perfetto/perfetto_stream.h"
+#include "capture/android/perfetto/trace_packet.h"
 #include "model/readings.h"
 #include "model/result.h"
 #include "recording/segment.h"

@@ -1,0 +1,169 @@
+#include "analysis/frames/frame_causes.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+
+enum { NORMAL_WORK_SHARE = 4, SECOND_CAUSE_SHARE = 5 };
+#define EVIDENCE_MIN_NS NS_PER_MS
+#define SECOND_CAUSE_MIN_NS (2 * NS_PER_MS)
+
+/* The time on the frame's way from its vsync to its end: the main thread, then the render thread, then the GPU. */
+struct path {
+    struct time_spent ui;
+    struct time_spent render;
+};
+
+static void add_delay(struct time_spent *spent, const struct time_spent *lead_in, int64_t delay_ns)
+{
+    if (delay_ns > 0)
+        spent->spent_ns[CAUSE_UNKNOWN] += delay_ns - time_spent_add(spent, lead_in, delay_ns);
+}
+
+static struct path path_of(const struct frame *frame, const struct frame_witnesses *witnesses)
+{
+    const struct thread_frame *ui = witnesses->ui;
+    const struct work_group *group = witnesses->group;
+    /* One doFrame may draw several windows: what came after this one was done did not delay it. */
+    const int64_t end_ns = is_known(frame->end_ns) ? frame->end_ns : TIME_MAX_NS;
+    struct path path = {0};
+
+    if (ui) {
+        time_spent_add(&path.ui, &ui->own, end_ns - ui->start_ns);
+        add_delay(&path.ui, &ui->lead_in, known_difference(ui->start_ns, frame->expected_start_ns));
+    }
+    if (group && is_known(group->draw_end_ns)) {
+        time_spent_add(&path.render, &group->draws, end_ns - group->draw_start_ns);
+        if (!ui)
+            add_delay(&path.render, &group->draw_lead_in,
+                      known_difference(group->draw_start_ns, frame->expected_start_ns));
+        /* A frame ends with its GPU fence. A dropped one ends when it is dropped, which says nothing of the GPU. */
+        if (!frame_was_dropped(frame))
+            path.render.spent_ns[CAUSE_GPU] += max_i64(0, known_difference(frame->end_ns, group->draw_end_ns));
+    } else if (ui) {
+        path.ui.spent_ns[CAUSE_UNKNOWN] += max_i64(0, known_difference(frame->end_ns, ui->end_ns));
+    }
+    return path;
+}
+
+static int64_t spent_ns(const struct path *path, enum cause cause)
+{
+    return path->ui.spent_ns[cause] + path->render.spent_ns[cause];
+}
+
+/* Every frame needs some work on each of the three, so only what goes beyond a normal share counts against it. */
+static int64_t excess_ns(const struct path *path, enum cause cause, int64_t budget_ns)
+{
+    return spent_ns(path, cause) - (cause_is_work(cause) || cause == CAUSE_GPU ? budget_ns / NORMAL_WORK_SHARE : 0);
+}
+
+static enum cause largest_cause(const struct path *path, int64_t budget_ns, enum cause except)
+{
+    enum cause largest = except == CAUSE_APP_WORK ? CAUSE_UNKNOWN : CAUSE_APP_WORK;
+
+    for (enum cause cause = CAUSE_UNKNOWN; cause < CAUSE_COUNT; cause++) {
+        if (cause != except && excess_ns(path, cause, budget_ns) > excess_ns(path, largest, budget_ns))
+            largest = cause;
+    }
+    return largest;
+}
+
+static void describe(struct explanation *explanation, const struct path *path, enum cause cause)
+{
+    const bool on_ui = path->ui.spent_ns[cause] >= path->render.spent_ns[cause];
+    const bool is_render_threads = cause == CAUSE_RENDER_THREAD || !on_ui;
+
+    explanation->cause = cause;
+    explanation->thread = cause == CAUSE_GPU  ? CAUSE_THREAD_NONE
+                          : is_render_threads ? CAUSE_THREAD_RENDER
+                                              : CAUSE_THREAD_UI;
+    explanation->evidence_ns = spent_ns(path, cause);
+    text_copy(explanation->culprit, sizeof explanation->culprit,
+              time_spent_culprit(on_ui ? &path->ui : &path->render, cause));
+}
+
+static void give_up(struct explanation *explanation, const char *advice)
+{
+    explanation->cause = CAUSE_UNKNOWN;
+    text_copy(explanation->culprit, sizeof explanation->culprit, advice);
+}
+
+/* The culprit so far is the slice in which the time went, if any. */
+static void advise(struct explanation *explanation, bool has_scheduler)
+{
+    char slice[CULPRIT_MAX];
+
+    memcpy(slice, explanation->culprit, sizeof slice);
+    text_format(explanation->culprit, CULPRIT_MAX, "record %s%s%s",
+                has_scheduler ? "more atrace categories" : "sched events (the deep profile)",
+                slice[0] ? " to see inside " : "", slice);
+}
+
+static void explain_by_threads(struct frame *frame, const struct frame_witnesses *witnesses)
+{
+    const struct path path = path_of(frame, witnesses);
+    const int64_t budget_ns = max_i64(0, known_difference(frame->deadline_ns, frame->expected_start_ns));
+    const int64_t overrun_ns = frame_overrun_ns(frame);
+    enum cause first = largest_cause(&path, budget_ns, CAUSE_NONE);
+
+    if (excess_ns(&path, first, budget_ns) < EVIDENCE_MIN_NS || (frame_was_dropped(frame) && overrun_ns <= 0)) {
+        give_up(&frame->cause, "its threads show nothing unusual; record SurfaceFlinger's slices too");
+        return;
+    }
+    /* Work that would have been on time at full speed is not the app's fault. */
+    if (cause_is_work(first) && overrun_ns > 0 && spent_ns(&path, CAUSE_CPU_CAPPED) >= overrun_ns)
+        first = CAUSE_CPU_CAPPED;
+    describe(&frame->cause, &path, first);
+    if (first == CAUSE_UNKNOWN)
+        advise(&frame->cause, !witnesses->ui || is_known(witnesses->ui->state_ns[THREAD_RUNNING]));
+    const enum cause second = largest_cause(&path, budget_ns, first);
+    const int64_t worth_naming_ns =
+        max_i64(SECOND_CAUSE_MIN_NS, excess_ns(&path, first, budget_ns) / SECOND_CAUSE_SHARE);
+    if (second != CAUSE_UNKNOWN && excess_ns(&path, second, budget_ns) >= worth_naming_ns)
+        describe(&frame->second_cause, &path, second);
+}
+
+static void explain_by_compositor(struct explanation *explanation, uint32_t jank_type,
+                                  const struct display_frame *display)
+{
+    const int64_t lateness_ns = display ? display->lateness_ns : UNKNOWN;
+
+    if (jank_type & JANK_SF_GPU)
+        explanation->cause = CAUSE_COMPOSITOR_GPU;
+    else if (jank_type & (JANK_SF_CPU | JANK_SF_SCHEDULING))
+        explanation->cause = CAUSE_COMPOSITOR_CPU;
+    else
+        explanation->cause = jank_type & JANK_DISPLAY_HAL ? CAUSE_DISPLAY : CAUSE_PREDICTION_ERROR;
+    if (explanation->cause == CAUSE_PREDICTION_ERROR && is_known(lateness_ns))
+        explanation->evidence_ns = llabs(lateness_ns);
+    else
+        explanation->evidence_ns = lateness_ns > 0 ? lateness_ns : UNKNOWN;
+}
+
+static const char *advice_for(const struct frame *frame, const struct frame_witnesses *witnesses)
+{
+    if (frame->kind == FRAME_DISPLAY)
+        return "the compositor skipped it; record SurfaceFlinger's slices";
+    if (source_kinds[frame->source].no_cause)
+        return source_kinds[frame->source].no_cause;
+    if (witnesses->threads_were_traced)
+        return "it has no doFrame or DrawFrame; record atrace gfx and view for this app";
+    return "record atrace gfx and view with sched (the deep profile)";
+}
+
+void explain_frame(struct frame *frame, const struct frame_witnesses *witnesses)
+{
+    const bool blames_compositor = frame->jank_type & JANK_MASK_COMPOSITOR;
+    const bool has_witness = witnesses->ui || (witnesses->group && is_known(witnesses->group->draw_end_ns));
+
+    if (blames_compositor && !(frame->jank_type & JANK_MASK_APP)) {
+        explain_by_compositor(&frame->cause, frame->jank_type, witnesses->display);
+        return;
+    }
+    if (has_witness)
+        explain_by_threads(frame, witnesses);
+    else
+        give_up(&frame->cause, advice_for(frame, witnesses));
+    if (blames_compositor && frame->second_cause.cause == CAUSE_NONE)
+        explain_by_compositor(&frame->second_cause, frame->jank_type, witnesses->display);
+}

@@ -1,0 +1,100 @@
+/* Where a thread's time went, by cause, and who or what took most of each; and the frame slices that carry this. */
+#pragma once
+#include "model/cause.h"
+#include "model/event.h"
+
+enum { ACCOUNT_SUSPECTS = 16, CULPRITS_KEPT = 3 };
+
+/* While the time passes. Only the largest suspects are kept; the sums by cause are exact. */
+struct time_account {
+    int64_t spent_ns[CAUSE_COUNT];
+    size_t suspect_count;
+    struct suspect {
+        uint64_t id;
+        int64_t spent_ns;
+        enum cause cause;
+    } suspects[ACCOUNT_SUSPECTS];
+    char names[ACCOUNT_SUSPECTS][CULPRIT_MAX];
+};
+
+/* Afterwards. Zeroed is empty. */
+struct time_spent {
+    int64_t spent_ns[CAUSE_COUNT];
+    struct culprit {
+        enum cause cause;
+        char name[CULPRIT_MAX];
+    } culprits[CULPRITS_KEPT];
+};
+
+void account_clear(struct time_account *account);
+
+/* Credits a suspect, without adding to the cause's sum. Returns room for its name if it is new, else NULL. */
+char *account_suspect(struct time_account *account, enum cause cause, uint64_t id, int64_t spent_ns);
+
+/* `spent_ns` is the account's own, or an earlier copy of it. */
+void time_spent_from_account(struct time_spent *spent, const struct time_account *account,
+                             const int64_t spent_ns[CAUSE_COUNT]);
+
+int64_t time_spent_total_ns(const struct time_spent *spent);
+
+/* Adds `from`, shrunk in proportion if it is more than `most_ns`. Returns how much that was. */
+int64_t time_spent_add(struct time_spent *into, const struct time_spent *from, int64_t most_ns);
+
+/* "" if none is known. */
+const char *time_spent_culprit(const struct time_spent *spent, enum cause cause);
+
+static inline bool cause_is_work(enum cause cause)
+{
+    return cause == CAUSE_APP_WORK || cause == CAUSE_RENDER_THREAD;
+}
+
+enum slice_role {
+    ROLE_NONE,
+    ROLE_VSYNC_REQUEST, /* The thread will run a doFrame. */
+    ROLE_DO_FRAME,
+    ROLE_NATIVE_FRAME, /* AChoreographer_vsyncCallback */
+    ROLE_DRAW_FRAME,
+    ROLE_RESYNC, /* Inside a doFrame: some releases then draw the frame under this token. */
+};
+
+enum { THREAD_NAME_MAX = 32, THREAD_STATES = THREAD_BLOCKED + 1 };
+
+/* A frame slice. Only the first block is set when it begins. */
+struct thread_frame {
+    enum slice_role role;
+    int32_t pid;
+    int32_t tid;
+    int64_t token; /* From its name; or UNKNOWN. */
+    int64_t group; /* What it shares with its DrawFrames: the token, else a negative number of ours, else UNKNOWN. */
+    bool is_bare;
+    bool serves_resynced; /* A DrawFrame whose doFrame, still open, began under another token. */
+    int64_t start_ns;
+
+    int64_t end_ns;
+    int64_t drawn_group;             /* A doFrame's `group`, unless it was drawn under the token that it resynced to. */
+    int64_t state_ns[THREAD_STATES]; /* By enum thread_state; UNKNOWN where the trace does not tell. */
+    struct time_spent lead_in;       /* What the thread had been busy with, since it last had nothing to do. */
+    struct time_spent own;           /* For a doFrame, only up to where the render thread took over. */
+};
+
+/* A finished slice (`state` is THREAD_UNKNOWN), or a stretch in one state, of a thread that draws. */
+struct thread_activity {
+    int32_t tid;
+    int64_t start_ns;
+    int64_t end_ns;
+    uint32_t depth;
+    enum thread_state state;
+    enum cause cause;
+    const char *name; /* Clean text, valid for the call. */
+};
+
+struct tracker_listener {
+    void (*frame_begun)(void *context, const struct thread_frame *frame);
+    void (*frame_ended)(void *context, const struct thread_frame *frame);
+    void *context;
+};
+
+struct activity_listener {
+    void (*take)(void *context, const struct thread_activity *activity);
+    void *context;
+};
