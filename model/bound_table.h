@@ -116,6 +116,7 @@ BOUND(PINS_MAX, 10000, AS_NUMBER, "Alerts, runs and records that can be pulled b
       LOSS_NONE)
 BOUND(HEAD_PROCESSES_MAX, 2048, AS_NUMBER, "Processes that each segment names again", LOSS_NAMES_NOT_REPEATED)
 BOUND(HEAD_THREADS_MAX, 8192, AS_NUMBER, "Threads that each segment names again", LOSS_NAMES_NOT_REPEATED)
+BOUND(PLAN_SEGMENTS_MAX, 100000, AS_NUMBER, "Segments in one pull", LOSS_NONE)
 BOUND(RECORD_DURATION_MAX_S, 3600, AS_SECONDS, "One `jankctl record`", LOSS_NONE)
 BOUND(SESSIONS_LISTED_MAX, 200, AS_NUMBER, "Lines of one rack in `jankctl sessions`; older ones can still be pulled",
       LOSS_NONE)

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "ctl/sessions/pull.h"
+#include "ctl/sessions/session_pull.h"
 #include "output/forms.h"
 #include "output/page/page.h"
 

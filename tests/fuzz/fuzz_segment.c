@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "capture/android/perfetto/trace_packet.h"
-#include "ctl/sessions/join.h"
 #include "recording/segment.h"
+#include "recording/session_cut.h"
 #include "recording/writer/trace_writer.h"
 
 enum { SIZE_AT = 12, CHECKSUM_AT = 32 };
@@ -49,12 +49,12 @@ static void pull(struct segment *segment)
                                 {segment->stream, segment->end_ns},
                                 segment->start_wall_ns,
                                 segment->end_wall_ns};
-    const struct plan plan = {.heading = {.stretch = all, .count = 1}, .segments = segment};
+    const struct session_parts parts = {.stretch = all, .segments = segment, .count = 1, .folder_fd = folder_fd};
     FILE *out = fopen("/dev/null", "we");
     struct joined joined;
     struct error err;
 
-    if (join(&plan, folder_fd, out, &joined, &err) == 0)
+    if (session_cut(&parts, out, &joined, &err) == 0)
         assert(joined.duration_ns <= segment->end_ns - segment->start_ns);
     fclose(out);
 }
@@ -67,7 +67,7 @@ static void read_as_segment(struct bytes content)
     if (folder_fd < 0 &&
         (!mkdtemp(folder) || (folder_fd = open(folder, O_PATH | O_CLOEXEC)) < 0 || atexit(remove_folder)))
         abort();
-    const int fd = plan_open_segment(folder_fd, &segment, O_RDWR | O_CREAT | O_TRUNC);
+    const int fd = session_open_part(folder_fd, &segment, O_RDWR | O_CREAT | O_TRUNC);
 
     write_mended(fd, content);
     if (segment_file_scan(fd, segment.id, &segment, device) == 0) {

@@ -1,20 +1,6 @@
 /* Pulls a raw session from its rack into a file, which is a Perfetto trace for every kind of phone. */
 #pragma once
-#include "ctl/client.h"
-
-/* Set `options`, and one of `alert`, `run`, `record`, `last_ns` and `from`. */
-struct session_wish {
-    const struct options *options; /* The broker, and the rack or phone. A range needs the phone. */
-    const char *alert;
-    const char *run;
-    const char *record;
-    int64_t last_ns;
-    const char *from; /* As wall_parse() takes it; `to` may be NULL for now. */
-    const char *to;
-
-    int64_t patience_ns; /* How long nothing may come; 0 for PULL_PATIENCE_NS. */
-    bool prints_json;    /* Describes the result on stdout. Else nothing goes there. */
-};
+#include "ctl/sessions/pull_plan.h"
 
 #define PULL_PATIENCE_NS (120 * NS_PER_S)
 
@@ -25,3 +11,6 @@ MUST_CHECK int session_pull(struct client *client, const struct session_wish *wi
 
 /* Whether `path` is fit to be pulled to. */
 MUST_CHECK int session_check_path(const char *path, struct error *err);
+
+/* "512 B", "3.2 MiB" */
+struct unit_text size_text(int64_t bytes);

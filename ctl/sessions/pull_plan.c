@@ -1,13 +1,49 @@
-#include "ctl/sessions/plan.h"
+#include "ctl/sessions/pull_plan.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "ctl/sessions/words.h"
+#include "base/clock.h"
+#include "base/text.h"
 #include "recording/segment.h"
+
+#define WALL_FORMAT "%Y-%m-%dT%H:%M:%S"
+
+struct unit_text wall_text(int64_t wall_ns)
+{
+    struct unit_text out = {"-"};
+    const time_t seconds = (time_t)(wall_ns / NS_PER_S);
+    struct tm parts;
+
+    if (is_valid_wall_time(wall_ns) && gmtime_r(&seconds, &parts))
+        strftime(out.text, sizeof out.text, WALL_FORMAT "Z", &parts);
+    return out;
+}
+
+int wall_parse(const char *text, int64_t *wall_ns, struct error *err)
+{
+    struct tm parts = {.tm_isdst = -1};
+    const char *rest = strptime(text, WALL_FORMAT, &parts);
+    int64_t seconds = -1;
+    int64_t ago_ns = 0;
+
+    if (rest && (!rest[0] || strcmp(rest, "Z") == 0))
+        seconds = rest[0] ? timegm(&parts) : mktime(&parts);
+    else if (text[0] == '@' && !bytes_to_integer(bytes_of_text(text + 1), &seconds))
+        seconds = -1;
+    if (seconds >= 0 && seconds <= WALL_MAX_NS / NS_PER_S)
+        *wall_ns = seconds * NS_PER_S;
+    else if (units_parse_duration(text, &ago_ns, err) == 0)
+        *wall_ns = max_i64(0, clock_wall_ns() - ago_ns);
+    else
+        return error_set(err, -EINVAL,
+                         "\"%s\" is no time; write 2026-03-01T09:30:00Z, @1772357400, or 5m for that long ago", text);
+    return 0;
+}
 
 struct asking {
     struct plan *plan;
@@ -191,12 +227,4 @@ int plan_save(const struct plan *plan, int folder_fd, struct error *err)
     fwrite(plan->segments, sizeof *plan->segments, plan->heading.count, out);
     fwrite(&checksum, sizeof checksum, 1, out);
     return ferror(out) | fclose(out) ? error_from_errno(err, "saving the plan of the pull") : 0;
-}
-
-int plan_open_segment(int folder_fd, const struct segment *segment, int flags)
-{
-    char name[STATUS_NAME_MAX];
-
-    text_format(name, sizeof name, "%" PRId64 ".segment", segment->id);
-    return openat(folder_fd, name, flags | O_CLOEXEC | O_NOFOLLOW, 0666);
 }

@@ -4,8 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "ctl/commands.h"
-#include "ctl/sessions/plan.h"
-#include "ctl/sessions/words.h"
+#include "ctl/sessions/session_pull.h"
 
 #define LOOK_AGAIN_NS (500 * NS_PER_MS)
 

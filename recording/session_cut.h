@@ -1,9 +1,25 @@
 /* Joins the segments of a pull into one Perfetto trace: cut to the stretch, with a head only where one is needed, and
  * with every block's checksum checked. */
 #pragma once
-#include "ctl/sessions/plan.h"
+#include <stdio.h>
+
+#include "recording/segment.h"
+
+#define SESSION_PART_SUFFIX ".segment"
 
 enum { MISSING_LISTED_MAX = 64 };
+
+/* The segments that reach into a stretch, in order, as files in a folder. A file may be short or absent. */
+struct session_parts {
+    struct stretch stretch;
+    struct bytes preface;
+    const struct segment *segments;
+    size_t count;
+    int folder_fd;
+};
+
+/* The file in such a folder for a segment's bytes. */
+int session_open_part(int folder_fd, const struct segment *segment, int flags);
 
 struct joined {
     int64_t bytes;
@@ -21,4 +37,4 @@ struct joined {
     } missing[MISSING_LISTED_MAX];
 };
 
-MUST_CHECK int join(const struct plan *plan, int folder_fd, FILE *out, struct joined *joined, struct error *err);
+MUST_CHECK int session_cut(const struct session_parts *parts, FILE *out, struct joined *joined, struct error *err);

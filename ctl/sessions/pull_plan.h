@@ -1,12 +1,32 @@
 /* What a pull is to fetch. It is saved beside the output, so that the same command resumes the same pull. */
 #pragma once
+#include "base/units.h"
 #include "ctl/client.h"
-#include "ctl/sessions/pull.h"
-#include "recording/segment.h"
+#include "recording/session_cut.h"
+
+/* "2026-03-01T09:30:00Z", which `jankctl pull --from` takes. */
+struct unit_text wall_text(int64_t wall_ns);
+
+/* That form, or without the Z in local time; "@" and seconds since 1970; or a duration, for that long ago. */
+MUST_CHECK int wall_parse(const char *text, int64_t *wall_ns, struct error *err);
 
 #define PLAN_FILE "plan"
 
-enum { PLAN_SEGMENTS_MAX = 100000, PLAN_REQUEST_MAX = 512 };
+enum { PLAN_REQUEST_MAX = 512 };
+
+/* Set `options`, and one of `alert`, `run`, `record`, `last_ns` and `from`. */
+struct session_wish {
+    const struct options *options; /* The broker, and the rack or phone. A range needs the phone. */
+    const char *alert;
+    const char *run;
+    const char *record;
+    int64_t last_ns;
+    const char *from; /* As wall_parse() takes it; `to` may be NULL for now. */
+    const char *to;
+
+    int64_t patience_ns; /* How long nothing may come; 0 for PULL_PATIENCE_NS. */
+    bool prints_json;    /* Describes the result on stdout. Else nothing goes there. */
+};
 
 /* Zeroed is empty. */
 struct plan {
@@ -33,6 +53,3 @@ MUST_CHECK int plan_ask(struct plan *plan, struct client *client, const struct s
 /* False if the folder holds no plan for this wish. */
 bool plan_load(struct plan *plan, int folder_fd, const struct session_wish *wish);
 MUST_CHECK int plan_save(const struct plan *plan, int folder_fd, struct error *err);
-
-/* The file in that folder for a segment's bytes. */
-int plan_open_segment(int folder_fd, const struct segment *segment, int flags);

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "ctl/client.h"
 #include "ctl/commands.h"
-#include "ctl/sessions/words.h"
+#include "ctl/sessions/session_pull.h"
 #include "output/terminal.h"
 
 struct line {
