@@ -62,7 +62,7 @@ static int read_header(const uint8_t header[BLOCK_HEADER_SIZE], struct block *bl
         return -EBADMSG;
     if (header[VERSION_AT] > SEGMENT_VERSION)
         return -ENOTSUP;
-    *block = (struct block){(enum block_kind)header[KIND_AT], (uint32_t)get(header + SIZE_AT, 4),
+    *block = (struct block){(enum block_role)header[KIND_AT], (uint32_t)get(header + SIZE_AT, 4),
                             get_time(header + TIME_AT, TIME_MAX_NS), get_time(header + WALL_AT, WALL_MAX_NS)};
     return block->kind >= BLOCK_LABEL && block->kind <= BLOCK_TICK && block->size <= BLOCK_SIZE_MAX ? 0 : -EBADMSG;
 }

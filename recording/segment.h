@@ -13,7 +13,7 @@ enum { SEGMENT_VERSION = 1, BLOCK_HEADER_SIZE = 40 };
 enum { PREFACE_MAX = 20 * 1024 };
 
 /* The numbers are part of the format. */
-enum block_kind {
+enum block_role {
     BLOCK_LABEL = 1, /* The first of a file. It is a skippable frame too, and says whose segment this is. */
     BLOCK_HEAD,      /* What earlier segments said and still holds. Needless right after the segment before. */
     BLOCK_IN_FORCE,  /* Names, clocks and facts, which later blocks need. */
@@ -22,7 +22,7 @@ enum block_kind {
 };
 
 struct block {
-    enum block_kind kind;
+    enum block_role kind;
     uint32_t size;
     int64_t time_ns; /* The latest tick, its own included, on the phone's clock and the host's. UNKNOWN before one. */
     int64_t wall_ns;

@@ -23,13 +23,13 @@ struct recorder {
     int64_t segment_start_ns;
     size_t segment_bytes;
     size_t plain_bytes;   /* Of the open block; 0 if there is none. */
-    enum block_kind kind; /* Likewise. */
+    enum block_role kind; /* Likewise. */
     int64_t tick_ns;
     int64_t tick_wall_ns;
     struct recorder_piece piece;
 };
 
-static void hand_over(struct recorder *recorder, enum block_kind ending)
+static void hand_over(struct recorder *recorder, enum block_role ending)
 {
     struct block *block = &recorder->piece.block;
 
@@ -63,7 +63,7 @@ static void compress(struct recorder *recorder, struct bytes plain, ZSTD_EndDire
     }
 }
 
-static void end_block(struct recorder *recorder, enum block_kind kind)
+static void end_block(struct recorder *recorder, enum block_role kind)
 {
     if (recorder->plain_bytes == 0)
         return;
@@ -76,7 +76,7 @@ static void end_block(struct recorder *recorder, enum block_kind kind)
 static void take_packets(void *context, struct bytes packets, bool stays_in_force)
 {
     struct recorder *recorder = context;
-    const enum block_kind kind = recorder->is_in_head ? BLOCK_HEAD : stays_in_force ? BLOCK_IN_FORCE : BLOCK_DATA;
+    const enum block_role kind = recorder->is_in_head ? BLOCK_HEAD : stays_in_force ? BLOCK_IN_FORCE : BLOCK_DATA;
 
     if (!recorder->is_on)
         return;

@@ -1,7 +1,7 @@
 /* Systrace text in any container. Where the text is cut into pieces must not change the events. */
 #include <assert.h>
 
-#include "capture/android/systrace/stream.h"
+#include "capture/android/systrace/systrace_file.h"
 #include "checked_sink.h"
 
 static void add_to_digest(void *context, const struct event *event)

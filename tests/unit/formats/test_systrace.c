@@ -1,6 +1,6 @@
 #include "unit/formats/transcript.h"
 
-#include "capture/android/systrace/stream.h"
+#include "capture/android/systrace/systrace_file.h"
 
 #define BEGIN "app-7 [001] 1.000001: tracing_mark_write: B|7|draw"
 #define END "app-7 [001] 1.000002: tracing_mark_write: E"

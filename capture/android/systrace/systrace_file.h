@@ -1,6 +1,7 @@
-/* Systrace text in any of its containers, fed in any pieces. */
+/* Systrace text in any of its containers, from a file or fed in any pieces: plain, atrace's output, HTML and JSON. */
 #pragma once
 #include "capture/android/systrace/trace_text.h"
+#include "capture/input.h"
 
 enum systrace_container { CONTAINER_NONE, CONTAINER_PLAIN, CONTAINER_HTML, CONTAINER_JSON };
 
@@ -17,3 +18,5 @@ void systrace_feed(struct systrace *systrace, struct bytes chunk);
 
 /* False if the stream held no trace. */
 bool systrace_finish(struct systrace *systrace);
+
+extern const struct file_format systrace_format;
