@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "agent/supervisor/run_requests.h"
 #include "agent/supervisor/self_check.h"
 #include "agent/supervisor/state_dir.h"
 #include "base/log.h"
@@ -129,6 +130,34 @@ static void listen_for_doctor(struct rack_services *services)
         close(fd);
 }
 
+static void count_recording_loss(void *outbox, enum loss loss, uint64_t count)
+{
+    outbox_count_loss(outbox, loss, count);
+}
+
+static struct phone_recording *recording_at(void *context, size_t index)
+{
+    const struct roster *roster = context;
+
+    return index < roster->count ? roster->entries[index].phone->stream.recording : NULL;
+}
+
+static int open_recordings(struct rack_services *services, struct error *err)
+{
+    struct rack *rack = services->rack;
+    struct recording_settings settings;
+
+    config_resolve(rack->config, &recording_keys, (struct config_subject){0}, &settings);
+    const int result =
+        segment_store_open(rack->config->agent.state_dir, &settings,
+                           (struct segment_store_counter){count_recording_loss, rack->outbox}, &rack->segments, err);
+    if (result < 0)
+        return result;
+    services->recordings = (struct recording_service){rack->segments, recording_at, services->roster};
+    recording_service_open(&services->recordings, rack->requests);
+    return 0;
+}
+
 int rack_services_open(struct rack_services *services, struct rack *rack, struct roster *roster, struct uplink *uplink,
                        const char *config_path, struct error *err)
 {
@@ -148,7 +177,10 @@ int rack_services_open(struct rack_services *services, struct rack *rack, struct
     uplink_listen(uplink, (struct uplink_listener){take_message, measure, services});
     requests_serve(rack->requests, rows, ARRAY_LENGTH(rows), services);
     listen_for_doctor(services);
-    return reconfigurer_open(&services->reconfigurer, rack, roster, uplink, config_path, err);
+    int result = reconfigurer_open(&services->reconfigurer, rack, roster, uplink, config_path, err);
+    if (result == 0)
+        result = open_recordings(services, err);
+    return result < 0 ? result : run_requests_open(rack, roster, err);
 }
 
 void rack_services_close(struct rack_services *services)
@@ -157,32 +189,4 @@ void rack_services_close(struct rack_services *services)
     reconfigurer_close(&services->reconfigurer);
     if (services->rack)
         requests_free(services->rack->requests);
-}
-
-static void count_recording_loss(void *outbox, enum loss loss, uint64_t count)
-{
-    outbox_count_loss(outbox, loss, count);
-}
-
-static struct phone_recording *recording_at(void *context, size_t index)
-{
-    const struct roster *roster = context;
-
-    return index < roster->count ? roster->entries[index].phone->stream.recording : NULL;
-}
-
-int rack_services_open_recordings(struct recording_service *service, struct rack *rack, struct roster *roster,
-                                  struct error *err)
-{
-    struct recording_settings settings;
-
-    config_resolve(rack->config, &recording_keys, (struct config_subject){0}, &settings);
-    const int result =
-        segment_store_open(rack->config->agent.state_dir, &settings,
-                           (struct segment_store_counter){count_recording_loss, rack->outbox}, &rack->segments, err);
-    if (result < 0)
-        return result;
-    *service = (struct recording_service){rack->segments, recording_at, roster};
-    recording_service_open(service, rack->requests);
-    return 0;
 }

@@ -10,15 +10,12 @@ struct rack_services {
     struct roster *roster;
     struct uplink *uplink;
     struct reconfigurer reconfigurer;
+    struct recording_service recordings;
     sd_event_source *doctor_source;
 };
 
-/* Makes `rack->requests`, and puts remote config in force on top of the file at `config_path`. `services` must not move
- * afterwards. */
+/* Makes the rack's `requests`, `segments` and `runs`, and puts remote config in force on top of the file at
+ * `config_path`. `services` must not move afterwards. */
 MUST_CHECK int rack_services_open(struct rack_services *services, struct rack *rack, struct roster *roster,
                                   struct uplink *uplink, const char *config_path, struct error *err);
 void rack_services_close(struct rack_services *services);
-
-/* Makes `rack->segments`, which must outlive the roster's phones. `service` must not move afterwards. */
-MUST_CHECK int rack_services_open_recordings(struct recording_service *service, struct rack *rack,
-                                             struct roster *roster, struct error *err);

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "agent/supervisor/rack_services.h"
-#include "agent/supervisor/run_requests.h"
 #include "agent/supervisor/state_dir.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -36,7 +35,6 @@ struct supervisor {
     struct uplink *uplink;
     struct roster roster;
     struct rack_services services;
-    struct recording_service recordings;
     struct status_line status_line;
     int lock_fd;
     bool uplink_is_ready;
@@ -199,14 +197,8 @@ static int start(struct supervisor *supervisor, const char *config_path, struct 
     if (result < 0)
         return error_set(err, result, "watching the broker connection: %s", strerror(-result));
     rack->clock_synchronised = clock_is_synchronised();
-    if ((result = rack_services_open(&supervisor->services, rack, &supervisor->roster, supervisor->uplink, config_path,
-                                     err)) < 0)
-        return result;
-    if ((result = rack_services_open_recordings(&supervisor->recordings, rack, &supervisor->roster, err)) < 0)
-        return result;
-    if ((result = run_requests_open(rack, &supervisor->roster, err)) < 0)
-        return result;
-    return roster_open(&supervisor->roster, rack, err);
+    result = rack_services_open(&supervisor->services, rack, &supervisor->roster, supervisor->uplink, config_path, err);
+    return result < 0 ? result : roster_open(&supervisor->roster, rack, err);
 }
 
 static void end_runs(struct rack *rack)

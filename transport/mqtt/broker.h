@@ -1,5 +1,6 @@
 /* The [broker] section, which jankd and jankctl share: where the broker is, and how to prove who is who. */
 #pragma once
+#include "base/bytes.h"
 #include "base/error.h"
 #include "base/setting.h"
 
@@ -53,3 +54,18 @@ MUST_CHECK int broker_access_find_credentials(struct broker_access *access, stru
 
 /* The file's one line, without its ending. */
 MUST_CHECK int broker_password_read(const char *path, char password[BROKER_PASSWORD_MAX], struct error *err);
+
+enum { MQTT_FILTERS_MAX = 8 };
+
+/* What one client says when it connects. */
+struct mqtt_settings {
+    const char *url;
+    const struct broker_access *access; /* NULL for none. */
+    const char *client_id;
+    const char *will_topic; /* NULL for no will. It is retained. */
+    struct bytes will;
+    const char *filters[MQTT_FILTERS_MAX]; /* Subscribed to in this order on each connect; the rest are NULL. */
+    bool keeps_retain_flag;                /* `retained` is also set on a live message that was published so. */
+    size_t packet_max;                     /* The broker keeps larger messages from us. */
+    size_t queue_max;                      /* Bytes of messages that may wait for mqtt_next(). */
+};

@@ -6,21 +6,8 @@
 #include "transport/mqtt/broker.h"
 
 enum {
-    MQTT_FILTERS_MAX = 8,
     MQTT_REASON_TOO_LARGE = 0x95,
     MQTT_REASON_BAD_PAYLOAD = 0x99,
-};
-
-struct mqtt_settings {
-    const char *url;
-    const struct broker_access *access; /* NULL for none. */
-    const char *client_id;
-    const char *will_topic; /* NULL for no will. It is retained. */
-    struct bytes will;
-    const char *filters[MQTT_FILTERS_MAX]; /* Subscribed to in this order on each connect; the rest are NULL. */
-    bool keeps_retain_flag;                /* `retained` is also set on a live message that was published so. */
-    size_t packet_max;                     /* The broker keeps larger messages from us. */
-    size_t queue_max;                      /* Bytes of messages that may wait for mqtt_next(). */
 };
 
 enum mqtt_event_type {

@@ -1,6 +1,6 @@
 /* The Paho client and its threads. Every callback becomes a notice in a queue that one descriptor announces. */
 #pragma once
-#include "transport/mqtt/mqtt.h"
+#include "transport/mqtt/broker.h"
 
 enum notice_type {
     NOTICE_CONNECTED,
