@@ -228,6 +228,7 @@ struct framestats {
     struct framestats_layout layout;
     struct framestats_block block;
     struct framestats_window *rows_of; /* Whose block is being taken. */
+    uint64_t without_end;              /* Among its rows. */
     struct unreadable_lines unreadable;
     struct lines lines;
 };
@@ -347,7 +348,7 @@ static void take_new_row(struct framestats *framestats, const struct framestats_
         note_animation(framestats->rows_of, row);
     framestats->rows_of->is_broken |= has_predecessor;
     framestats->rows_of->was_laid_out |= (row->flags & ROW_LAYOUT_CHANGED) != 0;
-    event_emit_loss(framestats->sink, LOSS_FRAMES_WITHOUT_END, row->flags == 0, NULL);
+    framestats->without_end += row->flags == 0;
     event_emit_loss(framestats->sink, LOSS_ROWS_WITH_UNKNOWN_FLAGS, (row->flags & ~(int64_t)KNOWN_FLAGS) != 0, NULL);
 }
 
@@ -478,7 +479,9 @@ static void take_block(struct framestats *framestats)
         window = table_add_evicting(framestats->windows, key, &forgotten);
     event_emit_loss(framestats->sink, LOSS_WINDOWS_FORGOTTEN, forgotten, NULL);
     framestats->rows_of = window;
+    framestats->without_end = 0;
     take_new_rows(framestats);
+    event_emit_loss(framestats->sink, LOSS_FRAMES_WITHOUT_END, framestats->without_end, NULL);
     note_outcome(framestats, POLL_ROWS);
     block->count = 0;
 }
