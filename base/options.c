@@ -67,6 +67,7 @@ static int take_quantity(const struct option_row *row, const char *value, struct
 
 static int take_value(const struct parser *parser, const struct option_row *row, const char *value, struct error *err)
 {
+    assert(!row->choice || row->value);
     if (row->check && row->check(value, err) < 0)
         return -EINVAL;
     if (row->take)

@@ -318,12 +318,13 @@ static int unpack_zstd(struct unpacking *job, struct error *err)
  * otherwise hold megabytes of them all its life. */
 
 #define LIBARCHIVE "libarchive.so.13"
+// clang-format off
 #define LIBARCHIVE_CALLS(X)                                                                                            \
-    X(read_new)                                                                                                        \
-    X(read_free)                                                                                                       \
-    X(read_support_format_zip) X(read_support_format_tar) X(read_support_format_raw) X(read_support_filter_xz)         \
-        X(read_support_filter_bzip2) X(read_set_seek_callback) X(read_open) X(read_next_header) X(read_data_block)     \
-            X(error_string) X(entry_pathname) X(entry_filetype) X(entry_is_encrypted)
+    X(read_new) X(read_free) X(read_set_seek_callback) X(read_open) X(read_next_header) X(read_data_block)             \
+    X(read_support_format_zip) X(read_support_format_tar) X(read_support_format_raw)                                   \
+    X(read_support_filter_xz) X(read_support_filter_bzip2)                                                             \
+    X(error_string) X(entry_pathname) X(entry_filetype) X(entry_is_encrypted)
+// clang-format on
 #define DECLARE_CALL(name) __typeof__(archive_##name) *(name);
 #define FIND_CALL(name) is_loaded = is_loaded && (libarchive.name = dlsym(library, "archive_" #name));
 
