@@ -3,6 +3,9 @@
  */
 
 BOUND_GROUP("Reading files")
+BOUND(TEXT_LINE_BYTES_MAX, 16 * KIB, AS_BYTES, "A line of a text capture; the rest of it is ignored", LOSS_NONE)
+BOUND(CONFIG_FILE_BYTES_MAX, MIB, AS_BYTES, "A config file", LOSS_NONE)
+BOUND(RESULT_VALUES_MAX, 256 * 1024, AS_NUMBER, "JSON values in a result that is read", LOSS_NONE)
 BOUND(CONTAINERS_MAX, 4, AS_NUMBER, "Layers of compression and archives around a capture", LOSS_NONE)
 BOUND(PACKED_FILES_MAX, 64, AS_NUMBER, "Files in a zip or tar archive", LOSS_NONE)
 BOUND(EXPANSION_FREE_BYTES, 64 * MIB, AS_BYTES, "What any file may unpack to", LOSS_NONE)

@@ -6,10 +6,18 @@
 #include "base/csv.h"
 #include "base/encoding.h"
 #include "base/error.h"
+#include "base/ini.h"
 #include "base/json.h"
+#include "base/lines.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/bounds.h"
 #include "model/losses.h"
+
+/* base/ cannot use the table of bounds, so these rows repeat its constants. */
+_Static_assert((int)TEXT_LINE_BYTES_MAX == LINE_SIZE_MAX && (int)CONFIG_FILE_BYTES_MAX == INI_FILE_MAX &&
+                   (int)RESULT_VALUES_MAX == JSON_VALUES_MAX,
+               "the manual's bounds are the real ones");
 
 static void cleaning_disarms_escapes_and_cuts_between_characters(void **state)
 {
