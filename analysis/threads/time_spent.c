@@ -85,7 +85,7 @@ void time_spent_from_account(struct time_spent *spent, const struct time_account
     }
 }
 
-int64_t time_spent_total_ns(const struct time_spent *spent)
+static int64_t sum_ns(const struct time_spent *spent)
 {
     int64_t total_ns = 0;
 
@@ -96,7 +96,7 @@ int64_t time_spent_total_ns(const struct time_spent *spent)
 
 int64_t time_spent_add(struct time_spent *into, const struct time_spent *from, int64_t most_ns)
 {
-    const int64_t total_ns = time_spent_total_ns(from);
+    const int64_t total_ns = sum_ns(from);
     const int64_t added_ns = max_i64(0, min_i64(total_ns, min_i64(most_ns, TIME_MAX_NS)));
     int64_t shares_ns[CAUSE_COUNT];
 

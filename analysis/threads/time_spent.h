@@ -35,8 +35,6 @@ char *account_suspect(struct time_account *account, enum cause cause, uint64_t i
 void time_spent_from_account(struct time_spent *spent, const struct time_account *account,
                              const int64_t spent_ns[CAUSE_COUNT]);
 
-int64_t time_spent_total_ns(const struct time_spent *spent);
-
 /* Adds `from`, shrunk in proportion if it is more than `most_ns`. Returns how much that was. */
 int64_t time_spent_add(struct time_spent *into, const struct time_spent *from, int64_t most_ns);
 

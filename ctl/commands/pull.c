@@ -8,20 +8,20 @@
 
 #define LOOK_AGAIN_NS (500 * NS_PER_MS)
 
-static int check_wish(const struct session_wish *wish, const char *path, struct error *err)
+static int check_order(const struct pull_order *order, const char *path, struct error *err)
 {
-    const bool is_range = wish->last_ns > 0 || wish->from;
+    const bool is_range = order->last_ns > 0 || order->from;
     int64_t from_ns = 0;
     int64_t to_ns = WALL_MAX_NS;
 
-    if (!!wish->alert + !!wish->run + !!wish->record + (wish->last_ns > 0) + !!wish->from != 1)
+    if (!!order->alert + !!order->run + !!order->record + (order->last_ns > 0) + !!order->from != 1)
         return error_set(err, -EINVAL, "name one of --alert, --run, --record, --last and --from");
-    if (wish->to && !wish->from)
+    if (order->to && !order->from)
         return error_set(err, -EINVAL, "--to goes with --from");
-    if (is_range && !wish->options->device)
+    if (is_range && !order->options->device)
         return error_set(err, -EINVAL, "a range needs --device");
-    if ((wish->from && wall_parse(wish->from, &from_ns, err) < 0) ||
-        (wish->to && wall_parse(wish->to, &to_ns, err) < 0))
+    if ((order->from && wall_parse(order->from, &from_ns, err) < 0) ||
+        (order->to && wall_parse(order->to, &to_ns, err) < 0))
         return -EINVAL;
     if (to_ns <= from_ns)
         return error_set(err, -EINVAL, "--to is not after --from");
@@ -31,7 +31,7 @@ static int check_wish(const struct session_wish *wish, const char *path, struct 
 int command_pull(int argc, char **argv)
 {
     struct options options;
-    struct session_wish wish = {.options = &options};
+    struct pull_order order = {.options = &options};
     const char *path = NULL;
     struct error err;
     struct client *client = NULL;
@@ -41,27 +41,27 @@ int command_pull(int argc, char **argv)
         .about = "Fetches a raw session as a Perfetto trace, for jankd analyze or the Perfetto UI. If it is cut off, "
                  "the same command resumes it. WHEN is 2026-03-01T09:30:00Z (local without the Z), @SECONDS, or 5m for "
                  "that long ago.",
-        .options = OPTIONS({"alert", "ID", "the stretch around this alert", .text = &wish.alert},
-                           {"run", "ID", "this run", .text = &wish.run},
-                           {"record", "ID", "what jankctl record made", .text = &wish.record},
-                           {"last", "TIME", "the phone's latest stretch of this length", .duration_ns = &wish.last_ns},
-                           {"from", "WHEN", "the start of a range", .text = &wish.from},
-                           {"to", "WHEN", "its end; else now", .text = &wish.to}, DEVICE_OPTION(&options, "the phone"),
+        .options = OPTIONS({"alert", "ID", "the stretch around this alert", .text = &order.alert},
+                           {"run", "ID", "this run", .text = &order.run},
+                           {"record", "ID", "what jankctl record made", .text = &order.record},
+                           {"last", "TIME", "the phone's latest stretch of this length", .duration_ns = &order.last_ns},
+                           {"from", "WHEN", "the start of a range", .text = &order.from},
+                           {"to", "WHEN", "its end; else now", .text = &order.to}, DEVICE_OPTION(&options, "the phone"),
                            RACK_OPTION(&options, "the rack to ask; else it is looked for"),
                            {"out", "FILE", "where it goes", .text = &path, .letter = 'o'},
                            {"wait", "TIME", "give up once nothing has come for this long",
-                            .duration_ns = &wish.patience_ns, .fallback = "2m"}),
+                            .duration_ns = &order.patience_ns, .fallback = "2m"}),
     };
     const int status = command_line_read(argc, argv, &syntax, &options);
 
     if (status != OPTIONS_PARSED)
         return status;
-    if (check_wish(&wish, path, &err) < 0)
+    if (check_order(&order, path, &err) < 0)
         return options_mistake("%s", err.message);
-    wish.prints_json = options.json;
+    order.prints_json = options.json;
     int result = client_new(&options, 0, &client, &err);
     if (result == 0)
-        result = session_pull(client, &wish, path, &err);
+        result = session_pull(client, &order, path, &err);
     client_close(client);
     return command_finish(result, &err);
 }
@@ -81,7 +81,7 @@ static int start_recording(struct client *client, int64_t duration_ns, char id[S
 }
 
 /* It ends on the phone's clock, which stands still while the phone is stalled. */
-static int await_end(struct client *client, const struct session_wish *wish, int64_t duration_ns, struct error *err)
+static int await_end(struct client *client, const struct pull_order *order, int64_t duration_ns, struct error *err)
 {
     const int64_t deadline_ns = clock_mono_ns() + duration_ns + PULL_PATIENCE_NS;
     struct plan plan = {0};
@@ -89,7 +89,7 @@ static int await_end(struct client *client, const struct session_wish *wish, int
 
     do {
         client_idle(client, clock_mono_ns() + LOOK_AGAIN_NS);
-        result = plan_ask(&plan, client, wish, err);
+        result = plan_ask(&plan, client, order, err);
     } while ((result == -ETIMEDOUT || (result == 0 && plan.heading.is_open)) && clock_mono_ns() < deadline_ns);
     plan_done(&plan);
     return result;
@@ -115,7 +115,7 @@ static int record(struct options *options, int64_t duration_ns, const char *path
 {
     struct client *client = NULL;
     char id[STATUS_NAME_MAX];
-    const struct session_wish wish = {.options = options, .record = id, .prints_json = options->json};
+    const struct pull_order order = {.options = options, .record = id, .prints_json = options->json};
     int result = path ? session_check_path(path, err) : 0;
 
     if (result == 0 && (result = client_open(options, &client, err)) == 0 &&
@@ -124,8 +124,8 @@ static int record(struct options *options, int64_t duration_ns, const char *path
         print_id(options, id);
         fflush(stdout);
         log_info("recording %s for %s", options->device, units_duration(duration_ns).text);
-        if (path && (result = await_end(client, &wish, duration_ns, err)) == 0)
-            result = session_pull(client, &wish, path, err);
+        if (path && (result = await_end(client, &order, duration_ns, err)) == 0)
+            result = session_pull(client, &order, path, err);
     }
     client_close(client);
     return result;

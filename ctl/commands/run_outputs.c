@@ -107,9 +107,9 @@ bool outputs_write(const struct run_options *wish, const struct run_result *resu
 void outputs_pull_session(struct client *client, const struct run_options *wish, const struct run_result *result)
 {
     struct options options = wish->options;
-    const struct session_wish session = {.options = &options,
-                                         .run = result->label.id,
-                                         .patience_ns = wish->is_best_effort ? BEST_EFFORT_PATIENCE_NS : 0};
+    const struct pull_order session = {.options = &options,
+                                       .run = result->label.id,
+                                       .patience_ns = wish->is_best_effort ? BEST_EFFORT_PATIENCE_NS : 0};
     struct error err;
 
     options.rack = result->rack;

@@ -47,7 +47,7 @@ int wall_parse(const char *text, int64_t *wall_ns, struct error *err)
 
 struct asking {
     struct plan *plan;
-    const struct session_wish *wish;
+    const struct pull_order *order;
 };
 
 void plan_done(struct plan *plan)
@@ -61,27 +61,33 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
-static void describe(const struct session_wish *wish, char request[PLAN_REQUEST_MAX])
+static void describe(const struct pull_order *order, char request[PLAN_REQUEST_MAX])
 {
-    text_format(request, PLAN_REQUEST_MAX, "%s/%s/%s/%s/%s/%" PRId64 "/%s/%s", or_empty(wish->options->rack),
-                or_empty(wish->options->device), or_empty(wish->alert), or_empty(wish->run), or_empty(wish->record),
-                wish->last_ns, or_empty(wish->from), or_empty(wish->to));
+    text_format(request, PLAN_REQUEST_MAX, "%s/%s/%s/%s/%s/%" PRId64 "/%s/%s", or_empty(order->options->rack),
+                or_empty(order->options->device), or_empty(order->alert), or_empty(order->run), or_empty(order->record),
+                order->last_ns, or_empty(order->from), or_empty(order->to));
 }
 
-static int put_wish(Jankd__V1__SessionQuery *query, const struct session_wish *wish, struct error *err)
+/* NULL for a range of time. */
+static const char *pin_of(const struct pull_order *order)
+{
+    return order->alert ? order->alert : order->run ? order->run : order->record;
+}
+
+static int put_order(Jankd__V1__SessionQuery *query, const struct pull_order *order, struct error *err)
 {
     int64_t from_ns = UNKNOWN;
     int64_t to_ns = UNKNOWN;
 
-    if ((wish->from && wall_parse(wish->from, &from_ns, err) < 0) ||
-        (wish->to && wall_parse(wish->to, &to_ns, err) < 0))
+    if ((order->from && wall_parse(order->from, &from_ns, err) < 0) ||
+        (order->to && wall_parse(order->to, &to_ns, err) < 0))
         return -EINVAL;
-    query->pin = (char *)(wish->alert ? wish->alert : wish->run ? wish->run : wish->record);
+    query->pin = (char *)pin_of(order);
     PUT_IF(query, kind, query->pin != NULL,
-           wish->alert ? JANKD__V1__PIN_KIND__PIN_ALERT
-           : wish->run ? JANKD__V1__PIN_KIND__PIN_RUN
-                       : JANKD__V1__PIN_KIND__PIN_RECORD);
-    PUT_IF(query, last_ms, wish->last_ns > 0, wish->last_ns / NS_PER_MS);
+           order->alert ? JANKD__V1__PIN_KIND__PIN_ALERT
+           : order->run ? JANKD__V1__PIN_KIND__PIN_RUN
+                        : JANKD__V1__PIN_KIND__PIN_RECORD);
+    PUT_IF(query, last_ms, order->last_ns > 0, order->last_ns / NS_PER_MS);
     PUT_MS(query, from_ms, from_ns);
     PUT_MS(query, to_ms, to_ns);
     return 0;
@@ -135,7 +141,7 @@ static int ask_rack(struct client *client, int64_t wait_ns, void *context, struc
     Jankd__V1__Query query = JANKD__V1__QUERY__INIT;
     Jankd__V1__SessionQuery wanted = JANKD__V1__SESSION_QUERY__INIT;
     const Jankd__V1__Reply *reply = NULL;
-    int result = put_wish(&wanted, asking->wish, err);
+    int result = put_order(&wanted, asking->order, err);
 
     query.session = &wanted;
     if (result < 0 || (result = client_query(client, &query, wait_ns, &reply, err)) < 0 || !reply->session)
@@ -144,7 +150,7 @@ static int ask_rack(struct client *client, int64_t wait_ns, void *context, struc
     plan_done(asking->plan);
     text_copy(heading->version, sizeof heading->version, JANKD_VERSION);
     text_copy(heading->rack, sizeof heading->rack, client_rack(client));
-    describe(asking->wish, heading->request);
+    describe(asking->order, heading->request);
     GET_TEXT(heading->device, session, device);
     GET_TEXT(heading->problem, session, problem);
     heading->is_open = session->open;
@@ -159,29 +165,27 @@ static int ask_rack(struct client *client, int64_t wait_ns, void *context, struc
     return result < 0 ? result : 1;
 }
 
-int plan_ask(struct plan *plan, struct client *client, const struct session_wish *wish, struct error *err)
+int plan_ask(struct plan *plan, struct client *client, const struct pull_order *order, struct error *err)
 {
     const bool has_rack = client_rack(client)[0];
-    const int found = client_ask_racks(client, ask_rack, &(struct asking){plan, wish}, err);
+    const int found = client_ask_racks(client, ask_rack, &(struct asking){plan, order}, err);
 
     if (found != 0)
         return found < 0 ? found : 0;
     return error_set(err, -ENOENT, "%s%s has %s recording of %s %s; see jankctl sessions",
                      has_rack ? "rack " : "no rack that is online", has_rack ? client_rack(client) : "",
                      has_rack ? "no" : "a",
-                     wish->alert ? "alert"
-                     : wish->run ? "run"
-                                 : "id",
-                     or_empty(wish->alert ? wish->alert
-                              : wish->run ? wish->run
-                                          : wish->record));
+                     order->alert ? "alert"
+                     : order->run ? "run"
+                                  : "id",
+                     or_empty(pin_of(order)));
 }
 
-static bool is_saved_for(const struct plan_heading *heading, const struct session_wish *wish)
+static bool is_saved_for(const struct plan_heading *heading, const struct pull_order *order)
 {
     char request[PLAN_REQUEST_MAX];
 
-    describe(wish, request);
+    describe(order, request);
     return strncmp(heading->version, JANKD_VERSION, sizeof heading->version) == 0 &&
            strncmp(heading->request, request, sizeof request) == 0 && heading->count <= PLAN_SEGMENTS_MAX &&
            heading->preface_size <= sizeof heading->preface;
@@ -198,14 +202,14 @@ static bool read_all(int fd, void *out, size_t size)
     return read(fd, out, size) == (ssize_t)size;
 }
 
-bool plan_load(struct plan *plan, int folder_fd, const struct session_wish *wish)
+bool plan_load(struct plan *plan, int folder_fd, const struct pull_order *order)
 {
     const int fd = openat(folder_fd, PLAN_FILE, O_RDONLY | O_CLOEXEC);
     uint64_t checksum = 0;
 
     if (fd < 0)
         return false;
-    const bool is_loaded = read_all(fd, &plan->heading, sizeof plan->heading) && is_saved_for(&plan->heading, wish) &&
+    const bool is_loaded = read_all(fd, &plan->heading, sizeof plan->heading) && is_saved_for(&plan->heading, order) &&
                            (plan->segments = calloc(plan->heading.count + 1, sizeof *plan->segments)) &&
                            read_all(fd, plan->segments, plan->heading.count * sizeof *plan->segments) &&
                            read_all(fd, &checksum, sizeof checksum) && checksum == checksum_of(plan);

@@ -15,7 +15,7 @@ MUST_CHECK int wall_parse(const char *text, int64_t *wall_ns, struct error *err)
 enum { PLAN_REQUEST_MAX = 512 };
 
 /* Set `options`, and one of `alert`, `run`, `record`, `last_ns` and `from`. */
-struct session_wish {
+struct pull_order {
     const struct options *options; /* The broker, and the rack or phone. A range needs the phone. */
     const char *alert;
     const char *run;
@@ -32,7 +32,7 @@ struct session_wish {
 struct plan {
     struct plan_heading {
         char version[STATUS_WORD_MAX];
-        char request[PLAN_REQUEST_MAX]; /* The wish, in words. */
+        char request[PLAN_REQUEST_MAX]; /* The order, in words. */
         char rack[RACK_NAME_MAX];
         char device[DEVICE_ID_MAX];
         char problem[ERROR_MESSAGE_MAX]; /* Why the rack is not writing recordings; empty if it is. */
@@ -48,8 +48,8 @@ struct plan {
 void plan_done(struct plan *plan);
 
 /* Finds the rack if the client has none, and leaves the client with it. */
-MUST_CHECK int plan_ask(struct plan *plan, struct client *client, const struct session_wish *wish, struct error *err);
+MUST_CHECK int plan_ask(struct plan *plan, struct client *client, const struct pull_order *order, struct error *err);
 
-/* False if the folder holds no plan for this wish. */
-bool plan_load(struct plan *plan, int folder_fd, const struct session_wish *wish);
+/* False if the folder holds no plan for this order. */
+bool plan_load(struct plan *plan, int folder_fd, const struct pull_order *order);
 MUST_CHECK int plan_save(const struct plan *plan, int folder_fd, struct error *err);

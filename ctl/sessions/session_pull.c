@@ -248,7 +248,7 @@ static int download(const struct plan *plan, struct client *client, int folder_f
 #define JOINED_FILE "joined"
 
 struct pull {
-    const struct session_wish *wish;
+    const struct pull_order *order;
     const char *path;
     char folder[PATH_MAX];
     int folder_fd;
@@ -304,13 +304,13 @@ static void empty_folder(const struct pull *pull)
 
 static int make_plan(struct pull *pull, struct error *err)
 {
-    const bool resumes = plan_load(&pull->plan, pull->folder_fd, pull->wish);
-    int result = client_choose_rack(pull->client, resumes ? pull->plan.heading.rack : pull->wish->options->rack, err);
+    const bool resumes = plan_load(&pull->plan, pull->folder_fd, pull->order);
+    int result = client_choose_rack(pull->client, resumes ? pull->plan.heading.rack : pull->order->options->rack, err);
 
     if (result < 0 || resumes)
         return result;
     empty_folder(pull);
-    if ((result = plan_ask(&pull->plan, pull->client, pull->wish, err)) < 0)
+    if ((result = plan_ask(&pull->plan, pull->client, pull->order, err)) < 0)
         return result;
     return plan_save(&pull->plan, pull->folder_fd, err);
 }
@@ -413,7 +413,7 @@ static int nothing_is_left(const struct pull *pull, struct error *err)
 
 static int fetch_and_join(struct pull *pull, struct error *err)
 {
-    const int64_t patience_ns = pull->wish->patience_ns > 0 ? pull->wish->patience_ns : PULL_PATIENCE_NS;
+    const int64_t patience_ns = pull->order->patience_ns > 0 ? pull->order->patience_ns : PULL_PATIENCE_NS;
     int result = download(&pull->plan, pull->client, pull->folder_fd, patience_ns, err);
 
     if (result < 0) {
@@ -426,14 +426,14 @@ static int fetch_and_join(struct pull *pull, struct error *err)
     if (pull->joined.ticks == 0)
         return nothing_is_left(pull, err);
     tell_people(pull);
-    if (pull->wish->prints_json)
+    if (pull->order->prints_json)
         tell_scripts(pull);
     return 0;
 }
 
-int session_pull(struct client *client, const struct session_wish *wish, const char *path, struct error *err)
+int session_pull(struct client *client, const struct pull_order *order, const char *path, struct error *err)
 {
-    struct pull pull = {.wish = wish, .path = path, .client = client, .folder_fd = -1};
+    struct pull pull = {.order = order, .path = path, .client = client, .folder_fd = -1};
     int result = session_check_path(path, err);
 
     if (result == 0 && (result = open_folder(&pull, err)) == 0 && (result = make_plan(&pull, err)) == 0)
