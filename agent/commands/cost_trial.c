@@ -286,8 +286,8 @@ static int measure(struct bench *bench, enum trial_profile profile, struct trial
 {
     const uint64_t breaks = bench->breaks;
     const struct traffic traffic = bench->traffic;
-    struct cpu_reading first;
-    struct cpu_reading last;
+    struct cpu_reading first = {0};
+    struct cpu_reading last = {0};
 
     log_info("measuring profile %s for %s", TRIAL_NAMES[profile], units_duration(bench->span_ns).text);
     int code = probe_read_cpu(bench->probe, &first, err);

@@ -97,7 +97,7 @@ const struct setting_table broker_keys = {rows, ARRAY_LENGTH(rows), sizeof(struc
 int broker_settings_check(const struct broker_settings *settings, struct error *err)
 {
     const struct broker_access *access = &settings->access;
-    struct broker_url url;
+    struct broker_url url = {0};
 
     if (broker_url_parse(settings->url, &url, err) < 0)
         return -EINVAL;
