@@ -69,12 +69,18 @@ BOUND(CLOCK_LEAP_MAX_S, 600, AS_SECONDS, "How far a frame may be from the phone'
       LOSS_SIGNPOSTS_OFF_CLOCK)
 BOUND(TIMELINE_DISPLAYS_MAX, 4, AS_NUMBER, "Displays of one iPhone", LOSS_DISPLAYS_OVER_LIMIT)
 BOUND(FRONT_CHANGES_MAX, 16, AS_NUMBER, "Switches of apps while frames are held back", LOSS_APP_SWITCHES_OVER_LIMIT)
+BOUND(WATCHED_APPS_MAX, 32, AS_NUMBER, "Apps that were in front or have just died, on one iPhone",
+      LOSS_APPS_NOT_WATCHED)
+BOUND(CRASH_REPORT_MAX, MIB, AS_BYTES, "A report of kills for memory", LOSS_CRASH_REPORTS_UNREADABLE)
+BOUND(CRASH_REPORTS_MAX, 8192, AS_NUMBER, "Reports on one iPhone; with more, every death is of unknown kind", LOSS_NONE)
+BOUND(INSTALLED_APPS_MAX, 2048, AS_NUMBER, "Apps on one iPhone; further ones are not known as games", LOSS_NONE)
 BOUND(GPU_FIELDS_MAX, 64, AS_NUMBER, "Raw fields of the GPU's counters", LOSS_GPU_FIELDS_OVER_LIMIT)
 BOUND(RECORDING_CHUNK_MAX, 64 * KIB, AS_BYTES, "A chunk in a file of `jankd-ios record`", LOSS_RECORDING_DAMAGED)
 BOUND(PLIST_MESSAGE_MAX, 256 * KIB, AS_BYTES, "A property list from usbmuxd or lockdown", LOSS_NONE)
 BOUND(PLIST_COPY_MAX, 4 * MIB, AS_BYTES, "A binary one, with shared objects counted at each use", LOSS_NONE)
 BOUND(XPC_MESSAGE_MAX, MIB, AS_BYTES, "A tunnel's list of services", LOSS_NONE)
-BOUND(STREAM_IN_MAX, 512 * KIB, AS_BYTES, "An HTTP/2 frame, or a tunnel daemon's answer", LOSS_NONE)
+BOUND(STREAM_IN_MAX, 512 * KIB, AS_BYTES,
+      "An HTTP/2 frame, a tunnel daemon's answer, or the names of the crash reports", LOSS_NONE)
 BOUND(MOUNT_COMMAND_MAX_S, 300, AS_SECONDS, "A run of `[ios] mount_command`", LOSS_NONE)
 
 BOUND_GROUP("Summaries, alerts, runs and reports")

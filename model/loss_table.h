@@ -137,6 +137,12 @@ LOSS(LOSS_ARCHIVE_DAMAGED, "archive_damaged", LOSES_FRAMES, "An archived object 
 LOSS(LOSS_ARCHIVE_TOO_LARGE, "archive_too_large", LOSES_FRAMES, "An archived object is too deep or too large.")
 LOSS(LOSS_APP_SWITCHES_OVER_LIMIT, "app_switches_over_limit", LOSES_FRAMES,
      "Changes of the app in front that found no room while frames were held back.")
+LOSS(LOSS_HANG_SIGNPOSTS_UNREADABLE, "hang_signposts_unreadable", LOSES_FRAMES,
+     "Signposts of a hang whose layout or time cannot be read.")
+LOSS(LOSS_CRASH_REPORTS_UNREADABLE, "crash_reports_unreadable", LOSES_DETAIL,
+     "Reports that are damaged or of an unknown type. A death that they may be about stays of unknown kind.")
+LOSS(LOSS_APPS_NOT_WATCHED, "apps_not_watched", LOSES_DETAIL,
+     "Apps that left the front so long ago that their death would go unnoticed.")
 LOSS(LOSS_PHONE_CLOCK_STEPS, "phone_clock_steps", LOSES_FRAMES,
      "The phone's clock jumped, and was tied to its frames anew.")
 LOSS(LOSS_DTX_UNKNOWN_MESSAGE, "dtx_unknown_message", LOSES_DETAIL,

@@ -7,7 +7,7 @@ import struct
 
 import pytest
 
-from phones.ios import probe, services, usbmux
+from phones.ios import probe, reports, services, usbmux
 from phones.ios.harness import open_instruments, with_phone
 from phones.ios.link import SocketLink
 from phones.ios.tunnel import proxy, rsd
@@ -81,6 +81,29 @@ def test_libimobiledevice_completes_its_handshake(monkeypatch, version):
         assert (phone.status()["sessions"], phone.status()["pairing_attempts"]) == (1, 1)
 
     with_phone(check, version)
+
+
+def test_libimobiledevice_copies_a_crash_report(monkeypatch):
+    def copy_first(serial):
+        library = ctypes.CDLL("libimobiledevice-1.0.so.6")
+        device, client, service, afc = (ctypes.c_void_p() for _ in range(4))
+        names, handle, size = ctypes.POINTER(ctypes.c_char_p)(), ctypes.c_uint64(), ctypes.c_uint32()
+        head = ctypes.create_string_buffer(17)
+        assert not (library.idevice_new(ctypes.byref(device), serial.encode())
+                    or library.lockdownd_client_new_with_handshake(device, ctypes.byref(client), b"test")
+                    or library.lockdownd_start_service(client, reports.FOLDER_SERVICE.encode(), ctypes.byref(service))
+                    or library.afc_client_new(device, service, ctypes.byref(afc))
+                    or library.afc_read_directory(afc, b".", ctypes.byref(names))
+                    or library.afc_file_open(afc, b"./" + names[3], 1, ctypes.byref(handle))
+                    or library.afc_file_read(afc, handle, head, len(head), ctypes.byref(size))
+                    or library.afc_file_close(afc, handle) or library.lockdownd_client_free(client))
+        return head.raw
+
+    async def check(rack, phone, host):
+        monkeypatch.setenv("USBMUXD_SOCKET_ADDRESS", rack.usbmuxd_address)
+        assert await asyncio.to_thread(copy_first, phone.serial) == b'{"bug_type":"309"'
+
+    with_phone(check)
 
 
 def test_the_tunnel_accepts_connections_only_on_its_services_ports():

@@ -184,7 +184,8 @@ def test_a_run_follows_its_app_and_lists_its_deaths(start_rack):
         rack.start("--app", app, phone=phone)
         rack.lab.poke(rack.lab.serials[phone], "scenario", "app-restart")
     wait_for(lambda: facts(0)["foreground_app"] == "com.example.news" and facts(1)["foreground_app"] == "News")
-    rack.lab.poke("android-1", "kill-app", SHOP)
+    for phone in ("android-1", "ios-1"):
+        rack.lab.poke(phone, "kill-app", SHOP)
     wait_for(lambda: all("4160" in facts(phone).get("app_died", "") for phone in (0, 1)))
     android, iphone = rack.stop(), rack.stop(phone=1)
 

@@ -17,6 +17,7 @@ _PARSERS = {
     "fuzz_android_context": ["capture/android/dumpsys/context_text.c"],
     "fuzz_capture_file": ["capture/files/**/*.c", "capture/android/systrace/*.c", "analysis/threads/slice_stack.c"],
     "fuzz_config": ["agent/config/*.c", "base/units.c", "ctl/common_options.c", "ctl/bridge/receivers.c"],
+    "fuzz_crash_report": ["capture/ios/decode/crash_report.c"],
     "fuzz_dumpsys": ["capture/android/dumpsys/*.c"],
     "fuzz_ios_tunnel": ["capture/ios/link/tunnel_daemon.c", "capture/ios/link/tunnel.c"],
     "fuzz_perfetto": ["analysis/threads/slice_stack.c"],

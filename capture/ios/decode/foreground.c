@@ -28,8 +28,6 @@ static void add_change(struct foreground *foreground, const struct front *front)
     foreground->changes[foreground->change_count++] = *front;
     foreground->latest = *front;
     foreground->is_known = true;
-    if (front->pid != 0)
-        foreground->last_app = *front;
 }
 
 void foreground_notice(struct foreground *foreground, const struct value *state, int64_t time_ns)
@@ -80,8 +78,7 @@ static const struct value *find_front(const struct foreground *foreground, const
     return count == 1 ? any : current;
 }
 
-/* The time of the process's own last notification, else of anybody's. */
-static int64_t changed_at(const struct foreground *foreground, int32_t pid, int64_t now_ns)
+int64_t foreground_noticed_at(const struct foreground *foreground, int32_t pid)
 {
     for (size_t age = 1; age <= min_size(foreground->cue_count, FRONT_CUES_MAX); age++) {
         const struct cue *cue = &foreground->cues[(foreground->cue_count - age) % FRONT_CUES_MAX];
@@ -89,13 +86,21 @@ static int64_t changed_at(const struct foreground *foreground, int32_t pid, int6
         if (cue->pid == pid)
             return cue->time_ns;
     }
+    return UNKNOWN;
+}
+
+/* The time of the process's own last notification, else of anybody's. */
+static int64_t changed_at(const struct foreground *foreground, int32_t pid, int64_t now_ns)
+{
+    const int64_t noticed_ns = foreground_noticed_at(foreground, pid);
+
+    if (is_known(noticed_ns))
+        return noticed_ns;
     return foreground->cue_count > 0 ? foreground->cues[(foreground->cue_count - 1) % FRONT_CUES_MAX].time_ns : now_ns;
 }
 
 void foreground_take_list(struct foreground *foreground, const struct value *processes, int64_t now_ns)
 {
-    if (foreground->needs_list)
-        return;
     const struct value *process = find_front(foreground, processes);
     const struct value *bundle = value_get(process, "bundleIdentifier");
     struct front front = {.pid = pid_in(process)};
@@ -109,15 +114,13 @@ void foreground_take_list(struct foreground *foreground, const struct value *pro
     foreground->cue_count = 0;
 }
 
-bool foreground_find_death(struct foreground *foreground, const struct value *processes, struct front *dead)
+bool foreground_list_has(const struct value *processes, int32_t pid)
 {
     for (size_t i = 0; i < value_length(processes); i++) {
-        if (pid_in(value_at(processes, i)) == foreground->last_app.pid)
-            return false;
+        if (pid_in(value_at(processes, i)) == pid)
+            return true;
     }
-    *dead = foreground->last_app;
-    foreground->last_app.pid = 0;
-    return dead->pid != 0;
+    return false;
 }
 
 bool foreground_take_change(struct foreground *foreground, int64_t time_ns, struct front *change)

@@ -14,7 +14,6 @@ struct front {
 struct foreground {
     bool is_known;
     struct front latest;
-    struct front last_app; /* The last that was confirmed, until it is found dead. */
 
     bool needs_list;    /* A notification has come since the list was last asked for. */
     bool is_unsettled;  /* A notification has come since the last list that counted. */
@@ -36,9 +35,10 @@ void foreground_notice(struct foreground *foreground, const struct value *state,
 void foreground_list_asked(struct foreground *foreground);
 void foreground_take_list(struct foreground *foreground, const struct value *processes, int64_t now_ns);
 bool foreground_is_list(const struct value *value);
+bool foreground_list_has(const struct value *processes, int32_t pid);
 
-/* True once for the last app in front, if the list lacks it. Ask before foreground_take_list(). */
-bool foreground_find_death(struct foreground *foreground, const struct value *processes, struct front *dead);
+/* The process's last notification since the last list that counted, or UNKNOWN. */
+int64_t foreground_noticed_at(const struct foreground *foreground, int32_t pid);
 
 /* Takes the oldest change that happened by `time_ns`. */
 bool foreground_take_change(struct foreground *foreground, int64_t time_ns, struct front *change);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "base/text.h"
 #include "capture/ios/decode/samples.h"
 #include "capture/ios/decode/signposts.h"
 #include "capture/ios/wire/bplist.h"
@@ -15,6 +14,9 @@
 /* How long, on the host's clock, frames wait for the process list after an app has changed its state. */
 #define LIST_PATIENCE_NS (1500 * NS_PER_MS)
 
+/* An answer within this time proves that no backlog stood before it. */
+#define PROMPT_NS (250 * NS_PER_MS)
+
 struct ios_decoder {
     struct event_sink sink;
     struct ios_observer observer;
@@ -24,6 +26,7 @@ struct ios_decoder {
     int64_t mono_ns;
     int64_t wall_ns;
     int64_t unsettled_since_mono_ns;
+    int64_t list_asked_mono_ns;
 
     bool sees_host;
     bool is_greeted;
@@ -33,6 +36,7 @@ struct ios_decoder {
     struct clocks clocks;
     struct foreground foreground;
     struct timeline timeline;
+    struct app_health health;
     struct tap tap;
     struct samples samples;
     struct gpu_counters counters;
@@ -151,24 +155,16 @@ static void take_call(struct ios_decoder *decoder, const struct dtx_message *mes
         take_app_state(decoder, &call.arguments[0].value);
 }
 
-static void tell_death(struct ios_decoder *decoder, const struct value *processes)
-{
-    struct front dead;
-    char death[FRONT_NAME_MAX + 16];
-
-    if (!foreground_find_death(&decoder->foreground, processes, &dead))
-        return;
-    text_format(death, sizeof death, "%d %s", (int)dead.pid, dead.name);
-    event_emit_fact(decoder->sink, decoder->clocks.now_ns, FACT_APP_DIED, bytes_of_text(death));
-}
-
 static void take_reply(struct ios_decoder *decoder, const struct dtx_message *message, const struct value *object)
 {
     if (foreground_is_list(object)) {
+        const int64_t waited_ns = known_difference(decoder->mono_ns, decoder->list_asked_mono_ns);
+
         if (!decoder->sees_host)
-            foreground_list_asked(&decoder->foreground);
-        tell_death(decoder, object);
-        foreground_take_list(&decoder->foreground, object, decoder->clocks.now_ns);
+            health_list_asked(&decoder->health);
+        if (waited_ns >= 0 && waited_ns < PROMPT_NS)
+            clocks_renew_pairing(&decoder->clocks);
+        health_take_list(&decoder->health, object);
     } else if (is_on(decoder, &message->address, IOS_GPU) && value_is(value_at(object, 0), VALUE_ARRAY)) {
         for (size_t i = 0; i < value_length(object); i++)
             gpu_counters_take(&decoder->counters, value_at(object, i), &decoder->clocks, decoder->mono_ns);
@@ -207,15 +203,24 @@ static bool take_data(struct ios_decoder *decoder, const struct dtx_message *mes
     return decoder->sees_host; /* Then it is the tail of a tap that the host has replaced. */
 }
 
+/* The host's wall clock when the phone's read its newest time, however late that has arrived. */
+static int64_t host_wall_ns(struct ios_decoder *decoder)
+{
+    const int64_t wall_ns = known_difference(decoder->wall_ns, clocks_take_arrival(&decoder->clocks, decoder->mono_ns));
+
+    return wall_ns >= 0 ? wall_ns : UNKNOWN;
+}
+
 static void release(struct ios_decoder *decoder)
 {
     const int64_t waited_ns = known_difference(decoder->mono_ns, decoder->unsettled_since_mono_ns);
+    const int64_t wall_ns = host_wall_ns(decoder);
 
     event_emit_loss(decoder->sink, LOSS_APP_SWITCHES_OVER_LIMIT, decoder->foreground.changes_lost, NULL);
     decoder->foreground.changes_lost = 0;
     gpu_counters_check_freshness(&decoder->counters, decoder->clocks.now_ns, decoder->mono_ns);
     if (!decoder->foreground.is_unsettled || !is_known(waited_ns) || waited_ns > LIST_PATIENCE_NS)
-        timeline_release(&decoder->timeline, decoder->wall_ns);
+        timeline_release(&decoder->timeline, wall_ns);
 }
 
 static void take_phone_message(void *context, const struct dtx_message *message)
@@ -255,7 +260,8 @@ static void take_host_message(void *context, const struct dtx_message *message)
             if (bytes_is(value_text(&call.arguments[1].value), ios_service_name(service)))
                 assign_channel(decoder, service, value_integer(&call.arguments[0].value));
     } else if (bytes_is(call.selector, "runningProcesses")) {
-        foreground_list_asked(&decoder->foreground);
+        decoder->list_asked_mono_ns = decoder->mono_ns;
+        health_list_asked(&decoder->health);
     } else if (bytes_is(call.selector, "setConfig:") && is_on(decoder, &message->address, IOS_SYSMON_TAP)) {
         samples_configure_system(&decoder->samples, &call.arguments[0].value);
     } else if (bytes_is(call.selector, "startCollectingCounters")) {
@@ -273,14 +279,16 @@ struct ios_decoder *ios_decoder_new(struct event_sink sink, struct ios_observer 
         return NULL;
     decoder->sink = sink;
     decoder->observer = observer;
-    decoder->mono_ns = decoder->wall_ns = UNKNOWN;
+    decoder->mono_ns = decoder->wall_ns = decoder->list_asked_mono_ns = UNKNOWN;
     decoder->counters.sink = sink;
     dtx_parser_init(&decoder->from_phone, (struct dtx_handler){take_phone_message, take_damage, decoder});
     dtx_parser_init(&decoder->to_phone, (struct dtx_handler){take_host_message, take_damage, decoder});
     clocks_init(&decoder->clocks);
-    timeline_init(&decoder->timeline, &decoder->clocks, &decoder->foreground, sink);
-    samples_init(&decoder->samples, &decoder->timeline);
-    if (!value_arena_init(&decoder->arena, ARCHIVE_ARENA_SIZE) || !tap_init(&decoder->tap, &decoder->timeline)) {
+    timeline_init(&decoder->timeline, &decoder->clocks, &decoder->foreground, health_sink(&decoder->health));
+    samples_init(&decoder->samples, &decoder->timeline, &decoder->health);
+    if (!health_init(&decoder->health, &decoder->timeline, &decoder->foreground, sink) ||
+        !value_arena_init(&decoder->arena, ARCHIVE_ARENA_SIZE) ||
+        !tap_init(&decoder->tap, &decoder->timeline, &decoder->health)) {
         ios_decoder_free(decoder);
         return NULL;
     }
@@ -294,6 +302,7 @@ void ios_decoder_free(struct ios_decoder *decoder)
     dtx_parser_done(&decoder->from_phone);
     dtx_parser_done(&decoder->to_phone);
     value_arena_done(&decoder->arena);
+    health_done(&decoder->health);
     tap_done(&decoder->tap);
     free(decoder);
 }
@@ -322,6 +331,12 @@ void ios_decoder_take(struct ios_decoder *decoder, const struct chunk *chunk)
         dtx_parser_feed(&decoder->to_phone, chunk->content);
     else if (chunk->kind == CHUNK_BATTERY)
         take_battery(decoder, chunk->content);
+    else if (chunk->kind == CHUNK_REPORT)
+        health_take_report(&decoder->health, chunk->content);
+    else if (chunk->kind == CHUNK_LOOK)
+        health_take_look(&decoder->health, chunk->content);
+    else if (chunk->kind == CHUNK_APP)
+        health_take_app(&decoder->health, chunk->content);
 }
 
 void ios_decoder_finish(struct ios_decoder *decoder)
@@ -329,7 +344,7 @@ void ios_decoder_finish(struct ios_decoder *decoder)
     event_emit_loss(decoder->sink, LOSS_DTX_CUT_SHORT, dtx_parser_is_mid_message(&decoder->from_phone),
                     "the stream ends in the middle of a message, which is left out");
     gpu_counters_tell_shapes(&decoder->counters, decoder->clocks.now_ns);
-    timeline_finish(&decoder->timeline, decoder->wall_ns);
+    timeline_finish(&decoder->timeline, host_wall_ns(decoder));
 }
 
 struct ios_progress ios_decoder_progress(const struct ios_decoder *decoder)
@@ -348,6 +363,7 @@ struct ios_progress ios_decoder_progress(const struct ios_decoder *decoder)
         .needs_new_tap = decoder->tap.is_broken,
         .needs_process_list = decoder->foreground.needs_list,
         .gpu_state = decoder->counters.state,
+        .health = health_needs(&decoder->health),
     };
 
     memcpy(progress.offers, decoder->offers, sizeof(progress.offers));

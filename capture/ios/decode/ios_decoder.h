@@ -1,6 +1,7 @@
 /* One Instruments connection, from bytes to events: the same for a live phone, a recording and a bare DTX stream. A
  * channel is known by the host's request for it or, in a stream without the host's side, by what it carries. */
 #pragma once
+#include "capture/ios/decode/app_health.h"
 #include "capture/ios/decode/gpu_counters.h"
 #include "capture/ios/wire/dtx.h"
 
@@ -20,6 +21,9 @@ enum chunk_kind {
     CHUNK_TO_PHONE = 2,
     CHUNK_BATTERY = 3,     /* Two signed 32-bit numbers, percent and 0.01 degrees Celsius; INT32_MIN is unknown. */
     CHUNK_DESCRIPTION = 4, /* Text for people: the model and the iOS release. */
+    CHUNK_REPORT = 5,      /* From health_write_report(). */
+    CHUNK_LOOK = 6,        /* A 32-bit look_outcome, after the reports that the look found. */
+    CHUNK_APP = 7,         /* From health_write_app(). */
 };
 
 struct chunk {
@@ -45,6 +49,7 @@ struct ios_progress {
     bool needs_new_tap;
     bool needs_process_list;
     enum gpu_state gpu_state;
+    struct health_needs health;
 };
 
 /* Sees each whole message of the phone after the decoder. `object` is its unarchived payload, or NULL. */

@@ -3,11 +3,15 @@
 #include "model/bounds.h"
 
 #define CLOCK_LEAP_MAX_NS (CLOCK_LEAP_MAX_S * NS_PER_S)
+#define PAIRING_SPAN_NS (3 * NS_PER_S)
 #define SAMPLE_AGE_MAX_NS (5 * NS_PER_S)
 
 void clocks_init(struct clocks *clocks)
 {
-    *clocks = (struct clocks){.offsets_ns = {UNKNOWN, UNKNOWN, UNKNOWN}, .now_ns = UNKNOWN};
+    *clocks = (struct clocks){.offsets_ns = {UNKNOWN, UNKNOWN, UNKNOWN},
+                              .now_ns = UNKNOWN,
+                              .wall_at_zero_ns = UNKNOWN,
+                              .host.lead_ns = UNKNOWN};
 }
 
 void clocks_set_timebase(struct clocks *clocks, int64_t numerator, int64_t denominator)
@@ -58,7 +62,7 @@ int64_t clocks_place_sample(struct clocks *clocks, enum phone_clock clock, int64
     return clocks->now_ns;
 }
 
-void clocks_map(struct clocks *clocks, int64_t absolute_ns, int64_t continuous_ns)
+void clocks_map(struct clocks *clocks, int64_t absolute_ns, int64_t continuous_ns, int64_t wall_ns)
 {
     const bool only_absolute_is_tied =
         is_known(clocks->offsets_ns[PHONE_CLOCK_ABSOLUTE]) && !is_known(clocks->offsets_ns[PHONE_CLOCK_CONTINUOUS]);
@@ -70,10 +74,41 @@ void clocks_map(struct clocks *clocks, int64_t absolute_ns, int64_t continuous_n
     const int64_t time_ns = is_known(placed_ns) ? placed_ns : clocks->now_ns;
     clocks->offsets_ns[PHONE_CLOCK_ABSOLUTE] = time_ns - absolute_ns;
     clocks->offsets_ns[PHONE_CLOCK_CONTINUOUS] = time_ns - continuous_ns;
+    clocks->wall_at_zero_ns = known_difference(wall_ns, time_ns);
     clocks_advance(clocks, time_ns);
 }
 
 void clocks_advance(struct clocks *clocks, int64_t time_ns)
 {
     clocks->now_ns = max_i64(clocks->now_ns, time_ns);
+}
+
+int64_t clocks_take_arrival(struct clocks *clocks, int64_t mono_ns)
+{
+    struct host_pairing *host = &clocks->host;
+    const int64_t lead_ns = known_difference(mono_ns, clocks->now_ns);
+
+    if (!is_known(lead_ns))
+        return 0;
+    if (!is_known(host->lead_ns))
+        *host = (struct host_pairing){lead_ns, lead_ns, 0, clocks->now_ns, mono_ns};
+    if (clocks->now_ns > host->last_phone_ns) {
+        host->flowing_ns += max_i64(0, min_i64(clocks->now_ns - host->last_phone_ns, mono_ns - host->last_mono_ns));
+        host->last_phone_ns = clocks->now_ns;
+        host->last_mono_ns = mono_ns;
+    }
+    host->lead_ns = min_i64(host->lead_ns, lead_ns);
+    host->recent_lead_ns = min_i64(host->recent_lead_ns, lead_ns);
+    return lead_ns - host->lead_ns;
+}
+
+void clocks_renew_pairing(struct clocks *clocks)
+{
+    struct host_pairing *host = &clocks->host;
+
+    if (host->flowing_ns < PAIRING_SPAN_NS)
+        return;
+    host->lead_ns = host->recent_lead_ns;
+    host->recent_lead_ns = INT64_MAX;
+    host->flowing_ns = 0;
 }

@@ -18,9 +18,10 @@ static const struct {
     {"Alloc system memory", GAUGE_GPU_MEMORY_ALLOCATED_BYTES},
 };
 
-void samples_init(struct samples *samples, struct timeline *timeline)
+void samples_init(struct samples *samples, struct timeline *timeline, struct app_health *health)
 {
     *samples = (struct samples){.timeline = timeline,
+                                .health = health,
                                 .gauge_stamp_ns = UNKNOWN,
                                 .gauge_time_ns = UNKNOWN,
                                 .system_time_ns = UNKNOWN,
@@ -109,6 +110,7 @@ static void take_processes(struct samples *samples, const struct value *processe
         emit_reading(samples, time_ns, GAUGE_APP_CPU_PERCENT, value_number(value_at(row, samples->cpu_column)));
     emit_reading(samples, time_ns, GAUGE_APP_MEMORY_BYTES, value_number(value_at(row, samples->memory_column)));
     samples->has_process_sample = true;
+    health_take_sample(samples->health, processes, time_ns);
 }
 
 bool samples_take_system(struct samples *samples, const struct value *entries)

@@ -1,12 +1,13 @@
 /* The samples that come about once a second: the graphics gauge and sysmontap. */
 #pragma once
-#include "capture/ios/decode/screen_timeline.h"
+#include "capture/ios/decode/app_health.h"
 
 #define SYSMON_CPU_ATTRIBUTE "cpuUsage"
 #define SYSMON_MEMORY_ATTRIBUTE "physFootprint"
 
 struct samples {
     struct timeline *timeline;
+    struct app_health *health;
     int64_t gauge_stamp_ns; /* Of the last sample; UNKNOWN before the first. */
     int64_t gauge_time_ns;
     int64_t system_time_ns;
@@ -15,7 +16,7 @@ struct samples {
     size_t memory_column;
 };
 
-void samples_init(struct samples *samples, struct timeline *timeline);
+void samples_init(struct samples *samples, struct timeline *timeline, struct app_health *health);
 
 bool samples_is_gauge(const struct value *value);
 void samples_take_gauge(struct samples *samples, const struct value *sample);

@@ -1,5 +1,6 @@
 #include "capture/ios/decode/signposts.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 
 #define MAPPING_KEY(name) "DTActivityTraceTapDeviceMach" name "Key"
@@ -35,7 +36,8 @@ static struct bytes name_in(struct bytes annotations)
         part = bytes_trim(part);
         if (bytes_take_prefix(&part, "name="))
             return part;
-        if (bytes_take_prefix(&part, "signpost.description:") || bytes_take_prefix(&part, "signpost.generator:"))
+        if (bytes_take_prefix(&part, "signpost.description:") || bytes_take_prefix(&part, "signpost.generator:") ||
+            bytes_take_prefix(&part, "signpost.telemetry:"))
             name = part;
     }
     return name;
@@ -135,6 +137,13 @@ static enum signpost_result read_update(const struct arguments *arguments, struc
     return SIGNPOST_FRAME;
 }
 
+static int64_t time_of(const struct activity_row *row)
+{
+    uint64_t bits = 0;
+
+    return activity_number(activity_cell(row, "time"), &bits) ? in_range(bits) : UNKNOWN;
+}
+
 static int64_t either(int64_t first, int64_t second)
 {
     return is_known(first) ? first : second;
@@ -160,8 +169,7 @@ static enum signpost_result read_lifetime(struct tap *tap, const struct activity
                                           const struct arguments *arguments, struct swap *swap)
 {
     const struct bytes event_type = cell_text(row, "event-type");
-    uint64_t bits = 0;
-    const int64_t row_time = activity_number(activity_cell(row, "time"), &bits) ? in_range(bits) : UNKNOWN;
+    const int64_t row_time = time_of(row);
 
     swap->begin = find_number(arguments, "begin_time");
     swap->present = find_number(arguments, "end_time");
@@ -180,32 +188,81 @@ static enum signpost_result read_lifetime(struct tap *tap, const struct activity
     return is_known(swap->present) ? SIGNPOST_FRAME : SIGNPOST_UNKNOWN_LAYOUT;
 }
 
-static enum signpost_result signpost_read(struct tap *tap, const struct activity_row *row, struct swap *swap)
+static bool read_arguments(const struct activity_row *row, struct arguments *arguments)
 {
-    if (strcmp(row->table->name, "os-signpost") != 0)
-        return SIGNPOST_NO_FRAME;
+    const struct value *message = activity_cell(row, "message");
+    const bool is_event = bytes_is(cell_text(row, "event-type"), "Event");
+
+    if (!read_format(cell_text(row, "format-string"), arguments))
+        return false;
+    /* Whether both rows of an interval carry the message is not known. */
+    return (!is_event && value_length(message) == 0) || match_arguments(message, false, arguments) ||
+           (!is_event && match_arguments(message, true, arguments));
+}
+
+static enum signpost_result read_frame(struct tap *tap, const struct activity_row *row, struct swap *swap)
+{
     const struct bytes name = cell_text(row, "name");
     const struct bytes category = cell_text(row, "category");
-    const struct value *message = activity_cell(row, "message");
     const bool is_update = bytes_is(name, "FrameUpdate");
     const bool is_late = bytes_is(category, SIGNPOST_LATE_CATEGORY);
-    const bool is_event = bytes_is(cell_text(row, "event-type"), "Event");
     struct arguments arguments;
     uint64_t identifier = 0;
 
     if (!bytes_is(cell_text(row, "subsystem"), SIGNPOST_SUBSYSTEM) ||
         (!is_late && !bytes_is(category, SIGNPOST_CATEGORY)) || (!is_update && !bytes_is(name, "FrameLifetime")))
         return SIGNPOST_NO_FRAME;
-    if (!activity_number(activity_cell(row, "identifier"), &identifier) ||
-        !read_format(cell_text(row, "format-string"), &arguments))
-        return SIGNPOST_UNKNOWN_LAYOUT;
-    /* Whether both rows of an interval carry the message is not known. */
-    const bool is_bare = !is_event && value_length(message) == 0;
-    if (!is_bare && !match_arguments(message, false, &arguments) &&
-        (is_event || !match_arguments(message, true, &arguments)))
+    if (!activity_number(activity_cell(row, "identifier"), &identifier) || !read_arguments(row, &arguments))
         return SIGNPOST_UNKNOWN_LAYOUT;
     *swap = (struct swap){.id = (int64_t)(identifier & UINT32_MAX), .is_late = is_late};
     return is_update ? read_update(&arguments, swap) : read_lifetime(tap, row, &arguments, swap);
+}
+
+static struct bytes find_text(const struct arguments *arguments, const char *name)
+{
+    const struct argument *argument = find(arguments, name);
+
+    return value_text(argument ? value_at(argument->pair, 1) : NULL);
+}
+
+static bool begin_hang(struct tap *tap, const struct activity_row *row, const struct arguments *arguments)
+{
+    const struct bytes type = find_text(arguments, "string2");
+    uint64_t pid = 0;
+
+    tap->hang = (struct finding){.kind = hang_kind_named(type), .wall_ns = UNKNOWN};
+    if (activity_number(value_at(activity_cell(row, "process"), 0), &pid) && pid <= INT32_MAX)
+        tap->hang.pid = (int32_t)pid;
+    text_clean(tap->hang.name, sizeof tap->hang.name, find_text(arguments, "attribute"));
+    text_format(tap->hang.reason, sizeof tap->hang.reason, "its main thread was blocked (%.*s)", (int)type.size,
+                type.data);
+    return type.size > 0;
+}
+
+/* One event with two times, or a Begin and an End row. */
+static bool read_hang(struct tap *tap, const struct activity_row *row)
+{
+    struct clocks *clocks = tap->timeline->clocks;
+    const struct bytes event_type = cell_text(row, "event-type");
+    const bool is_end = bytes_is(event_type, "End");
+    struct arguments arguments;
+
+    if (!read_arguments(row, &arguments) || (!is_end && !begin_hang(tap, row, &arguments)))
+        return false;
+    if (bytes_is(event_type, "Begin")) {
+        tap->hang_begin = either(find_number(&arguments, "begin_time"), time_of(row));
+        return true;
+    }
+    const int64_t begin = is_end ? tap->hang_begin : find_number(&arguments, "begin_time");
+    const int64_t end = either(find_number(&arguments, "end_time"), is_end ? time_of(row) : UNKNOWN);
+    const int64_t end_ns = clocks_place(clocks, PHONE_CLOCK_CONTINUOUS, clocks_ticks_to_ns(clocks, end));
+    tap->hang_begin = UNKNOWN;
+    tap->hang.waited_ns = known_difference(clocks_ticks_to_ns(clocks, end), clocks_ticks_to_ns(clocks, begin));
+    if (tap->hang.waited_ns < 0 || !is_known(end_ns))
+        return false;
+    if (tap->hang.kind != INCIDENT_NONE)
+        health_take_hang(tap->health, &tap->hang, end_ns);
+    return true;
 }
 
 static void lose(struct tap *tap, enum loss loss, uint64_t count)
@@ -218,8 +275,14 @@ static void take_row(void *context, const struct activity_row *row)
 {
     struct tap *tap = context;
     struct swap swap;
-    const enum signpost_result result = signpost_read(tap, row, &swap);
 
+    if (strcmp(row->table->name, "os-signpost") != 0)
+        return;
+    if (bytes_is(cell_text(row, "subsystem"), HANG_SUBSYSTEM) && bytes_is(cell_text(row, "name"), "HangInterval")) {
+        event_emit_loss(tap->timeline->sink, LOSS_HANG_SIGNPOSTS_UNREADABLE, !read_hang(tap, row), NULL);
+        return;
+    }
+    const enum signpost_result result = read_frame(tap, row, &swap);
     if (result == SIGNPOST_NO_FRAME)
         return;
     tap->has_unknown_layout = result == SIGNPOST_UNKNOWN_LAYOUT;
@@ -242,9 +305,11 @@ static void take_break(void *context, enum loss loss)
     tap->is_broken = true;
 }
 
-bool tap_init(struct tap *tap, struct timeline *timeline)
+bool tap_init(struct tap *tap, struct timeline *timeline, struct app_health *health)
 {
     *tap = (struct tap){.timeline = timeline,
+                        .health = health,
+                        .hang_begin = UNKNOWN,
                         .activity = activity_new((struct activity_handler){take_row, take_break, tap})};
     return tap->activity != NULL;
 }
@@ -296,10 +361,14 @@ bool tap_is_time_mapping(const struct value *control)
 
 static void map_clocks(struct clocks *clocks, const struct value *info)
 {
+    const double wall_s = value_number(value_get(info, "DTActivityTraceTapDeviceTimeIntervalSince1970Key"));
+    const bool is_dated = wall_s > 0 && wall_s * NS_PER_S < (double)WALL_MAX_NS;
+
     clocks_set_timebase(clocks, value_integer(value_get(info, MAPPING_KEY("TimebaseNumerator"))),
                         value_integer(value_get(info, MAPPING_KEY("TimebaseDenominator"))));
     clocks_map(clocks, clocks_ticks_to_ns(clocks, value_integer(value_get(info, MAPPING_KEY("AbsoluteTime")))),
-               clocks_ticks_to_ns(clocks, value_integer(value_get(info, MAPPING_KEY("ContinuousTime")))));
+               clocks_ticks_to_ns(clocks, value_integer(value_get(info, MAPPING_KEY("ContinuousTime")))),
+               is_dated ? (int64_t)(wall_s * NS_PER_S) : UNKNOWN);
 }
 
 void tap_take_control(struct tap *tap, const struct value *control)

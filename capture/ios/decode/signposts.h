@@ -1,18 +1,20 @@
-/* activitytracetap: its heartbeats, its status messages and the compositor's frame signposts, passed on to the
- * timeline. The signposts are FrameLifetime and FrameUpdate, whose arguments are named by each row's own format string.
- */
+/* activitytracetap: its heartbeats, its status messages, the compositor's FrameLifetime and FrameUpdate, and the hang
+ * tracer's HangInterval. A signpost's arguments are named by its row's own format string. */
 #pragma once
-#include "capture/ios/decode/screen_timeline.h"
+#include "capture/ios/decode/app_health.h"
 #include "capture/ios/wire/activity_trace.h"
 
 #define SIGNPOST_SUBSYSTEM "com.apple.coreanimation"
 #define SIGNPOST_CATEGORY "IOMFBServer"
 #define SIGNPOST_LATE_CATEGORY "IOMFBServer.Stalls"
+#define HANG_SUBSYSTEM "com.apple.hangtracer"
+#define HANG_CATEGORY "always_on_hang"
 
 enum { TAP_REFUSAL_MAX = 160, SIGNPOST_OPEN_MAX = 16 };
 
 struct tap {
     struct timeline *timeline;
+    struct app_health *health;
     struct activity *activity;
     bool is_broken;                /* Nothing is read or believed until the phone resets the stream, or a new tap. */
     bool has_unknown_layout;       /* Of the last frame signpost. */
@@ -21,9 +23,13 @@ struct tap {
     /* Begin rows that wait for their End. An overwritten one costs its frame only the begin time. */
     size_t begun;
     struct swap open[SIGNPOST_OPEN_MAX];
+
+    /* The same for one hang, whose two rows are logged together. */
+    struct finding hang;
+    int64_t hang_begin; /* Ticks, or UNKNOWN. */
 };
 
-MUST_CHECK bool tap_init(struct tap *tap, struct timeline *timeline);
+MUST_CHECK bool tap_init(struct tap *tap, struct timeline *timeline, struct app_health *health);
 void tap_done(struct tap *tap);
 
 /* The stream of a new channel follows. */

@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #define LIBRARY_PATIENCE_NS (35 * NS_PER_S) /* libimobiledevice waits 30 s for an answer. */
+#define SIDE_PATIENCE_NS (3 * NS_PER_S)
 #define PAIRING_FIX "Unlock the phone, run `idevicepair -u UDID pair` on the rack, tap Trust, and run it again."
 
 enum { LOCKDOWN_PORT = 62078 };
@@ -185,5 +186,14 @@ int lockdown_open_service(struct phone *phone, const char *name, enum tls_use tl
     plist_free(record);
     if (code < 0)
         stream_close(stream);
+    return code;
+}
+
+int lockdown_open_side_service(struct phone *phone, const char *name, struct stream *stream, struct error *err)
+{
+    const int code = lockdown_open_service(phone, name, TLS_STAYS_ON, stream, err);
+
+    stream->patience_ns = min_i64(stream->patience_ns, SIDE_PATIENCE_NS);
+    phone->status.problem = (struct phone_problem){0};
     return code;
 }

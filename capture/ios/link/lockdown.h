@@ -31,3 +31,8 @@ enum tls_use { TLS_STAYS_ON, TLS_HANDSHAKE_ONLY };
 /* -ENOSYS if the phone has no such service. A failure leaves `stream` closed. */
 MUST_CHECK int lockdown_open_service(struct phone *phone, const char *name, enum tls_use tls_use, struct stream *stream,
                                      struct error *err);
+
+/* The same for a service that is asked beside a running capture. Frames wait meanwhile, so its patience is short, and
+ * its refusal is no problem of the phone's. */
+MUST_CHECK int lockdown_open_side_service(struct phone *phone, const char *name, struct stream *stream,
+                                          struct error *err);

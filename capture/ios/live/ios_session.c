@@ -4,22 +4,27 @@
 #include "base/text.h"
 #include "capture/ios/decode/samples.h"
 #include "capture/ios/decode/signposts.h"
+#include "capture/ios/live/app_catalog.h"
 #include "capture/ios/live/instruments.h"
+#include "capture/ios/live/report_folder.h"
 
 #define LIST_PERIOD_NS (10 * NS_PER_S) /* The process list is 80 KB. */
-#define LIST_PERIOD_UNNOTIFIED_NS (2 * NS_PER_S)
+#define LIST_PERIOD_UNTOLD_NS (2 * NS_PER_S)
 #define LIST_PAUSE_NS (100 * NS_PER_MS)
 #define BATTERY_PERIOD_NS (10 * NS_PER_S) /* On the phone's clock. */
 #define BATTERY_RETRY_NS (60 * NS_PER_S)
 #define TAP_PAUSE_MAX_NS (300 * NS_PER_S)
 #define COUNTERS_FLUSH_PERIOD_NS (GPU_FRESH_NS / 4)
 #define RELAY_SERVICE "com.apple.mobile.diagnostics_relay"
-#define RELAY_PATIENCE_NS (3 * NS_PER_S) /* Frames wait meanwhile. */
+#define LOOK_PERIOD_NS (10 * NS_PER_S) /* For reports of hangs. This and the next are on the phone's clock. */
+#define LOOK_PERIOD_AFTER_DEATH_NS (500 * NS_PER_MS)
+#define LOOK_RETRY_NS (30 * NS_PER_S)
 
 /* Late frames are logged under a category of their own: without it, exactly those would be lost. */
 #define PREDICATE                                                                                                      \
-    "(subsystem == '" SIGNPOST_SUBSYSTEM "') AND ((category == '" SIGNPOST_CATEGORY                                    \
-    "') OR (category == '" SIGNPOST_LATE_CATEGORY "'))"
+    "((subsystem == '" SIGNPOST_SUBSYSTEM "') AND ((category == '" SIGNPOST_CATEGORY                                   \
+    "') OR (category == '" SIGNPOST_LATE_CATEGORY "'))) OR ((subsystem == '" HANG_SUBSYSTEM                            \
+    "') AND (category == '" HANG_CATEGORY "'))"
 
 enum { POLLED = 0, TAP_PERIOD_MS = 500, SYSTEM_PERIOD_MS = 1000, TAP_ALL_PROCESSES = -3 };
 enum { LIMITER_PROFILE = 3, NO_WINDOW_LIMIT = -1, GPU_ALL_PROCESSES = -1 };
@@ -30,6 +35,8 @@ struct session {
     struct phone *phone;
     struct instruments instruments;
     struct stream battery_relay;
+    struct report_folder reports;
+    struct buffer catalog;
     int32_t channels[IOS_SERVICE_COUNT];
     bool has_started[IOS_SERVICE_COUNT];
     int64_t gpu_id;
@@ -41,6 +48,8 @@ struct session {
     int64_t tap_pause_ns;
     int64_t battery_allowed_ns;
     int64_t battery_due_phone_ns;
+    int64_t look_allowed_ns;
+    int64_t looked_phone_ns;
     int64_t sampled_ns;
     int64_t sampled_phone_ns;
 };
@@ -284,13 +293,12 @@ static int64_t percent_of(plist_t battery)
 static int ask_battery(struct phone *phone, struct stream *relay, struct buffer *reading, struct error *err)
 {
     plist_t answer = NULL;
-    int code = relay->type ? 0 : lockdown_open_service(phone, RELAY_SERVICE, TLS_STAYS_ON, relay, err);
+    int code = relay->type ? 0 : lockdown_open_side_service(phone, RELAY_SERVICE, relay, err);
 
     if (code < 0)
         return code;
     plist_t request = plists_request("Request", "IORegistry");
     plist_dict_set_item(request, "EntryClass", plist_new_string("IOPMPowerSource"));
-    relay->patience_ns = min_i64(relay->patience_ns, RELAY_PATIENCE_NS);
     code = stream_exchange(relay, FRAMING_LOCKDOWN, request, &answer, err);
     plist_t battery = plists_get(plists_get(answer, "Diagnostics"), "IORegistry");
     if (battery) {
@@ -320,9 +328,63 @@ static void read_battery(struct session *session, int64_t phone_ns, int64_t now_
     instruments_note(&session->instruments, CHUNK_BATTERY, buffer_bytes(&reading));
     buffer_done(&reading);
     live_status_note(status, "battery", gives_up ? err.message : NULL);
-    status->problem = (struct phone_problem){0}; /* A lock that keeps the relay shut does not stop the capture. */
     session->battery_due_phone_ns = code == 0 ? phone_ns + BATTERY_PERIOD_NS : phone_ns;
     session->battery_allowed_ns = clock_mono_ns() + (gives_up ? BATTERY_RETRY_NS : NS_PER_S);
+}
+
+static void note_finding(void *instruments, const struct finding *finding)
+{
+    struct buffer content = {.limit = KIB};
+
+    health_write_report(&content, finding);
+    instruments_note(instruments, CHUNK_REPORT, buffer_bytes(&content));
+    buffer_done(&content);
+}
+
+static void look_for_reports(struct session *session, const char *unreported_app)
+{
+    const struct finding_sink sink = {note_finding, &session->instruments};
+    struct buffer outcome = {.limit = KIB};
+    struct installed_app app;
+    struct error err;
+
+    if (unreported_app && unreported_app[0] &&
+        app_catalog_find(&session->catalog, session->phone, unreported_app, &app, &err) == 0 && app.executable[0])
+        unreported_app = app.executable;
+    const int code = report_folder_look(&session->reports, session->phone, unreported_app, sink, &err);
+
+    buffer_append_le(&outcome, code < 0 ? LOOK_FAILED : LOOK_DONE, 4);
+    instruments_note(&session->instruments, CHUNK_LOOK, buffer_bytes(&outcome));
+    buffer_done(&outcome);
+    live_status_note(&session->phone->status, "crash_reports", code < 0 ? err.message : NULL);
+    session->look_allowed_ns = code < 0 ? clock_mono_ns() + LOOK_RETRY_NS : 0;
+}
+
+static void look_if_due(struct session *session, const struct ios_progress *progress, int64_t now_ns)
+{
+    const struct health_needs *needs = &progress->health;
+    const int64_t period_ns = needs->awaits_report ? LOOK_PERIOD_AFTER_DEATH_NS : LOOK_PERIOD_NS;
+
+    if (!is_known(session->looked_phone_ns))
+        session->looked_phone_ns = progress->now_ns;
+    if (!needs->unreported_app &&
+        (progress->now_ns - session->looked_phone_ns < period_ns || now_ns < session->look_allowed_ns))
+        return;
+    session->looked_phone_ns = progress->now_ns;
+    look_for_reports(session, needs->unreported_app);
+}
+
+static void describe_app(struct session *session, const struct front *front)
+{
+    struct buffer content = {.limit = KIB};
+    struct installed_app app;
+    struct error err;
+    const int code = app_catalog_find(&session->catalog, session->phone, front->name, &app, &err);
+
+    health_write_app(&content, front->pid, app.is_game, app.bundle_id);
+    instruments_note(&session->instruments, CHUNK_APP, buffer_bytes(&content));
+    buffer_done(&content);
+    live_status_note(&session->phone->status, "games", code < 0 ? err.message : NULL);
 }
 
 static const char *signpost_note(const struct ios_progress *progress)
@@ -358,12 +420,14 @@ static void report(struct session *session, const struct ios_progress *progress)
     live_report(session->phone->live, status);
 }
 
-/* The list also serves as a ping, for a connection on which nothing else comes. */
+/* The list also serves as a ping, for a connection on which nothing else comes. It is needed less often where
+ * notifications tell of switches, and system samples of deaths. */
 static int64_t list_due_ns(const struct session *session, const struct ios_progress *progress)
 {
-    const int64_t period_ns = progress->needs_process_list              ? LIST_PAUSE_NS
-                              : session->has_started[IOS_NOTIFICATIONS] ? LIST_PERIOD_NS
-                                                                        : LIST_PERIOD_UNNOTIFIED_NS;
+    const bool is_told = session->has_started[IOS_NOTIFICATIONS] && session->has_started[IOS_SYSMON_TAP];
+    const int64_t period_ns = progress->needs_process_list ? LIST_PAUSE_NS
+                              : is_told                    ? LIST_PERIOD_NS
+                                                           : LIST_PERIOD_UNTOLD_NS;
     const int64_t ping_ns =
         max_i64(session->instruments.heard_mono_ns, session->listed_ns) + session->phone->settings->silence_ns / 2;
 
@@ -377,10 +441,13 @@ static int step(struct session *session, struct error *err)
     int code = 0;
 
     report(session, &progress);
+    if (progress.health.stranger)
+        describe_app(session, progress.health.stranger);
     if (progress.now_ns > session->sampled_phone_ns) {
         session->sampled_phone_ns = progress.now_ns;
         session->sampled_ns = now_ns;
         read_battery(session, progress.now_ns, now_ns);
+        look_if_due(session, &progress, now_ns);
     } else if (now_ns - session->sampled_ns > SILENCES_WITHOUT_SAMPLES * session->phone->settings->silence_ns) {
         return error_set(err, -ETIMEDOUT, "the phone answers, but sends no samples");
     }
@@ -412,11 +479,12 @@ static void describe(struct session *session, const char *route)
 int session_run(struct phone *phone, struct stream *stream, const char *route, struct recording *recording,
                 struct error *err)
 {
-    struct session session = {.phone = phone, .sampled_phone_ns = UNKNOWN};
+    struct session session = {.phone = phone, .sampled_phone_ns = UNKNOWN, .looked_phone_ns = UNKNOWN};
     int code = instruments_open(&session.instruments, stream, recording, err);
 
     if (code == 0) {
         describe(&session, route);
+        look_for_reports(&session, NULL); /* Those that are there already are from before the capture. */
         code = start_sources(&session, err);
     }
     if (code == 0 && !session.has_started[IOS_ACTIVITY_TAP] && !session.has_started[IOS_GRAPHICS])
@@ -428,6 +496,8 @@ int session_run(struct phone *phone, struct stream *stream, const char *route, s
     if (code == 0 || code == -ECANCELED)
         stop_sources(&session);
     stream_close(&session.battery_relay);
+    report_folder_done(&session.reports);
+    buffer_done(&session.catalog);
     instruments_close(&session.instruments);
     return code < 0 && code != -ECANCELED ? error_wrap(err, code, "Instruments, through %s", route) : 0;
 }

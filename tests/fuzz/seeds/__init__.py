@@ -12,6 +12,7 @@ MAKERS: dict[str, list[Callable[[], Iterable[bytes]]]] = {
     "fuzz_bridge": [broker.bridge],
     "fuzz_capture_file": [files.captures, android.systrace, android.dumps],
     "fuzz_config": [files.configs],
+    "fuzz_crash_report": [ios.crash_reports],
     "fuzz_dtx": [ios.streams],
     "fuzz_dumpsys": [android.dumps],
     "fuzz_ios_messages": [ios.messages],

@@ -7,8 +7,9 @@ import uuid
 from collections.abc import Iterator
 from functools import cache
 
+from phones import scenarios
 from phones.clock import MS, SECOND
-from phones.ios import lockdown, probe, usbmux
+from phones.ios import apps, lockdown, probe, reports, usbmux
 from phones.ios.harness import with_phone
 from phones.ios.instruments import faults, graphics
 from phones.ios.link import Link
@@ -17,7 +18,7 @@ from phones.ios.rack import IPhoneRack
 from phones.ios.tunnel import proxy, rsd
 from phones.ios.wire import archive, dtx, lz4, xpc
 
-FROM_PHONE, TO_PHONE, BATTERY = 1, 2, 3
+FROM_PHONE, TO_PHONE, BATTERY, REPORT, LOOK, APP = 1, 2, 3, 5, 6, 7
 TAP = "activitytracetap"
 SETTINGS = ({"signposts": "lifetime"}, {"signposts": "begin-end", "fragments": "small"}, {"signposts": "update"})
 
@@ -90,6 +91,9 @@ def _from_phone(chunks: list[tuple[int, bytes]]) -> bytes:
 
 
 def _recording(chunks: list[tuple[int, bytes]]) -> bytes:
+    pid = scenarios.GAME.pid
+    chunks = [(LOOK, struct.pack("<I", 1)), *chunks, (APP, struct.pack("<II", pid, 1) + b"com.example.game"),
+              (REPORT, struct.pack("<IIIqq", 6, pid, 1, -1, SECOND) + b"Game\0reason")]
     return b"JANKDDTX" + struct.pack("<I", 1) + b"".join(
         struct.pack("<IIqq", kind, len(content), at * 100 * MS, 1_800_000_000 * SECOND + at * 100 * MS) + content
         for at, (kind, content) in enumerate([*chunks, (BATTERY, struct.pack("<ii", 80, 3100))]))
@@ -145,3 +149,13 @@ def tunnel() -> Iterator[bytes]:
     for answer in ({"U": [{"tunnel-address": "::1", "tunnel-port": 5}]},
                    [{"address": "fd00::1", "rsdPort": 5, "udid": "U", "userspaceTun": True, "userspaceTunPort": 6}]):
         yield b"HTTP/1.0 200 OK\r\nContent-Type: application/json\r\n\r\n" + json.dumps(answer).encode()
+
+
+def crash_reports() -> Iterator[bytes]:
+    shop, unix_s = apps.Process(scenarios.SHOP, 4100), 1.8e9
+    for kind in ("crash", "native_crash", "watchdog"):
+        for major in (13, 26):
+            yield reports.crash_report(apps.Death(shop, kind, 0, True), unix_s, major).encode()[:1500]
+    yield reports.memory_report(apps.Death(shop, "low_memory", 0, True), unix_s).encode()
+    yield reports.hang_report(apps.Hang(shop, apps.TIMED_OUT, 0, 9 * SECOND), unix_s).encode()
+    yield struct.pack("<8sQQQQ", b"CFA6LPAA", 46, 40, 1, 2) + b"a.ips\0"

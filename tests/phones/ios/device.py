@@ -19,6 +19,7 @@ COUNTERS = (
     "frames_sent", "late_frames_sent", "frames_lost", "gauge_samples", "counter_rows", "counter_flushes",
     "heartbeats", "acknowledgements_owed", "pairing_attempts", "sessions", "instruments_connections", "taps_started",
     "image_uploads", "image_mounts", "tunnels", "merged_tunnel_writes", "retransmissions", "reboots", "host_errors",
+    "reports_read",
 )
 _KEPT_HOST_ERRORS = 8
 
@@ -38,6 +39,7 @@ class Device:
         self.developer_mode = True
         self.image_signature: bytes | None = bytes(128)
         self.packets_to_drop = 0
+        self.reports: dict[str, bytes] = {}
         self.awake = asyncio.Event()
         self.awake.set()
         self.ledger = Counter(dict.fromkeys(COUNTERS, 0))
@@ -54,8 +56,13 @@ class Device:
     def has_instruments(self) -> bool:
         return self.allows_development and self.image_signature is not None
 
+    @property
+    def detects_hangs(self) -> bool:
+        """Settings > Developer > Hang Detection."""
+        return self.model.major >= 16 and self.settings["hang-detection"] == "on"
+
     def pid_of(self, app: App) -> int:
-        return app.pid + self.ledger["reboots"]
+        return self.screen.apps.process_of(app).pid
 
     async def secure(self, link: Link) -> TlsLink:
         context = self.pairing.tls_1_3 if self.model.major >= 17 else self.pairing.tls_1_2
@@ -95,6 +102,7 @@ class Device:
     def boot(self, uptime_s: int = 20) -> None:
         self.ledger["reboots"] += 1
         self.clocks.restart(uptime_s * SECOND, slept_ns=0)
+        self.screen.apps.boot()
         self.screen.restart(self.screen.scenario)
         self.awake.set()
         if self.settings["reboot"] == "unmounts":

@@ -53,6 +53,8 @@ CHOICES = {
     "fragments": ("large", "small"),
     "gpu": ("rows", "no-rows", "misfit", "aps"),
     "reboot": ("keeps-image", "unmounts"),
+    "hang-detection": ("off", "on"),
+    "reports": ("offered", "refused"),
     "rsd": ("eager", "waits"),
     "daemon": ("tunneld", "go-ios", "go-ios-userspace", "none"),
 }

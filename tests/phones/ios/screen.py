@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from phones.clock import SECOND, PhoneClock
+from phones.ios.apps import Apps, Process
 from phones.playback import Frame, Playback
-from phones.scenarios import App
 
 MAX_UNREAD_FRAMES, KEPT_FREEZES = 20_000, 1000
 
@@ -39,6 +39,7 @@ class Screen:
         self._locked = False
         self._lock_changed_ns = 0
         self._freezes: deque[int] = deque(maxlen=KEPT_FREEZES)
+        self.apps = Apps()
         self.restart(scenario)
 
     def restart(self, scenario: str) -> None:
@@ -48,6 +49,7 @@ class Screen:
         self._swaps = 0
         self._last_present_ns = now_ns - SECOND
         self._lock_changed_ns = 0
+        self.advance()
 
     @property
     def scenario(self) -> str:
@@ -62,33 +64,32 @@ class Screen:
         return self._locked
 
     def switch(self, scenario: str) -> None:
-        self._playback.switch(scenario, self._advance())
+        self._playback.switch(scenario, self.advance())
 
     def set_locked(self, locked: bool) -> None:
-        self._lock_changed_ns = self._advance()
+        self._lock_changed_ns = self.advance()
         self._locked = locked
 
     def thermal(self) -> int:
-        self._advance()
+        self.advance()
         return self._playback.state.thermal
 
     def freezes(self) -> list[int]:
         """When the latest frozen frames were shown, on the host's monotonic clock."""
-        self._advance()
+        self.advance()
         return list(self._freezes)
 
-    def front(self) -> tuple[App | None, int]:
+    def front(self) -> tuple[Process | None, int]:
         """The app in front, and when the screen last changed its state."""
-        self._advance()
-        state = self._playback.state
-        return None if self._locked else state.app, max(state.since_ns, self._lock_changed_ns)
+        self.advance()
+        return None if self._locked else self.apps.front, max(self.apps.since_ns, self._lock_changed_ns)
 
     @contextmanager
     def watching(self) -> Iterator[Watcher]:
         if not self._playing:
             self.restart(self.scenario)
             self._playing = True
-        self._advance()
+        self.advance()
         watcher = Watcher()
         self._watchers.append(watcher)
         try:
@@ -98,14 +99,19 @@ class Screen:
 
     def take(self, watcher: Watcher) -> tuple[list[Swap], int]:
         """The frames shown since the watcher last asked, and the time up to which the list is complete."""
-        now_ns = self._advance()
+        now_ns = self.advance()
         swaps = list(watcher.unread)
         watcher.unread.clear()
         return swaps, now_ns
 
-    def _advance(self) -> int:
+    def advance(self) -> int:
+        """Plays up to now, and returns that time."""
         now_ns = self._clock.now_ns()
         frames = self._playback.presented_by(now_ns) if self._playing else []
+        for state in self._playback.take_states():
+            self.apps.enter(state)
+        if self._playing:
+            self.apps.pass_time(now_ns)
         for frame in [] if self._locked else frames:
             self._swaps += 1
             swap = Swap(self._swaps, frame, self._last_present_ns)

@@ -1,19 +1,28 @@
-"""The small plist services: the image mounter and the diagnostics relay."""
+"""The small plist services: the image mounter, the diagnostics relay and the list of installed apps."""
 
 from functools import partial
 from typing import Any
 
+from phones import scenarios
+from phones.ios import apps, reports
 from phones.ios.device import Device
 from phones.ios.link import Handler, Link
 
 IMAGE_MOUNTER = "com.apple.mobile.mobile_image_mounter"
 DIAGNOSTICS_RELAY = "com.apple.mobile.diagnostics_relay"
+INSTALLATION_PROXY = "com.apple.mobile.installation_proxy"
 BATTERY_PERCENT = 87
+_APPS_IN_A_PAGE = 2
 _UPLOAD_CHUNK_BYTES = 1 << 16
 
 
 def handlers(device: Device) -> dict[str, Handler]:
-    return {IMAGE_MOUNTER: ImageMounter(device).serve, DIAGNOSTICS_RELAY: partial(_serve_diagnostics, device)}
+    offered: dict[str, Handler] = {IMAGE_MOUNTER: ImageMounter(device).serve, INSTALLATION_PROXY: _serve_installed_apps,
+                                   DIAGNOSTICS_RELAY: partial(_serve_diagnostics, device)}
+    if device.settings["reports"] == "offered":
+        offered[reports.FOLDER_SERVICE] = partial(reports.serve_folder, device)
+        offered[reports.MOVER_SERVICE] = partial(reports.serve_mover, device)
+    return offered
 
 
 class ImageMounter:
@@ -93,3 +102,23 @@ async def _serve_diagnostics(device: Device, link: Link) -> None:
 def _battery(device: Device) -> dict[str, Any]:
     return {"Temperature": 3279 + 350 * device.screen.thermal(), "Voltage": 4330, "InstantAmperage": -71,
             "CurrentCapacity": BATTERY_PERCENT, "MaxCapacity": 100, "IsCharging": True, "ExternalConnected": True}
+
+
+def _info_plist(app: scenarios.App) -> dict[str, Any]:
+    is_game = app.own_surface and not app.plays_video
+    return {"CFBundleIdentifier": app.package, "CFBundleExecutable": apps.name_of(app), "Path": apps.folder_of(app),
+            "UIRequiredDeviceCapabilities": ["arm64", *["metal"] * app.own_surface],
+            **({"LSApplicationCategoryType": "public.app-category.games"} if is_game else {})}
+
+
+async def _serve_installed_apps(link: Link) -> None:
+    while (request := await link.read_plist()).get("Command") == "Browse":
+        wanted = request.get("ClientOptions", {}).get("ReturnAttributes")
+        listed = [{key: value for key, value in _info_plist(app).items() if not wanted or key in wanted}
+                  for app in scenarios.APPS if app != scenarios.LAUNCHER]
+        for index in range(0, len(listed), _APPS_IN_A_PAGE):
+            page = listed[index:index + _APPS_IN_A_PAGE]
+            await link.send_plist({"Status": "BrowsingApplications", "CurrentList": page, "CurrentIndex": index,
+                                   "CurrentAmount": len(page), "Total": len(listed)})
+        await link.send_plist({"Status": "Complete"})
+    await link.send_plist({"Error": "UnknownCommand"})

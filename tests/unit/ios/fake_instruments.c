@@ -8,6 +8,7 @@
 #define TICKS_PER_MS 24000
 #define ABSOLUTE_START_MS INT64_C(1000000)
 #define CONTINUOUS_START_MS INT64_C(2400000000)
+#define HOST_WALL_START_NS (1800000000 * NS_PER_S)
 #define MAPPING_KEY(name) "DTActivityTraceTapDeviceMach" name "Key"
 
 int64_t absolute_ticks(int64_t ms)
@@ -25,6 +26,19 @@ static int ms_of(int64_t time_ns)
     return is_known(time_ns) ? (int)(time_ns / NS_PER_MS - CONTINUOUS_START_MS) : -1;
 }
 
+static void note_incident(struct fake_phone *phone, const struct incident *incident, int ms)
+{
+    if (incident->kind == INCIDENT_NONE) {
+        assert_true(ms >= phone->clear_ms);
+        phone->clear_ms = ms;
+        return;
+    }
+    buffer_printf(&phone->incidents, "%s %s %d ", incident_kinds[incident->kind].name, incident->app, incident->pid);
+    if (is_known(incident->since_ns))
+        buffer_printf(&phone->incidents, "from %d ", ms_of(incident->since_ns));
+    buffer_printf(&phone->incidents, "%sat %d %s\n", incident->is_over ? "over " : "", ms, incident->reason);
+}
+
 static void note_event(void *context, const struct event *event)
 {
     struct fake_phone *phone = context;
@@ -36,6 +50,9 @@ static void note_event(void *context, const struct event *event)
         assert_true(ms_of(event->time_ns) >= phone->tick_ms && event->tick.complete_ns <= event->time_ns);
         phone->tick_ms = ms_of(event->time_ns);
         phone->complete_ms = ms_of(event->tick.complete_ns);
+        phone->tick_host_ms = (event->tick.host_wall_ns - HOST_WALL_START_NS) / NS_PER_MS;
+    } else if (event->type == EVENT_INCIDENT) {
+        note_incident(phone, event->incident, ms_of(event->time_ns));
     } else if (event->type == EVENT_FRAME) {
         assert_int_equal(phone->source, SOURCE_SIGNPOSTS);
         buffer_printf(out, "frame %d-%d '%.*s' %.*s%s%s\n", ms_of(frame->start_ns), ms_of(frame->present_ns),
@@ -54,19 +71,31 @@ static void note_event(void *context, const struct event *event)
     }
 }
 
-const char *fake_take_events(struct fake_phone *phone)
+static const char *take_lines(struct buffer *lines)
 {
-    assert_true(buffer_printf(&phone->events, "%s", ""));
-    phone->events.size = 0;
-    return (const char *)phone->events.data;
+    assert_true(buffer_printf(lines, "%s", ""));
+    lines->size = 0;
+    return (const char *)lines->data;
 }
 
-static void feed(struct fake_phone *phone, enum chunk_kind kind, struct buffer *bytes)
+const char *fake_take_events(struct fake_phone *phone)
 {
+    return take_lines(&phone->events);
+}
+
+const char *fake_take_incidents(struct fake_phone *phone)
+{
+    return take_lines(&phone->incidents);
+}
+
+void fake_chunk(struct fake_phone *phone, enum chunk_kind kind, struct buffer *bytes)
+{
+    const int64_t host_ns = phone->host_ms * NS_PER_MS;
+
     assert_false(bytes->overflowed);
     if (kind == CHUNK_FROM_PHONE)
         buffer_append(&phone->sent, bytes->data, bytes->size);
-    ios_decoder_take(phone->decoder, &(struct chunk){kind, phone->host_ms * NS_PER_MS, UNKNOWN, buffer_bytes(bytes)});
+    ios_decoder_take(phone->decoder, &(struct chunk){kind, host_ns, HOST_WALL_START_NS + host_ns, buffer_bytes(bytes)});
     buffer_done(bytes);
 }
 
@@ -76,7 +105,7 @@ static void call(struct fake_phone *phone, enum chunk_kind kind, int32_t channel
     struct buffer out = {.limit = MIB};
 
     dtx_write_call(&out, (struct dtx_address){.channel = channel}, selector, arguments, count);
-    feed(phone, kind, &out);
+    fake_chunk(phone, kind, &out);
 }
 
 void fake_host_calls(struct fake_phone *phone, int32_t channel, const char *selector, struct value argument)
@@ -98,7 +127,7 @@ static void send_payload(struct fake_phone *phone, int32_t channel, enum dtx_typ
 
     dtx_write(&out, &(struct dtx_message){{1, channel > 0, channel, false}, type, {0}, buffer_bytes(payload)});
     buffer_done(payload);
-    feed(phone, CHUNK_FROM_PHONE, &out);
+    fake_chunk(phone, CHUNK_FROM_PHONE, &out);
 }
 
 void fake_object(struct fake_phone *phone, int32_t channel, struct value object)
@@ -157,9 +186,9 @@ void fake_gauge(struct fake_phone *phone, int64_t ms, int64_t fps)
 
 void fake_system_sample(struct fake_phone *phone, int64_t ms)
 {
-    const struct value processes =
-        DICTIONARY_VALUE(INTEGER_VALUE(20), ARRAY_VALUE(INTEGER_VALUE(1), INTEGER_VALUE(2)), INTEGER_VALUE(10),
-                         ARRAY_VALUE(INTEGER_VALUE(4096), {.type = VALUE_REAL, .real = 37.5}));
+    const struct value processes = DICTIONARY_VALUE(
+        INTEGER_VALUE(20), ARRAY_VALUE(INTEGER_VALUE(1), INTEGER_VALUE(2)), INTEGER_VALUE(phone->is_shop_dead ? 5 : 10),
+        ARRAY_VALUE(INTEGER_VALUE(4096), {.type = VALUE_REAL, .real = 37.5}));
     const struct value entry =
         DICTIONARY_VALUE(PAIR("EndMachAbsTime", INTEGER_VALUE(absolute_ticks(ms))), PAIR("Processes", processes));
 
@@ -183,11 +212,12 @@ void fake_app_state(struct fake_phone *phone, int64_t ms, int64_t pid, const cha
 void fake_process_list(struct fake_phone *phone, int64_t front_pid)
 {
     const struct value processes[] = {PROCESS(5, "SpringBoard", false, true),
-                                      PROCESS(10, "Shop", true, front_pid == 10),
-                                      PROCESS(20, "News", true, front_pid == 20)};
+                                      PROCESS(20, "News", true, front_pid == 20),
+                                      PROCESS(10, "Shop", true, front_pid == 10)};
 
     fake_host_calls(phone, CHANNEL_INFO, "runningProcesses", (struct value){0});
-    fake_object(phone, CHANNEL_INFO, value_of_items(VALUE_ARRAY, processes, ARRAY_LENGTH(processes)));
+    fake_object(phone, CHANNEL_INFO,
+                value_of_items(VALUE_ARRAY, processes, ARRAY_LENGTH(processes) - phone->is_shop_dead));
 }
 
 int fake_phone_start(void **state)
@@ -201,7 +231,7 @@ int fake_phone_start(void **state)
     struct buffer trace = {.limit = MIB};
 
     *state = phone;
-    *phone = (struct fake_phone){.sent.limit = MIB, .events.limit = MIB, .tick_ms = INT32_MIN};
+    *phone = (struct fake_phone){.sent.limit = MIB, .events.limit = MIB, .incidents.limit = MIB, .tick_ms = INT32_MIN};
     phone->decoder = ios_decoder_new((struct event_sink){note_event, phone}, (struct ios_observer){0});
     fake_process_list(phone, 10);
     fake_host_opens(phone, CHANNEL_TAP, IOS_ACTIVITY_TAP);
@@ -219,6 +249,7 @@ int fake_phone_stop(void **state)
     ios_decoder_free(phone->decoder);
     buffer_done(&phone->sent);
     buffer_done(&phone->events);
+    buffer_done(&phone->incidents);
     free(phone);
     return 0;
 }

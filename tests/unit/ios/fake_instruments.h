@@ -11,6 +11,10 @@ struct fake_phone {
     int64_t host_ms;
     struct buffer sent; /* All of the phone's side. */
     struct buffer events;
+    struct buffer incidents;
+    bool is_shop_dead;
+    int64_t clear_ms;
+    int64_t tick_host_ms;
     enum frame_source source;
     int64_t tick_ms;
     int64_t complete_ms;
@@ -23,6 +27,7 @@ int64_t continuous_ticks(int64_t ms);
 int fake_phone_start(void **state);
 int fake_phone_stop(void **state);
 
+void fake_chunk(struct fake_phone *phone, enum chunk_kind kind, struct buffer *bytes); /* Frees it. */
 void fake_host_calls(struct fake_phone *phone, int32_t channel, const char *selector, struct value argument);
 void fake_host_opens(struct fake_phone *phone, int32_t channel, enum ios_service service);
 
@@ -40,3 +45,4 @@ void fake_process_list(struct fake_phone *phone, int64_t front_pid); /* Shop is 
 
 /* The lines since the last call. */
 const char *fake_take_events(struct fake_phone *phone);
+const char *fake_take_incidents(struct fake_phone *phone);

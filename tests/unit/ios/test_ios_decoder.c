@@ -105,6 +105,40 @@ static void no_tick_is_older_than_the_capture(void **state)
     assert_int_equal(phone->tick_ms, 400);
 }
 
+static void sample_arrives(struct fake_phone *phone, int64_t ms, int64_t host_ms)
+{
+    phone->host_ms = host_ms;
+    fake_system_sample(phone, ms);
+}
+
+static void a_backlog_ticks_with_the_host_times_at_which_it_was_made(void **state)
+{
+    struct fake_phone *phone = *state;
+
+    for (int64_t ms = 1000; ms <= 4000; ms += 1000)
+        sample_arrives(phone, ms, ms + 30);
+    for (int64_t ms = 5000; ms <= 40000; ms += 1000) {
+        sample_arrives(phone, ms, 40000);
+        fake_process_list(phone, 10);
+        assert_int_equal(phone->tick_ms, ms - 600);
+        assert_in_range(phone->tick_host_ms, phone->tick_ms, phone->tick_ms + 30);
+    }
+}
+
+static void drift_is_followed_only_while_the_phone_answers_at_once(void **state)
+{
+    struct fake_phone *phone = *state;
+
+    for (int64_t ms = 1000; ms <= 20000; ms += 1000)
+        sample_arrives(phone, ms, ms + ms / 100);
+    assert_int_equal(phone->tick_host_ms, phone->tick_ms);
+    for (int64_t ms = 21000; ms <= 40000; ms += 1000) {
+        sample_arrives(phone, ms, ms + ms / 100);
+        fake_process_list(phone, 10);
+    }
+    assert_in_range(phone->tick_host_ms - phone->tick_ms, 340, 400);
+}
+
 static void only_an_advancing_watermark_proves_a_still_screen(void **state)
 {
     struct fake_phone *phone = *state;
@@ -348,6 +382,8 @@ int main(void)
         PHONE_TEST(unknown_layouts_are_counted_and_never_guessed),
         PHONE_TEST(a_broken_chain_is_a_gap_and_a_whole_one_is_not),
         PHONE_TEST(no_tick_is_older_than_the_capture),
+        PHONE_TEST(a_backlog_ticks_with_the_host_times_at_which_it_was_made),
+        PHONE_TEST(drift_is_followed_only_while_the_phone_answers_at_once),
         PHONE_TEST(only_an_advancing_watermark_proves_a_still_screen),
         PHONE_TEST(a_frame_does_not_vouch_for_a_still_spell_without_heartbeats),
         PHONE_TEST(a_broken_tap_proves_nothing_until_it_is_replaced),

@@ -53,14 +53,15 @@ void trace_begin(struct buffer *out)
 
 void trace_signpost(struct buffer *out, const struct test_signpost *signpost)
 {
-    const struct value cells[] = {TEXT_VALUE(signpost->name),
-                                  TEXT_VALUE(signpost->category),
-                                  TEXT_VALUE(signpost->event_type),
-                                  TEXT_VALUE(signpost->format),
-                                  INTEGER_VALUE(signpost->time),
-                                  INTEGER_VALUE(signpost->identifier),
-                                  signpost->message,
-                                  TEXT_VALUE("com.apple.coreanimation")};
+    const struct value cells[] = {
+        TEXT_VALUE(signpost->name),
+        TEXT_VALUE(signpost->category),
+        TEXT_VALUE(signpost->event_type),
+        TEXT_VALUE(signpost->format),
+        INTEGER_VALUE(signpost->time),
+        INTEGER_VALUE(signpost->identifier),
+        signpost->message,
+        TEXT_VALUE(strcmp(signpost->name, "HangInterval") == 0 ? "com.apple.hangtracer" : "com.apple.coreanimation")};
 
     for (size_t i = 0; i < ARRAY_LENGTH(cells); i++)
         trace_push(out, cells[i]);

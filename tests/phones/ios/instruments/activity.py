@@ -4,7 +4,7 @@ import random
 from typing import Any
 
 from phones.clock import MS
-from phones.ios import clocks
+from phones.ios import apps, clocks
 from phones.ios.device import Device
 from phones.ios.instruments import predicate, signposts
 from phones.ios.instruments.channel import Sender, Tap
@@ -33,6 +33,7 @@ class ActivityTap(Tap):
         self._categories: set[str] = set()
         self._frames_since_reset = 0
         self._watermark = 0
+        self._logged_hangs = set(device.screen.apps.hangs)
 
     async def run(self) -> None:
         await self.push_object(archive.tap_message("DTActivityTraceTapMessage", {"k": 0}))
@@ -54,8 +55,10 @@ class ActivityTap(Tap):
         if not wants_signposts or self.config.get("targetPID") not in (_ALL_PROCESSES, signposts.COMPOSITOR_PID):
             return set()
         text = self.config.get("predicate")
-        return {category for category in (signposts.CATEGORY, signposts.STALLS_CATEGORY)
-                if not text or predicate.matches(text, {"subsystem": signposts.SUBSYSTEM, "category": category})}
+        logs = [(signposts.SUBSYSTEM, signposts.CATEGORY), (signposts.SUBSYSTEM, signposts.STALLS_CATEGORY),
+                *[(signposts.HANG_SUBSYSTEM, signposts.HANG_CATEGORY)] * (self.config["targetPID"] == _ALL_PROCESSES)]
+        return {category for subsystem, category in logs
+                if not text or predicate.matches(text, {"subsystem": subsystem, "category": category})}
 
     def _time_mapping(self) -> dict[str, Any]:
         phone = self.device.clocks
@@ -74,7 +77,7 @@ class ActivityTap(Tap):
         logs = self.device.settings["signposts"] != "none"
         swaps = [swap for swap in swaps if logs and signposts.category_of(swap) in self._categories]
         swaps = await self._lose_some(swaps, watcher)
-        data = self.stray_words + b"".join(map(self._encode, swaps))
+        data = self.stray_words + b"".join(map(self._encode, swaps)) + self._encode_hangs()
         self.stray_words = b""
         if not data:
             return await self._heartbeat(now_ns)
@@ -92,6 +95,16 @@ class ActivityTap(Tap):
         if announced:
             await self._status(RECORDS_LOST, f"{announced} log/signpost messages lost due to high rates in live mode")
         return swaps[on_request:]
+
+    def _encode_hangs(self) -> bytes:
+        """Whether releases before 17 log them in this form is not known. Only Hang Detection times one out."""
+        device = self.device
+        hangs = [hang for hang in device.screen.apps.hangs
+                 if hang not in self._logged_hangs and (hang.kind != apps.TIMED_OUT or device.detects_hangs)]
+        self._logged_hangs = set(device.screen.apps.hangs)
+        if device.model.major < 17 or signposts.HANG_CATEGORY not in self._categories:
+            return b""
+        return b"".join(self._writer.hang(hang, splits=device.model.major >= 26) for hang in hangs)
 
     def _encode(self, swap: Swap) -> bytes:
         data = b""

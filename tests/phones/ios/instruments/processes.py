@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from phones import scenarios
 from phones.clock import MS, SECOND
 from phones.ios import clocks
+from phones.ios.apps import Process
 from phones.ios.device import Device
 from phones.ios.instruments import signposts
 from phones.ios.instruments.channel import Channel, Method, Refusal, Tap, archived_number
 from phones.ios.wire import archive, dtx
-from phones.scenarios import App
 
 SPRINGBOARD_PID = 61
 CPU_COUNT = 6
@@ -20,32 +19,28 @@ _PROCESS_ATTRIBUTES = ["pid", "name", "cpuUsage", "physFootprint", "memResidentS
                        "threadCount", "ctxSwitch", "intWakeups", "powerScore", "diskBytesRead", "diskBytesWritten"]
 _SYSTEM_VALUES = {"vmFreeCount": 9000, "physMemSize": 245_000, "vmExtPageCount": 60_000, "vmUsedCount": 200_000}
 _NOTIFICATION_POLL_NS = 100 * MS
+_TERMINATED, _BEHIND, _IN_FRONT = 1, 4, 8
+# Up to iOS 16, and after. The later strings are not known. These do not say who is in front, so a host must ask.
+_STATE_WORDS = {_TERMINATED: ("Terminated", "Terminated"), _BEHIND: ("Background Running", "Suspended"),
+                _IN_FRONT: ("Foreground Running", "Running")}
 
 
 @dataclass(frozen=True)
 class _Process:
     pid: int
     path: str
-    app: App | None = None
+    app: Process | None = None
 
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
 
 
-def _app_process(device: Device, app: App) -> _Process:
-    name = app.package.rpartition(".")[2].capitalize()
-    folder = f"/var/containers/Bundle/Application/{app.pid:08X}-0000-4000-8000-000000000000"
-    return _Process(device.pid_of(app), f"{folder}/{name}.app/{name}", app)
-
-
 def _processes(device: Device) -> list[_Process]:
-    front, _ = device.screen.front()
-    apps = [front if front and front.package == app.package else app for app in scenarios.APPS]
     return [_Process(SPRINGBOARD_PID, "/System/Library/CoreServices/SpringBoard.app/SpringBoard"),
             _Process(signposts.COMPOSITOR_PID, "/usr/libexec/backboardd"),
             *(_Process(100 + index, f"/usr/libexec/daemon{index}") for index in range(_DAEMONS)),
-            *(_app_process(device, app) for app in apps)]
+            *(_Process(app.pid, app.path, app) for app in device.screen.apps.running.values())]
 
 
 class DeviceInfo(Channel):
@@ -94,26 +89,27 @@ class Notifications(Channel):
         archived_number(enabled)
 
     async def _run(self) -> None:
-        known, _ = self.device.screen.front()
+        screen = self.device.screen
+        known, _ = screen.front()
+        told = set(screen.apps.deaths)
         while True:
             await self.device.clocks.pause(_NOTIFICATION_POLL_NS)
-            front, since_ns = self.device.screen.front()
-            if front != known:
-                for app, in_front in ((known, False), (front, True)):
-                    if app is not None:
-                        await self.push(dtx.call_body("applicationStateNotification:",
-                                                      self._state(app, in_front, since_ns)))
-                known = front
+            front, since_ns = screen.front()
+            changes = [(death.process, _TERMINATED, death.at_ns) for death in screen.apps.deaths if death not in told]
+            if known and known != front and known in screen.apps.running.values():
+                changes.append((known, _BEHIND, since_ns))
+            if front and front != known:
+                changes.append((front, _IN_FRONT, since_ns))
+            known, told = front, set(screen.apps.deaths)
+            for change in changes:
+                await self.push(dtx.call_body("applicationStateNotification:", self._state(*change)))
 
-    def _state(self, app: App, in_front: bool, since_ns: int) -> dict[str, Any]:
-        process = _app_process(self.device, app)
-        state = {"pid": process.pid, "appName": process.name, "mach_absolute_time": clocks.ticks(since_ns)}
+    def _state(self, process: Process, state: int, since_ns: int) -> dict[str, Any]:
+        common = {"pid": process.pid, "appName": process.name, "mach_absolute_time": clocks.ticks(since_ns)}
         if self.device.model.major >= 17:
-            # The strings of these releases are not known. These do not say who is in front, so a host must ask.
-            return {**state, "execName": process.path.rpartition("/")[0],
-                    "state_description": "Running" if in_front else "Suspended"}
-        return {**state, "execName": process.name, "displayID": app.package, "state": 8 if in_front else 4,
-                "state_description": "Foreground Running" if in_front else "Background Running"}
+            return {**common, "execName": process.path.rpartition("/")[0], "state_description": _STATE_WORDS[state][1]}
+        return {**common, "execName": process.name, "displayID": process.app.package, "state": state,
+                "state_description": _STATE_WORDS[state][0]}
 
 
 class SysmonTap(Tap):

@@ -1,4 +1,4 @@
-"""The compositor's frame signposts, as rows of the activity trace."""
+"""The compositor's frame signposts and the hang tracer's, as rows of the activity trace."""
 
 import random
 import struct
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from phones.clock import US
+from phones.ios.apps import COMPLETED, Hang
 from phones.ios.clocks import ticks
 from phones.ios.device import Device
 from phones.ios.screen import Swap
@@ -16,7 +17,8 @@ from phones.playback import PIPELINE_VSYNCS
 
 SUBSYSTEM = "com.apple.coreanimation"
 CATEGORY, STALLS_CATEGORY = "IOMFBServer", "IOMFBServer.Stalls"
-COMPOSITOR_PID = 68
+HANG_SUBSYSTEM, HANG_CATEGORY = "com.apple.hangtracer", "always_on_hang"
+COMPOSITOR_PID, HANG_TRACER_PID = 68, 197
 DISPLAY_ID = 1
 _LOGGING_DELAY_NS = 400 * US
 _PROCESS = Shared((COMPOSITOR_PID, "TODO"))
@@ -35,7 +37,7 @@ class _Argument:
     def pair(self) -> Cell:
         if self.placeholder.endswith("P"):
             return "data", (Slot(self.name),)
-        if self.placeholder.endswith("s"):
+        if self.placeholder.endswith(("s", "@")):
             return "string", Slot(self.name)
         return "uint64-hex-lowercase" if self.placeholder.endswith("x") else "uint64", Slot(self.name)
 
@@ -74,6 +76,9 @@ _UPDATE = _Signpost("FrameUpdate", "Unique ID is a pack of two 32-bit update_see
     _generated("FrameReady", "event", "u")))
 _CONTEXT = _Signpost("ContextInfo", "", (
     _public("pid", "d"), _public("frame_seed", "#x"), _public("process_name", "s")))
+_HANG = _Signpost("HangInterval", "", (
+    _time("begin_time"), _time("end_time"), _Argument("BundleIdOverride", "%{public, signpost.description:attribute}@"),
+    _Argument("type", "%{public, signpost.telemetry:string2}@")))
 # A later release might keep the name and change the rest. Its numbers look like times, which invites a guess.
 _UNKNOWN = _Signpost("FrameLifetime", "ID is pass ID. ", (_public("pass_opened", "llu"), _public("pass_closed", "llu")))
 
@@ -103,6 +108,18 @@ class SignpostWriter:
             "logged": self._device.clocks.continuous_at(swap.frame.present_ns), "identifier": swap.identifier,
             "pid": self._device.pid_of(app), "frame_seed": _seed(swap), "process_name": app.package.encode()}
         return self._encoder.rows(_CONTEXT.name, lambda: _rows(_CONTEXT, CATEGORY, "Event", "logged"), values)
+
+    def hang(self, hang: Hang, splits: bool) -> bytes:
+        """The app logs a hang that has ended, and a daemon any other. A tap that `splits` makes two rows of it."""
+        at = self._device.clocks.continuous_at
+        values: dict[str, int | bytes] = {
+            "identifier": ticks(hang.begin_ns), "begin_time": at(hang.begin_ns), "end_time": at(hang.end_ns),
+            "pid": hang.process.pid if hang.kind == COMPLETED else HANG_TRACER_PID,
+            "BundleIdOverride": hang.process.app.package.encode(), "type": hang.kind.encode()}
+        own: dict[str, Cell] = {"subsystem": HANG_SUBSYSTEM, "process": (Slot("pid"), "TODO")}
+        parts = [("Begin", "begin_time"), ("End", "end_time")] if splits else [("Event", "end_time")]
+        rows = [(table, ChainMap(own, dict(cells))) for part in parts for table, cells in _rows(_HANG, HANG_CATEGORY, *part)]
+        return self._encoder.rows((_HANG.name, splits), lambda: rows, values)
 
     def _rows(self, form: str, category: str, touched: bool) -> Sequence[Row]:
         if form == "unknown":
