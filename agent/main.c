@@ -1,7 +1,6 @@
 /* jankd: the agent, and the analysis of files. */
 #include <errno.h>
 
-#include "agent/analyze/analyze.h"
 #include "agent/commands/agent_commands.h"
 #include "agent/supervisor/supervisor.h"
 #include "base/log.h"

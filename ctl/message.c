@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "output/message_json.h"
 #include "output/rack_writer.h"
 
 int message_decode(struct message *message, const struct topic *topic, struct bytes payload, struct error *err)

@@ -1,5 +1,6 @@
 /* One message from the broker: decoded, checked and printed. */
 #pragma once
+#include "base/json.h"
 #include "base/table.h"
 #include "output/feed_text.h"
 #include "transport/codec/codec.h"

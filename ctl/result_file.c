@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/encoding.h"
+#include "output/result_forms.h"
 
 #define NOT_A_RESULT "not a run's result; jankd analyze --out makes one from a capture"
 

@@ -1,22 +1,11 @@
 /* An alert, firing or resolved. Plain data; start it with alert_init(). */
 #pragma once
+#include "model/late_frames.h"
+#include "model/rule_settings.h"
 #include "model/run_label.h"
 #include "model/summary.h"
 
 /* The numbers of these enums are part of the fleet contract. */
-enum alert_rule {
-    RULE_UNKNOWN, /* From a newer agent. */
-    RULE_MISSED_FRAMES,
-    RULE_FROZEN_FRAME,
-    RULE_LOW_FPS,
-    RULE_STUTTER,
-    RULE_THERMAL,
-    RULE_PHONE_LOST,
-    RULE_CAPTURE_STALLED,
-    RULE_CAPTURE_DEGRADED,
-    RULE_COUNT,
-};
-
 enum alert_state { ALERT_FIRING = 1, ALERT_RESOLVED = 2 };
 enum blame { BLAME_UNKNOWN, BLAME_APP, BLAME_COMPOSITOR, BLAME_BOTH, BLAME_COUNT };
 
@@ -27,19 +16,6 @@ enum {
     ALERT_WORST_MAX = 3,
     ALERT_FIGURES_MAX = 4,
     ALERT_FIGURE_NAME_MAX = 32,
-    ALERT_FACTS_MAX = 24,
-    ALERT_GAUGES_MAX = 24,
-};
-
-/* Any int64_t may be UNKNOWN. */
-struct alert_frame {
-    int64_t token;
-    int64_t time_ns;
-    int64_t duration_ns; /* Of the frame; where the source has only present times, since the picture before. */
-    int64_t overrun_ns;
-    uint32_t jank_type; /* 0 without FrameTimeline. */
-    struct explanation cause;
-    char layer[LAYER_NAME_MAX]; /* May be empty. */
 };
 
 struct alert_figure {
@@ -50,12 +26,8 @@ struct alert_figure {
 
 /* The phone's latest facts, and those gauges that are still fresh. */
 struct alert_context {
-    size_t fact_count;
+    struct fact_list facts;
     size_t gauge_count;
-    struct alert_fact {
-        char name[READING_NAME_MAX];
-        char value[FACT_VALUE_MAX];
-    } facts[ALERT_FACTS_MAX];
     struct alert_gauge {
         char name[READING_NAME_MAX];
         double value;
@@ -79,13 +51,13 @@ struct alert {
     enum trace_profile profile;
     char usb_port[ALERT_PORT_MAX]; /* Empty if unknown. */
 
-    /* Only for rules about frames. */
+    /* Only for rules about an app. */
     char app[APP_NAME_MAX]; /* Empty if unknown. */
     int32_t pid;
     enum blame blame;
     struct explanation cause; /* The most frequent one, with the evidence of its worst frame; or CAUSE_NONE. */
     size_t worst_count;
-    struct alert_frame worst[ALERT_WORST_MAX]; /* Longest first. */
+    struct late_frame worst[ALERT_WORST_MAX]; /* Longest first. */
 
     size_t figure_count;
     struct alert_figure figures[ALERT_FIGURES_MAX]; /* As they were when it fired. */
@@ -99,13 +71,9 @@ void alert_init(struct alert *alert, enum alert_rule rule);
 /* Ignored past ALERT_FIGURES_MAX. */
 void alert_add_figure(struct alert *alert, const char *name, double value, double threshold);
 
+/* NAN if the alert has no such figure. */
+struct alert_figure alert_find_figure(const struct alert *alert, const char *name);
+
 /* A value out of range gets the name "unknown". */
-const char *alert_rule_name(unsigned rule);
 const char *alert_state_name(unsigned state);
 const char *blame_name(unsigned blame);
-
-/* True for the rules that judge an app's frames, false for those about the phone and its capture. */
-bool alert_rule_is_about_frames(enum alert_rule rule);
-
-/* Members of an object that the caller opens. */
-void alert_write_members(const struct alert *alert, struct json *json);

@@ -85,6 +85,28 @@ BOUND(MOUNT_COMMAND_MAX_S, 300, AS_SECONDS, "A run of `[ios] mount_command`", LO
 
 BOUND_GROUP("Summaries, alerts, runs and reports")
 BOUND(LOSS_KINDS_MAX, 32, AS_NUMBER, "Kinds of loss in one list", LOSS_OTHER)
+BOUND(FACTS_MAX, 32, AS_NUMBER, "Facts of a phone or a file, and conditions of a run", LOSS_FACTS_NOT_LISTED)
+BOUND(SUMMARY_APPS_MAX, 16, AS_NUMBER, "Apps in a summary, of which the last is `(other)`", LOSS_FRAMES_OF_OTHER_APPS)
+BOUND(SUMMARY_GAUGES_MAX, 96, AS_NUMBER, "Gauges in a summary", LOSS_GAUGES_OVER_LIMIT)
+BOUND(APPS_WATCHED_MAX, 32, AS_NUMBER, "Apps that the rules follow on one phone", LOSS_APPS_OVER_LIMIT)
+BOUND(ALERT_FACTS_MAX, 24, AS_NUMBER, "Facts in an alert", LOSS_ALERT_CONTEXT_OVER_LIMIT)
+BOUND(ALERT_GAUGES_MAX, 24, AS_NUMBER, "Gauges in an alert", LOSS_ALERT_CONTEXT_OVER_LIMIT)
+BOUND(RUN_STEPS_MAX, 100, AS_NUMBER, "Steps of a run, `(start)` included", LOSS_NONE)
+BOUND(RUN_BUDGETS_MAX, 32, AS_NUMBER, "Budgets of a run", LOSS_NONE)
+BOUND(RUN_TAGS_MAX, 16, AS_NUMBER, "Tags of a run", LOSS_NONE)
+BOUND(RUN_DOUBTS_MAX, 16, AS_NUMBER, "Doubts in a result", LOSS_DOUBTS_NOT_LISTED)
+BOUND(RUN_GAPS_MAX, 64, AS_NUMBER, "Gaps in a result", LOSS_GAPS_NOT_LISTED)
+BOUND(RUN_INCIDENTS_MAX, 64, AS_NUMBER, "Deaths and hangs in a result; the gravest are kept", LOSS_DEATHS_NOT_LISTED)
+BOUND(RUN_PROCESSES_MAX, 64, AS_NUMBER, "Apps whose restarts a run follows", LOSS_PROCESSES_NOT_FOLLOWED)
+BOUND(RUN_HELD_MAX, 4 * MIB, AS_BYTES, "Records that wait for a mark's tick", LOSS_RECORDS_WITHOUT_TICKS)
+BOUND(REORDER_FRAMES_MAX, 2048, AS_NUMBER, "Frames by which one may be out of order in a run or a file",
+      LOSS_LATE_PICTURES)
+BOUND(REPORT_APPS_MAX, 256, AS_NUMBER, "Apps in a file's report", LOSS_FRAMES_UNDER_OTHER_APPS)
+BOUND(REPORT_LAYERS_MAX, 1024, AS_NUMBER, "Layers in a file's report", LOSS_FRAMES_UNDER_NO_LAYER)
+BOUND(REPORT_GAUGES_MAX, 256, AS_NUMBER, "Gauges in a file's report", LOSS_GAUGES_OVER_LIMIT)
+BOUND(COUNTERS_MAX, 2048, AS_NUMBER, "Counters in a file's report", LOSS_COUNTER_SAMPLES_NOT_LISTED)
+BOUND(INTERACTIONS_OPEN_MAX, 128, AS_NUMBER, "Interactions that are open at once", LOSS_INTERACTIONS_EVICTED)
+BOUND(INTERACTION_FRAMES_MAX, 8192, AS_NUMBER, "Frames during one interaction", LOSS_INTERACTIONS_TOO_LONG)
 
 BOUND_GROUP("The agent, its store and the broker")
 BOUND(RACK_PHONES_MAX, 256, AS_NUMBER, "Phones that a rack remembers; then it forgets the one that was away longest",

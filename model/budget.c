@@ -115,13 +115,6 @@ int budgets_add(struct budgets *budgets, const char *text, struct error *err)
     return code;
 }
 
-int budgets_set_min_frames(struct budgets *budgets, const char *text, struct error *err)
-{
-    if (!bytes_to_integer(bytes_of_text(text), &budgets->min_frames) || budgets->min_frames < 1)
-        return error_set(err, -EINVAL, "--min-frames takes a number from 1, not \"%s\"", text);
-    return 0;
-}
-
 static bool holds(const struct budget *budget, double value)
 {
     switch (budget->relation) {
@@ -139,10 +132,8 @@ static bool holds(const struct budget *budget, double value)
 /* A count or a maximum that is over its limit stays so, whatever else was not seen. */
 static bool is_failed_for_good(const struct budget *budget, struct figure figure)
 {
-    const bool only_grows = metric_kinds[budget->metric].unit == UNIT_COUNT ||
-                            budget->metric == METRIC_FRAME_TIME_MAX || budget->metric == METRIC_OVERRUN_MAX;
-
-    return only_grows && budget->relation <= BUDGET_AT_MOST && !isnan(figure.low) && !holds(budget, figure.low);
+    return (metric_kinds[budget->metric].flags & ONLY_GROWS) && budget->relation <= BUDGET_AT_MOST &&
+           !isnan(figure.low) && !holds(budget, figure.low);
 }
 
 /* Says so in the budget's reason. */
@@ -155,7 +146,7 @@ static bool has_too_little(struct budget *budget, const struct run_span *span, i
                     max_i64(0, span->fps_seconds), BUDGET_MIN_GAUGE_SECONDS);
         return !isnan(span->metrics[budget->metric].value) && span->fps_seconds < BUDGET_MIN_GAUGE_SECONDS;
     }
-    const bool needs_verdicts = budget->metric >= METRIC_MISSED && budget->metric <= METRIC_DROPPED_PERCENT;
+    const bool needs_verdicts = metric_kinds[budget->metric].flags & NEEDS_VERDICTS;
     const bool by_judged = needs_verdicts && frames->judged > 0 && frames->judged < frames->drawn;
     const uint64_t count = by_judged ? frames->judged : frames->drawn;
 
@@ -169,7 +160,7 @@ static enum run_verdict judge(struct budget *budget, const struct run_result *re
     const enum metric metric = budget->metric;
     const char *name = metric_kinds[metric].name;
     const struct figure figure = result->whole.metrics[metric];
-    const struct run_condition *source = run_result_condition(result, "source");
+    const struct fact *source = fact_list_find(&result->conditions, FACT_SOURCE);
     char *reason = budget->reason;
 
     if (!is_failed_for_good(budget, figure)) {
@@ -211,8 +202,12 @@ void budgets_judge(const struct budgets *budgets, struct run_result *result)
     }
     const struct budget *failed = first_with(result, RUN_FAIL);
     const struct budget *open = first_with(result, RUN_INCONCLUSIVE);
+    const struct run_incident *fatal = run_result_fatal_incident(result);
 
-    if (failed) {
+    if (fatal) {
+        result->verdict = RUN_FAIL;
+        text_copy(result->reason, sizeof result->reason, run_incident_sentence(fatal).text);
+    } else if (failed) {
         result->verdict = RUN_FAIL;
         text_format(result->reason, sizeof result->reason, "%s, against the budget %s", failed->reason, failed->text);
     } else if (open || result->doubt_count > 0) {

@@ -15,9 +15,9 @@ struct budgets {
 MUST_CHECK int budget_parse(const char *text, struct budget *budget, struct error *err);
 
 MUST_CHECK int budgets_add(struct budgets *budgets, const char *text, struct error *err);
-MUST_CHECK int budgets_set_min_frames(struct budgets *budgets, const char *text, struct error *err);
 
-/* Sets the result's budgets, verdict and reason. Without budgets or doubts it stays unjudged. */
+/* Sets the result's budgets, verdict and reason. A crash or a hang fails it; without one, budgets or doubts it stays
+ * unjudged. */
 void budgets_judge(const struct budgets *budgets, struct run_result *result);
 
 enum exit_status run_verdict_exit_status(enum run_verdict verdict);

@@ -1,6 +1,6 @@
 /* Why a frame was late, and the evidence for it. */
 #pragma once
-#include "base/json.h"
+#include "base/basics.h"
 
 /* The numbers are part of the fleet contract. */
 enum cause {
@@ -23,8 +23,8 @@ struct explanation {
 /* "binder", "app_work", ...; NULL for CAUSE_NONE. */
 const char *cause_name(unsigned cause);
 
+/* "main", "render", or empty. */
+const char *cause_thread_name(enum cause_thread thread);
+
 /* "main thread waited 38.0 ms on a binder call to system_server" */
 void explanation_sentence(const struct explanation *explanation, char sentence[CAUSE_SENTENCE_MAX]);
-
-/* {name, thread, evidence_ms, culprit, text}, or null for CAUSE_NONE. */
-void explanation_write_json(const struct explanation *explanation, struct json *json, const char *key);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -38,7 +39,7 @@ static bool is_ignored(const struct conditions *conditions, const char *name)
 
 static void describe(const struct run_result *result, const char *name, char value[CONDITION_VALUE_MAX])
 {
-    const struct run_condition *condition = run_result_condition(result, name);
+    const struct fact *condition = fact_list_find(&result->conditions, name);
 
     if (strcmp(name, CONDITION_APP) == 0)
         text_copy(value, CONDITION_VALUE_MAX, result->app[0] ? result->app : "every app");
@@ -68,8 +69,8 @@ static void learn_name(struct conditions *conditions, const char *name)
 static void add_conditions(struct conditions *conditions, const char *run, const struct run_result *result)
 {
     learn_name(conditions, CONDITION_APP);
-    for (size_t i = 0; i < result->condition_count; i++)
-        learn_name(conditions, result->conditions[i].name);
+    for (size_t i = 0; i < result->conditions.count; i++)
+        learn_name(conditions, result->conditions.list[i].name);
     for (struct condition *condition = conditions->list; condition < conditions->list + conditions->count;
          condition++) {
         if (!conditions->first_run) {

@@ -4,7 +4,7 @@
 #include "model/bounds.h"
 #include "model/result.h"
 
-enum { CONDITIONS_MAX = 2 * RUN_CONDITIONS_MAX, CONDITION_VALUE_MAX = RUN_TEXT_MAX };
+enum { CONDITIONS_MAX = 2 * FACTS_MAX, CONDITION_VALUE_MAX = RUN_TEXT_MAX };
 
 /* Whether the runs were made under the same conditions. */
 struct conditions {

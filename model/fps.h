@@ -1,6 +1,5 @@
-/* What the FPS engine publishes: one point for each second, and counts about the times between pictures. */
+/* What the FPS engine publishes: one point for each second. */
 #pragma once
-#include "base/json.h"
 #include "model/source.h"
 
 /* The numbers of both enums are part of the fleet contract. */
@@ -30,25 +29,6 @@ struct fps_point {
     enum fps_algorithm algorithm;
 };
 
-/* Idle-aware: waits in which nothing was being drawn are left out. They add up exactly; zeroed is empty. */
-struct pacing_counts {
-    uint64_t pictures;
-    uint64_t jank;
-    uint64_t big_jank;  /* Part of `jank`. */
-    int64_t drawing_ns; /* The sum of all frame times. While it is 0, the figures but `pictures` are unknown. */
-    int64_t jank_ns;    /* The sum of the frame times counted in `jank`. */
-    int64_t hitch_ns;   /* Estimated lateness. */
-};
-
 /* A value out of range gets the name of 0, which for an algorithm is NULL. */
 const char *fps_quality_name(unsigned quality);
 const char *fps_algorithm_name(unsigned algorithm);
-
-void pacing_counts_merge(struct pacing_counts *into, const struct pacing_counts *from);
-
-/* Both are NAN if nothing was drawn. */
-double pacing_stutter_percent(const struct pacing_counts *counts);
-double pacing_hitch_ms_per_s(const struct pacing_counts *counts);
-
-/* Members of an object that the caller opens. */
-void pacing_counts_write_members(const struct pacing_counts *counts, struct json *json);

@@ -1,5 +1,9 @@
 #include "model/frame.h"
 
+#include <inttypes.h>
+
+#include "base/text.h"
+
 void frame_init(struct frame *frame, enum frame_kind kind, enum frame_source source)
 {
     memset(frame, 0, sizeof *frame); /* Padding too: frames are sent to another process as they are. */
@@ -23,10 +27,16 @@ int64_t frame_overrun_ns(const struct frame *frame)
     return known_difference(frame->end_ns, frame->deadline_ns);
 }
 
+int64_t frame_begin_ns(const struct frame *frame)
+{
+    if (is_known(frame->start_ns) && is_known(frame->expected_start_ns))
+        return min_i64(frame->start_ns, frame->expected_start_ns);
+    return max_i64(frame->start_ns, frame->expected_start_ns);
+}
+
 int64_t frame_duration_ns(const struct frame *frame)
 {
-    return max_i64(known_difference(frame->end_ns, frame->start_ns),
-                   known_difference(frame->end_ns, frame->expected_start_ns));
+    return known_difference(frame->end_ns, frame_begin_ns(frame));
 }
 
 int64_t frame_length_ns(const struct frame *frame)
@@ -39,4 +49,47 @@ int64_t frame_length_ns(const struct frame *frame)
 bool frame_was_dropped(const struct frame *frame)
 {
     return frame->present_type == PRESENT_DROPPED || (frame->jank_type & JANK_DROPPED);
+}
+
+bool frame_is_late_by_app(const struct frame *frame)
+{
+    return (frame->jank_type & JANK_MASK_APP) ||
+           (frame->verdict == VERDICT_MISSED && source_can(frame->source, SEES_ONLY_APP));
+}
+
+/* A dropped frame ends when the next one replaces it, however long a hidden layer leaves it lying. */
+bool frame_is_frozen(const struct frame *frame, int64_t over_ns)
+{
+    const bool is_late = frame->verdict == VERDICT_MISSED || source_can(frame->source, LISTS_INTERVALS);
+
+    return is_late && frame->drawn && !frame_was_dropped(frame) && frame_length_ns(frame) > over_ns;
+}
+
+enum jank_tag frame_jank_tag(const struct frame *frame)
+{
+    return jank_tag_of(frame->jank_type, frame->present_type, frame->kind == FRAME_DISPLAY);
+}
+
+bool app_filter_takes(const char *filter, int32_t pid, const char *name)
+{
+    char text[APP_NAME_MAX];
+
+    if (!filter[0] || strcmp(filter, name) == 0 || text_in_list(filter, name))
+        return true;
+    text_clean(text, sizeof text, bytes_of(name, strcspn(name, ":")));
+    if (strchr(name, ':') && text_in_list(filter, text))
+        return true;
+    text_format(text, sizeof text, "%" PRId32, pid);
+    return pid > 0 && text_in_list(filter, text);
+}
+
+struct app_label app_label_of(int32_t pid, const char *name)
+{
+    struct app_label label = {"the screen"};
+
+    if (name[0])
+        text_copy(label.text, sizeof label.text, name);
+    else if (pid != 0)
+        text_format(label.text, sizeof label.text, "process %" PRId32, pid);
+    return label;
 }

@@ -5,6 +5,7 @@
 #include "model/jank.h"
 
 enum { LAYER_NAME_MAX = 320, FROZEN_OVER_MS = 700 };
+#define FROZEN_OVER_NS (FROZEN_OVER_MS * NS_PER_MS)
 
 enum frame_kind {
     FRAME_SURFACE, /* An app's frame, from any source. */
@@ -65,3 +66,23 @@ int64_t frame_duration_ns(const struct frame *frame);
 int64_t frame_length_ns(const struct frame *frame);
 
 bool frame_was_dropped(const struct frame *frame);
+bool frame_is_late_by_app(const struct frame *frame);
+
+/* The one definition, for rules, budgets and reports. */
+bool frame_is_frozen(const struct frame *frame, int64_t over_ns);
+
+/* When the app set out to draw it: the earlier of its actual and expected start. */
+int64_t frame_begin_ns(const struct frame *frame);
+
+enum jank_tag frame_jank_tag(const struct frame *frame);
+
+/* The one filter, for --app. `filter` holds names, shell patterns and pids, parted by commas; empty takes every app.
+ * "com.example" takes its process "com.example:remote" too. */
+bool app_filter_takes(const char *filter, int32_t pid, const char *name);
+
+/* "com.example.shop", "process 4100" or "the screen". Returned by value, to stand in a printf. */
+struct app_label {
+    char text[APP_NAME_MAX];
+};
+
+struct app_label app_label_of(int32_t pid, const char *name);

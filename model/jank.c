@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/bytes.h"
+
 #define NAME_OF(names, value) ((names)[(value) < ARRAY_LENGTH(names) ? (value) : 0])
 
 enum { NAMED_BITS = 0xffff, UNRECOGNISED_INDEX = JANK_TYPE_COUNT - 1 };
@@ -105,4 +107,16 @@ void jank_types_text(uint32_t jank_type, char text[JANK_TYPES_TEXT_MAX])
             used += (size_t)snprintf(text + used, JANK_TYPES_TEXT_MAX - used, "%s%s", used ? ", " : "",
                                      jank_type_name(order[i]));
     }
+}
+
+uint32_t jank_types_named(const char *text)
+{
+    struct bytes rest = bytes_of_text(text);
+    uint32_t jank_type = 0;
+
+    for (struct bytes name; bytes_take_part(&rest, ',', &name);) {
+        for (unsigned index = 1; index < JANK_TYPE_COUNT; index++)
+            jank_type |= bytes_is(bytes_trim(name), jank_type_name(index)) ? 1U << (index - 1) : 0;
+    }
+    return jank_type;
 }

@@ -65,5 +65,8 @@ const char *jank_tag_name(unsigned tag);
 const char *prediction_type_name(unsigned prediction_type);
 const char *severity_name(unsigned severity);
 
+/* The reverse of jank_types_text(). */
+uint32_t jank_types_named(const char *text);
+
 /* All the names of `jank_type`, joined by ", ". */
 void jank_types_text(uint32_t jank_type, char text[JANK_TYPES_TEXT_MAX]);

@@ -188,8 +188,6 @@ LOSS(LOSS_FRAMES_UNDER_OTHER_APPS, "frames_under_other_apps", LOSES_DETAIL,
      "Frames that a report counts under `(other)`.")
 LOSS(LOSS_FRAMES_UNDER_NO_LAYER, "frames_under_no_layer", LOSES_DETAIL,
      "Frames that a report counts for their app, but for no layer.")
-LOSS(LOSS_FPS_APPS_OVER_LIMIT, "fps_apps_over_limit", LOSES_DETAIL,
-     "Frames that count in a report's FPS, but in no app's.")
 LOSS(LOSS_GAUGES_OVER_LIMIT, "gauges_over_limit", LOSES_DETAIL, "Samples of gauges that found no room.")
 LOSS(LOSS_GAUGES_NOT_A_NUMBER, "gauges_not_a_number", LOSES_DETAIL, "Samples of gauges that are no number.")
 LOSS(LOSS_COUNTER_SAMPLES_NOT_LISTED, "counter_samples_not_listed", LOSES_DETAIL,
@@ -202,7 +200,7 @@ LOSS(LOSS_FACTS_NOT_LISTED, "facts_not_listed", LOSES_DETAIL, "Facts that a repo
 LOSS(LOSS_CONDITIONS_NOT_LISTED, "conditions_not_listed", LOSES_DETAIL, "Conditions that a result does not list.")
 LOSS(LOSS_DOUBTS_NOT_LISTED, "doubts_not_listed", LOSES_DETAIL, "Doubts that a result does not list.")
 LOSS(LOSS_GAPS_NOT_LISTED, "gaps_not_listed", LOSES_DETAIL, "Gaps that a result does not list.")
-LOSS(LOSS_DEATHS_NOT_LISTED, "deaths_not_listed", LOSES_DETAIL, "Deaths of processes that a result does not list.")
+LOSS(LOSS_DEATHS_NOT_LISTED, "deaths_not_listed", LOSES_DETAIL, "Deaths and hangs that a result does not list.")
 LOSS(LOSS_PROCESSES_NOT_FOLLOWED, "processes_not_followed", LOSES_DETAIL,
      "Apps whose restarts a run no longer follows.")
 LOSS(LOSS_ENTRIES_NOT_READ, "entries_not_read", LOSES_FRAMES,

@@ -61,6 +61,3 @@ void losses_move(struct losses *losses, enum loss loss, uint64_t *count);
 void losses_merge(struct losses *into, const struct losses *from);
 uint64_t losses_get(const struct losses *losses, enum loss loss);
 uint64_t losses_get_named(const struct losses *losses, const char *name);
-
-struct json;
-void losses_write_json(const struct losses *losses, struct json *json, const char *key);

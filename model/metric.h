@@ -3,43 +3,29 @@
 #include "base/basics.h"
 
 enum metric {
-    METRIC_FRAMES,
-    METRIC_MISSED,
-    METRIC_MISSED_PERCENT,
-    METRIC_APP_MISSED_PERCENT,
-    METRIC_COMPOSITOR_MISSED_PERCENT,
-    METRIC_DROPPED_PERCENT,
-    METRIC_FROZEN_FRAMES,
-    METRIC_FRAME_TIME_MEAN,
-    METRIC_FRAME_TIME_P50,
-    METRIC_FRAME_TIME_P90,
-    METRIC_FRAME_TIME_P95,
-    METRIC_FRAME_TIME_P99,
-    METRIC_FRAME_TIME_MAX,
-    METRIC_OVERRUN_P50,
-    METRIC_OVERRUN_P90,
-    METRIC_OVERRUN_P95,
-    METRIC_OVERRUN_P99,
-    METRIC_OVERRUN_MAX,
-    METRIC_FPS_AVERAGE,
-    METRIC_FPS_MEDIAN,
-    METRIC_FPS_DRAWING,
-    METRIC_ONE_PERCENT_LOW,
-    METRIC_JANK,
-    METRIC_BIG_JANK,
-    METRIC_STUTTER_PERCENT,
-    METRIC_HITCH_MS_PER_S,
+#define METRIC(constant, name, label, unit, flags, help) constant,
+#include "model/metric_table.h"
+#undef METRIC
     METRIC_COUNT,
 };
 
 enum metric_unit { UNIT_COUNT, UNIT_PERCENT, UNIT_MS, UNIT_FPS, UNIT_MS_PER_S };
 enum metric_sense { LOWER_IS_BETTER, HIGHER_IS_BETTER, NEITHER_IS_BETTER };
 
+enum metric_flag {
+    IS_BETTER_HIGH = 1, /* Without this or the next, lower is better. */
+    HAS_NO_BETTER = 2,
+    ONLY_GROWS = 4,     /* No further frame can lower it. */
+    NEEDS_VERDICTS = 8, /* Only judged frames are evidence for it. */
+};
+
 struct metric_kind {
     const char *name;  /* "frame_time_p99" */
     const char *label; /* "Frame time, 99th percentile" */
     enum metric_unit unit;
     enum metric_sense sense;
+    unsigned flags;
+    const char *help;
 };
 
 extern const struct metric_kind metric_kinds[METRIC_COUNT];

@@ -10,6 +10,8 @@ FACT(FACT_OVERLOADED, "overloaded", 0, "`yes` while `deep` is wanted and the hos
 FACT(FACT_ANIMATION_SCALE, "animation_scale", IS_CONDITION, "Android's setting for the length of animations.")
 FACT(FACT_POWER_SAVING, "power_saving", IS_CONDITION, "Whether the battery saver is on.")
 FACT(FACT_SCREEN_MIRRORING, "screen_mirroring", IS_CONDITION, "Whether the screen is mirrored or recorded.")
+FACT(FACT_SOURCE, "source", 0, "A condition of a run: where most of its frames came from.")
+FACT(FACT_HEAT, "heat", 0, "A condition of a run in which the phone was hot enough to throttle.")
 FACT(FACT_SCREEN, "screen", 0, "`on`, `off` or `locked`.")
 FACT(FACT_FOREGROUND_APP, "foreground_app", 0, "The package or bundle id of the app in front, or `none`.")
 FACT(FACT_APP_VERSION, "app_version", IS_CONDITION | IS_OF_APP, "The version of the app in front.")

@@ -1,6 +1,6 @@
 #include "model/readings.h"
 
-#include <string.h>
+#include "base/text.h"
 
 #define FACT(constant, name, flags, help) const char constant[] = name;
 #define GAUGE FACT
@@ -53,4 +53,45 @@ bool gauge_is(const char *name, enum reading_flag flag)
     const size_t index = gauge_index(name);
 
     return (index < GAUGE_COUNT ? gauge_kinds[index].flags : IS_STREAMED) & flag;
+}
+
+const char *thermal_status_name(double status)
+{
+    static const char *const names[] = {"none", "light", "moderate", "severe", "critical", "emergency", "shutdown"};
+
+    return status >= 0 && status <= 6 ? names[(size_t)status] : "unknown";
+}
+
+static size_t place_of(const struct fact_list *facts, const char *name)
+{
+    char clean[READING_NAME_MAX];
+    size_t index = 0;
+
+    text_copy(clean, sizeof clean, name);
+    while (index < facts->count && strcmp(facts->list[index].name, clean) != 0)
+        index++;
+    return index;
+}
+
+const struct fact *fact_list_find(const struct fact_list *facts, const char *name)
+{
+    const size_t index = place_of(facts, name);
+
+    return index < facts->count ? &facts->list[index] : NULL;
+}
+
+struct fact *fact_list_set(struct fact_list *facts, const char *name, const char *value)
+{
+    const size_t index = place_of(facts, name);
+
+    if (index == FACTS_MAX)
+        return NULL;
+    struct fact *fact = &facts->list[index];
+    if (index == facts->count) {
+        *fact = (struct fact){.changed = false};
+        text_copy(fact->name, sizeof fact->name, name);
+        facts->count++;
+    }
+    text_copy(fact->value, sizeof fact->value, value);
+    return fact;
 }

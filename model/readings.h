@@ -1,7 +1,7 @@
 /* Facts (text, sent when it changes) and gauges (numbers). They travel by name, since a phone may offer some that
  * model/reading_table.h does not declare, such as its GPU's counters. */
 #pragma once
-#include "base/basics.h"
+#include "model/bounds.h"
 
 #define FACT_UNAVAILABLE "unavailable" /* The value of a fact that the phone was asked for and does not offer. */
 #define FOREGROUND_NONE "none"
@@ -30,6 +30,8 @@ enum {
 #undef FACT
 };
 
+enum { READING_NAME_MAX = 64, FACT_VALUE_MAX = 256 };
+
 enum reading_flag {
     IS_CONDITION = 1, /* Runs record it, and two runs are compared only if they share it. */
     IS_OF_APP = 2,    /* It speaks of whichever app is in front. */
@@ -54,3 +56,22 @@ size_t gauge_index(const char *name);
 /* A fact without a row has none of the flags, and a gauge without one is streamed. */
 bool fact_is(const char *name, enum reading_flag flag);
 bool gauge_is(const char *name, enum reading_flag flag);
+
+/* "none", "light", "moderate", "severe", ... */
+const char *thermal_status_name(double status);
+
+/* The latest value of each fact. Zeroed is empty. */
+struct fact_list {
+    size_t count;
+    struct fact {
+        char name[READING_NAME_MAX];
+        char value[FACT_VALUE_MAX];
+        bool changed; /* For the list's owner to set. */
+    } list[FACTS_MAX];
+};
+
+/* NULL if there is none of that name. */
+const struct fact *fact_list_find(const struct fact_list *facts, const char *name);
+
+/* Cleans both, and replaces a value of the same name. NULL if there is no room. */
+struct fact *fact_list_set(struct fact_list *facts, const char *name, const char *value);

@@ -2,8 +2,9 @@
 #pragma once
 #include "model/frame.h"
 #include "model/losses.h"
+#include "model/readings.h"
 
-enum { READING_NAME_MAX = 64, FACT_VALUE_MAX = 256, LOSS_DETAIL_MAX = 320, MARK_NAME_MAX = 320 };
+enum { LOSS_DETAIL_MAX = 320, MARK_NAME_MAX = 320 };
 
 /* Each mirrors the event of the same name; see model/event.h. */
 enum record_type {
@@ -52,6 +53,13 @@ struct record {
             char name[MARK_NAME_MAX];
         } mark;
     };
+};
+
+/* When a record reached the host. */
+struct host_time {
+    int64_t mono_ns;
+    int64_t wall_ns;
+    bool synchronised;
 };
 
 struct record_sink {

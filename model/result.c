@@ -2,9 +2,11 @@
 
 #include <math.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "model/readings.h"
 
 /* Under a refresh at 240 Hz, so that in a short run each frame has a slot of its own. */
@@ -28,7 +30,7 @@ struct run_result *run_result_new(void)
     run_span_init(&result->whole);
     result->fps.slot_ns = NS_PER_S;
     result->frame_times.slot_ns = FRAME_SLOT_NS;
-    for (enum run_gauge gauge = 0; gauge < RUN_GAUGE_COUNT; gauge++)
+    for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++)
         result->gauges[gauge].slot_ns = NS_PER_S;
     return result;
 }
@@ -54,33 +56,45 @@ void run_result_doubt(struct run_result *result, const char *kind, const char *f
     text_copy(doubt->text, sizeof doubt->text, text);
 }
 
-static size_t find_condition(const struct run_result *result, const char *name)
+int64_t run_result_offset_ns(const struct run_result *result, int64_t time_ns)
 {
-    size_t index = 0;
+    const int64_t offset_ns = known_difference(time_ns, result->whole.start_ns);
 
-    while (index < result->condition_count && strcmp(result->conditions[index].name, name) != 0)
-        index++;
-    return index;
+    return is_known(offset_ns) ? max_i64(0, offset_ns) : UNKNOWN;
 }
 
-const struct run_condition *run_result_condition(const struct run_result *result, const char *name)
+struct fact *run_result_set_condition(struct run_result *result, const char *name, const char *value)
 {
-    const size_t index = find_condition(result, name);
+    struct fact *condition = fact_list_set(&result->conditions, name, value);
 
-    return index < result->condition_count ? &result->conditions[index] : NULL;
+    losses_add(&result->losses, LOSS_CONDITIONS_NOT_LISTED, !condition);
+    return condition;
 }
 
-struct run_condition *run_result_add_condition(struct run_result *result, const char *name)
+const struct run_incident *run_result_fatal_incident(const struct run_result *result)
 {
-    const size_t index = find_condition(result, name);
-
-    if (index == RUN_CONDITIONS_MAX) {
-        losses_add(&result->losses, LOSS_CONDITIONS_NOT_LISTED, 1);
-        return NULL;
+    for (size_t i = 0; i < result->incident_count; i++) {
+        if (incident_is(result->incidents[i].kind, IS_CRASH | IS_HANG))
+            return &result->incidents[i];
     }
-    if (index == result->condition_count)
-        text_copy(result->conditions[result->condition_count++].name, READING_NAME_MAX, name);
-    return &result->conditions[index];
+    return NULL;
+}
+
+struct incident_sentence run_incident_sentence(const struct run_incident *incident)
+{
+    const bool lasted = is_known(incident->duration_ns);
+    struct incident_sentence sentence;
+    char pid[24] = "";
+
+    if (incident->pid != 0 && incident->app[0])
+        text_format(pid, sizeof pid, " (pid %d)", (int)incident->pid);
+    text_format(sentence.text, sizeof sentence.text, "%s%s %s%s%s at %s%s%s%s",
+                app_label_of(incident->pid, incident->app).text, pid, incident_kinds[incident->kind].phrase,
+                lasted ? " for " : "", lasted ? units_duration(incident->duration_ns).text : "",
+                units_duration(incident->offset_ns).text,
+                is_known(incident->restarted_offset_ns) ? ", and came back" : "", incident->reason[0] ? ": " : "",
+                incident->reason);
+    return sentence;
 }
 
 const char *run_verdict_name(unsigned verdict)
@@ -88,22 +102,4 @@ const char *run_verdict_name(unsigned verdict)
     static const char *const names[RUN_VERDICT_COUNT] = {NULL, "pass", "fail", "inconclusive"};
 
     return verdict < RUN_VERDICT_COUNT ? names[verdict] : NULL;
-}
-
-const char *run_gauge_name(enum run_gauge gauge)
-{
-    static const char *const names[RUN_GAUGE_COUNT] = {
-        [RUN_GPU_DEVICE] = GAUGE_GPU_DEVICE,
-        [RUN_GPU_RENDERER] = GAUGE_GPU_RENDERER,
-        [RUN_GPU_TILER] = GAUGE_GPU_TILER,
-        [RUN_THERMAL_STATUS] = GAUGE_THERMAL_STATUS,
-        [RUN_BATTERY_CELSIUS] = GAUGE_BATTERY_CELSIUS,
-        [RUN_CPU_CELSIUS] = GAUGE_CPU_CELSIUS,
-        [RUN_GPU_CELSIUS] = GAUGE_GPU_CELSIUS,
-        [RUN_SKIN_CELSIUS] = GAUGE_SKIN_CELSIUS,
-        [RUN_APP_CPU_PERCENT] = GAUGE_APP_CPU_PERCENT,
-        [RUN_APP_MEMORY_BYTES] = GAUGE_APP_MEMORY_BYTES,
-    };
-
-    return names[gauge];
 }

@@ -4,7 +4,7 @@
  * An `offset_ns` counts from the run's start, and goes on across a reboot. Other times are on the phone's clock. */
 #pragma once
 #include "base/histogram.h"
-#include "model/counts.h"
+#include "model/late_frames.h"
 #include "model/metric.h"
 #include "model/run_label.h"
 #include "model/series.h"
@@ -18,15 +18,6 @@ enum {
 
     RUN_NAME_MAX = 128,
     RUN_TEXT_MAX = 320,
-    RUN_STEPS_MAX = 100,
-    RUN_BUDGETS_MAX = 32,
-
-    /* What finds no room in these is counted under `losses`. */
-    RUN_CONDITIONS_MAX = 32,
-    RUN_DOUBTS_MAX = 16,
-    RUN_GAPS_MAX = 64,
-    RUN_DEATHS_MAX = 64,
-
     RUN_WORST_MAX = 10,
 };
 
@@ -60,57 +51,21 @@ struct run_doubt {
     char text[RUN_TEXT_MAX];
 };
 
-/* "model", "platform", "os_version", "os_build", "refresh_hz", "source", "profile", "app_version", "power_saving", ...
- */
-struct run_condition {
-    char name[READING_NAME_MAX];
-    char value[FACT_VALUE_MAX]; /* The last one. */
-    bool changed;               /* Within the run. */
-};
-
 struct run_gap {
     int64_t offset_ns;
     int64_t duration_ns;
     char reason[LOSS_NAME_MAX];
 };
 
-struct run_death {
-    int64_t offset_ns;           /* When the process was last seen drawing, or else found gone. */
-    int64_t restarted_offset_ns; /* The first frame of its successor. */
+/* A death, a hang or a freeze of the app that is measured. */
+struct run_incident {
+    enum incident_kind kind;
     int32_t pid;
+    int64_t offset_ns;           /* When it happened or began; for an unexplained death, when the process last drew. */
+    int64_t duration_ns;         /* Of a hang or a freeze, as far as it was seen. */
+    int64_t restarted_offset_ns; /* After a death: the first frame of the process's successor. */
     char app[APP_NAME_MAX];
-};
-
-struct run_frame {
-    int64_t offset_ns;
-    int64_t time_ns;
-    int64_t token;
-    int64_t duration_ns; /* Where the source has only present times, since the picture before. */
-    int64_t overrun_ns;
-    enum jank_tag tag; /* TAG_UNSPECIFIED without FrameTimeline. */
-    struct explanation cause;
-    char jank_type[JANK_TYPES_TEXT_MAX];
-    char app[APP_NAME_MAX];
-    char layer[LAYER_NAME_MAX];
-};
-
-struct run_cause {
-    uint64_t frames;
-    struct explanation worst; /* Its `cause` says which; the rest is the strongest evidence seen. */
-};
-
-enum run_gauge {
-    RUN_GPU_DEVICE,
-    RUN_GPU_RENDERER,
-    RUN_GPU_TILER,
-    RUN_THERMAL_STATUS,
-    RUN_BATTERY_CELSIUS,
-    RUN_CPU_CELSIUS,
-    RUN_GPU_CELSIUS,
-    RUN_SKIN_CELSIUS,
-    RUN_APP_CPU_PERCENT,
-    RUN_APP_MEMORY_BYTES,
-    RUN_GAUGE_COUNT,
+    char reason[INCIDENT_REASON_MAX];
 };
 
 struct run_result {
@@ -129,27 +84,26 @@ struct run_result {
 
     size_t budget_count;
     size_t doubt_count;
-    size_t condition_count;
     size_t step_count;
     size_t gap_count;
-    size_t death_count;
+    size_t incident_count;
     size_t cause_count;
     size_t worst_count;
     struct budget budgets[RUN_BUDGETS_MAX];
     struct run_doubt doubts[RUN_DOUBTS_MAX];
-    struct run_condition conditions[RUN_CONDITIONS_MAX];
+    struct fact_list conditions; /* What two runs must share to be compared. One may have changed within the run. */
     struct run_span whole;
     struct run_span steps[RUN_STEPS_MAX]; /* None without marks; else they add up to `whole`. */
     struct run_gap gaps[RUN_GAPS_MAX];
-    struct run_death deaths[RUN_DEATHS_MAX];
-    struct run_cause causes[CAUSE_COUNT];  /* Most frequent first. */
-    struct run_frame worst[RUN_WORST_MAX]; /* Worst first: by overrun, else by duration. */
+    struct run_incident incidents[RUN_INCIDENTS_MAX];
+    struct cause_evidence causes[CAUSE_COUNT]; /* Most frequent first. */
+    struct late_frame worst[RUN_WORST_MAX];    /* Worst first: by overrun, else by duration. */
     struct losses losses;
 
     struct histogram distribution; /* Of frame times while drawing. */
     struct run_series fps;         /* A value for each second that has one. A wide slot can hide one of `gaps`. */
     struct run_series frame_times; /* In ms, while drawing. Any other missed frame stands with its duration. */
-    struct run_series gauges[RUN_GAUGE_COUNT];
+    struct run_series gauges[GAUGE_COUNT]; /* Those that are plotted. */
 };
 
 /* A result of which nothing is known; free() it. NULL when out of memory. */
@@ -159,23 +113,21 @@ void run_span_init(struct run_span *span);
 /* The first text of each kind stands. */
 void run_result_doubt(struct run_result *result, const char *kind, const char *format, ...) PRINTF_LIKE(3);
 
-/* NULL if it is not known. */
-const struct run_condition *run_result_condition(const struct run_result *result, const char *name);
+/* What lies just before the start, such as a dropped frame before the first picture, is at 0. */
+int64_t run_result_offset_ns(const struct run_result *result, int64_t time_ns);
 
-/* Finds or adds it. NULL, and counted, if there is no room. */
-struct run_condition *run_result_add_condition(struct run_result *result, const char *name);
+/* Counted if there is no room. */
+struct fact *run_result_set_condition(struct run_result *result, const char *name, const char *value);
+
+/* The first crash or hang; NULL if there was none. */
+const struct run_incident *run_result_fatal_incident(const struct run_result *result);
+
+/* "com.example.shop (pid 7) crashed at 6.20 s: java.lang.Error". Returned by value, to stand in a printf. */
+struct incident_sentence {
+    char text[APP_NAME_MAX + INCIDENT_REASON_MAX + 128];
+};
+
+struct incident_sentence run_incident_sentence(const struct run_incident *incident);
 
 /* "pass", "fail", "inconclusive"; NULL for RUN_UNJUDGED. */
 const char *run_verdict_name(unsigned verdict);
-
-/* "gpu_device", "battery_celsius", ... */
-const char *run_gauge_name(enum run_gauge gauge);
-
-/* One object and a newline. */
-void run_result_write_json(const struct run_result *result, FILE *out);
-
-/* `verdict`, `reason`, `budgets` and `doubts`, as members of an open object. */
-void run_result_write_verdict(const struct run_result *result, struct json *json);
-
-/* `result` is fresh from run_result_new(). Members that this version does not know are skipped. */
-MUST_CHECK int run_result_read_json(struct run_result *result, struct bytes document, struct error *err);

@@ -28,12 +28,3 @@ int run_label_add_tag(struct run_label *label, const char *name, const char *val
     label->tags[label->tag_count++] = tag;
     return 0;
 }
-
-void run_label_write_members(const struct run_label *label, struct json *json)
-{
-    json_name(json, "id", label->id);
-    json_open_object(json, "tags");
-    for (size_t i = 0; i < label->tag_count; i++)
-        json_text(json, label->tags[i].name, label->tags[i].value);
-    json_close_object(json);
-}

@@ -1,9 +1,9 @@
 /* What names a run: its id and its tags. Alerts carry it too. Zeroed is no run. */
 #pragma once
 #include "base/error.h"
-#include "base/json.h"
+#include "model/bounds.h"
 
-enum { RUN_ID_MAX = 24, RUN_TAGS_MAX = 16, RUN_TAG_NAME_MAX = 64, RUN_TAG_VALUE_MAX = 256 };
+enum { RUN_ID_MAX = 24, RUN_TAG_NAME_MAX = 64, RUN_TAG_VALUE_MAX = 256 };
 
 struct run_label {
     char id[RUN_ID_MAX]; /* 16 hex digits. */
@@ -18,6 +18,3 @@ bool run_id_is_valid(const char *id);
 
 /* Cleans both. Refuses an empty or repeated name, text that does not fit, and one tag too many. */
 MUST_CHECK int run_label_add_tag(struct run_label *label, const char *name, const char *value, struct error *err);
-
-/* `id` and `tags`, as members of an open object. */
-void run_label_write_members(const struct run_label *label, struct json *json);

@@ -1,7 +1,7 @@
 /* A quantity over a run of any length, in fixed memory: slots of equal width, which doubles whenever the run outgrows
  * them. Each slot keeps its extremes, so no spike is lost. */
 #pragma once
-#include "base/json.h"
+#include "base/basics.h"
 
 enum { RUN_SLOTS_MAX = 1024 };
 

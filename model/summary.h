@@ -1,15 +1,11 @@
 /* One phone over one period. Plain data, but large: keep it off the stack, and start it with summary_clear(). */
 #pragma once
-#include "base/histogram.h"
-#include "model/counts.h"
-#include "model/fps.h"
 #include "model/record.h"
+#include "model/tally.h"
 
 enum {
-    SUMMARY_APPS_MAX = 16,      /* The last entry takes all apps that find no room. */
     SUMMARY_POINTS_MAX = 320,   /* A summary that fills up with points or samples is closed early. */
     SUMMARY_SAMPLES_MAX = 1024, /* Of all gauges together. */
-    SUMMARY_GAUGES_MAX = 96,    /* Samples of further gauges are counted as `gauges_over_limit`. */
     SUMMARY_GAPS_MAX = 8,       /* Further ones are joined, and wait for the next summary. */
 };
 
@@ -18,10 +14,8 @@ enum {
 struct app_summary {
     char name[APP_NAME_MAX]; /* Empty if unknown. */
     int32_t pid;             /* 0 if unknown. */
-    struct frame_counts frames;
-    struct pacing_counts pacing;
-    struct histogram overrun;
-    struct histogram frame_time; /* Between pictures, while drawing. */
+    struct tally tally;
+    struct tally_spread spread;
 };
 
 /* Frames after `start_ns` and up to `end_ns` may be missing. Every other frame of the epoch is counted. */
@@ -42,11 +36,10 @@ struct summary {
     enum frame_source source; /* The last one in force. */
     enum trace_profile profile;
 
-    /* Every count is exactly the sum over `apps`, so an encoder need only keep `abilities`. */
-    struct frame_counts frames;
+    /* Its frame counts are exactly the sums over `apps`. Its pacing is the whole screen's, and no sum. */
+    struct tally tally;
     struct frame_counts display_frames;
-    struct pacing_counts pacing; /* Of the whole screen: not a sum over `apps`. */
-    uint64_t late_pictures;      /* They came after their second was published, and are in no point. */
+    uint64_t late_pictures; /* They came after their second was published, and are in no point. */
     struct losses losses;
 
     /* Not published: the gap that is left if this summary turns out to be its epoch's last. Epoch 0 if it says so. */
@@ -81,8 +74,8 @@ void summary_add_frame(struct summary *summary, const struct frame *frame);
 bool summary_add_gap(struct summary *summary, const struct capture_gap *gap);
 bool summary_add_sample(struct summary *summary, const char *gauge, double value);
 
-/* The mean of the valid points that share the last one's algorithm; NAN if there are none. */
-double summary_average_fps(const struct summary *summary);
+/* The last point with a value, else the last one; NULL if there are none. */
+const struct fps_point *summary_leading_point(const struct summary *summary);
 
-/* Members of an object that the caller opens. */
-void summary_write_members(const struct summary *summary, struct json *json);
+/* Of the valid points that share the last one's algorithm; NAN if there are none. */
+double summary_average_fps(const struct summary *summary);

@@ -1,2 +1,3 @@
-jankd_module(output RECURSE USES base model)
+jankd_module(output RECURSE EXCLUDE "^report/" USES base model)
 include(page/embed.cmake)
+add_subdirectory(report)

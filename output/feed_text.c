@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -119,10 +120,10 @@ static const struct app_summary *leading_app(const struct summary *summary)
     const struct app_summary *leader = summary->app_count > 0 ? summary->apps : NULL;
 
     for (size_t i = 1; i < summary->app_count; i++) {
-        const struct frame_counts *frames = &summary->apps[i].frames;
+        const struct frame_counts *frames = &summary->apps[i].tally.frames;
 
-        if (frames->missed > leader->frames.missed ||
-            (frames->missed == leader->frames.missed && frames->total > leader->frames.total))
+        if (frames->missed > leader->tally.frames.missed ||
+            (frames->missed == leader->tally.frames.missed && frames->total > leader->tally.frames.total))
             leader = &summary->apps[i];
     }
     return leader;
@@ -131,7 +132,7 @@ static const struct app_summary *leading_app(const struct summary *summary)
 void feed_text_summary(const struct summary *summary)
 {
     const struct app_summary *app = leading_app(summary);
-    const enum cause cause = app ? frame_counts_top_cause(&app->frames) : CAUSE_NONE;
+    const enum cause cause = app ? frame_counts_top_cause(&app->tally.frames) : CAUSE_NONE;
     const double fps = summary_average_fps(summary);
 
     if (isnan(fps))
@@ -139,7 +140,7 @@ void feed_text_summary(const struct summary *summary)
     else
         terminal_print(TONE_PLAIN, 0, "%3.0f fps ", fps);
     print_sparks(summary);
-    print_missed(&summary->frames);
+    print_missed(&summary->tally.frames);
     if (app)
         terminal_print(TONE_PLAIN, 0, "  %s", app->name[0] ? app->name : "(unknown app)");
     if (cause > CAUSE_UNKNOWN)
@@ -164,7 +165,7 @@ void feed_text_alert(const struct feed_text *feed, const struct alert *alert)
     terminal_print(TONE_PLAIN, 0, "  %s", alert->message);
     terminal_print(TONE_QUIET, 0, "  [%s]", alert->id);
     for (size_t i = 0; is_firing && i < alert->worst_count; i++) {
-        const struct alert_frame *frame = &alert->worst[i];
+        const struct late_frame *frame = &alert->worst[i];
 
         begin_note(feed, i == 0 ? "worst" : "");
         terminal_print(TONE_PLAIN, 0, "%s", units_duration(frame->duration_ns).text);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "output/message_json.h"
+
 static const char *const verdict_names[CHECK_VERDICT_COUNT] = {"unknown", "ok", "warning", "failed"};
 
 static void write_labels(const struct label_set *labels, struct json *json)

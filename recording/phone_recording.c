@@ -302,7 +302,7 @@ static struct stretch stretch_of(const struct phone_recording *recording, const 
 void phone_recording_note_alert(struct phone_recording *recording, const struct alert *alert, bool is_current)
 {
     const bool is_firing = alert->state == ALERT_FIRING;
-    const bool is_about_frames = alert_rule_is_about_frames(alert->rule);
+    const bool is_about_frames = alert_rule_is(alert->rule, ABOUT_APP);
     struct open_pin *open = is_firing ? NULL : find_pin(recording, PIN_ALERT, alert->id);
 
     if (open)

@@ -1,1 +1,1 @@
-jankd_module(commands USES supervisor output)
+jankd_module(commands USES supervisor report_output capture_files recording_writer)

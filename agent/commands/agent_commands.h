@@ -2,6 +2,7 @@
 #pragma once
 #include "base/options.h"
 
+int analyze_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int cost_main(int argc, char **argv);
 

@@ -2,11 +2,11 @@
 
 #include <errno.h>
 
-#include "analysis/monitor/rule_settings.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "capture/android/live/android_finder.h"
 #include "capture/ios/ios_finder.h"
+#include "model/rule_settings.h"
 #include "recording/segment_store.h"
 #include "transport/topic.h"
 

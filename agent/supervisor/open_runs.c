@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/readings.h"
+#include "output/result_forms.h"
 
 #define RESTART_DOUBT "agent_restart", "jankd was stopped or restarted during the run"
 

@@ -1,7 +1,7 @@
 /* The rack's runs: at most one is open on a phone. The rack measures, and whoever asked judges the result. */
 #pragma once
 #include "agent/supervisor/run_files.h"
-#include "analysis/run/live.h"
+#include "analysis/runs/live_run.h"
 
 /* A phone as it is now. Borrowed until the event loop goes on. */
 struct run_phone {

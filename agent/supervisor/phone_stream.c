@@ -88,7 +88,7 @@ static void on_alert(void *context, const struct alert *alert)
     struct phone_stream *stream = context;
     const bool is_firing = alert->state == ALERT_FIRING;
 
-    if (is_firing && alert_rule_is_about_frames(alert->rule))
+    if (is_firing && alert_rule_is(alert->rule, ABOUT_APP))
         profile_note_alert(&stream->profile);
     if (alert->rule == RULE_CAPTURE_STALLED)
         stream->is_stalled = is_firing;

@@ -3,18 +3,15 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/monitor/link_rules.h"
-#include "analysis/monitor/stream.h"
-#include "analysis/monitor/thermal.h"
-#include "base/text.h"
-#include "model/readings.h"
+#include "analysis/monitor/epoch_stream.h"
+
+/* However short the grace of `phone_lost`, a phone that is listed gets this long to be heard again. */
+#define UNHEARD_MIN_NS (60 * NS_PER_S)
 
 struct monitor {
     bool in_epoch;
     enum loss break_reason;
-    struct link_rules link;
-    struct thermal thermal;
-    struct watched_apps apps;
+    struct rule_set rules;
     struct watched_phone phone;
     struct epoch_stream stream;
     struct summary summary;
@@ -40,28 +37,24 @@ struct monitor *monitor_new(const char *serial, uint64_t id_seed, struct monitor
     monitor->phone.now = now;
     monitor->phone.next_id = id_seed ^ bytes_hash(bytes_of_text(serial));
     monitor->phone.summary = &monitor->summary;
-    monitor->phone.watched_from_ns = monitor->thermal.since_ns = UNKNOWN;
-    monitor->apps.phone = &monitor->phone;
+    monitor->phone.watched_from_ns = UNKNOWN;
+    monitor->phone.link = (struct link_state){
+        .counted_mono_ns = now.mono_ns, .absent_from_mono_ns = now.mono_ns, .heard_mono_ns = now.mono_ns};
     apply_settings(&monitor->phone, settings);
     summary_clear(&monitor->summary);
-    link_rules_init(&monitor->link, now.mono_ns);
-    return monitor;
+    if (rule_set_init(&monitor->rules, &monitor->phone))
+        return monitor;
+    monitor_free(monitor);
+    return NULL;
 }
 
 void monitor_free(struct monitor *monitor)
 {
     if (!monitor)
         return;
-    apps_done(&monitor->apps);
-    link_rules_done(&monitor->link);
-    free(monitor->thermal.firing);
+    rule_set_done(&monitor->rules);
+    stream_done(&monitor->stream);
     free(monitor);
-}
-
-static void resolve_data_alerts(struct monitor *monitor, const char *why)
-{
-    apps_resolve_all(&monitor->apps, why);
-    phone_resolve(&monitor->phone, &monitor->thermal.firing, "%s", why);
 }
 
 void monitor_pass_time(struct monitor *monitor, struct host_time now)
@@ -69,20 +62,21 @@ void monitor_pass_time(struct monitor *monitor, struct host_time now)
     struct watched_phone *phone = &monitor->phone;
 
     phone->now = now;
-    link_rules_review(&monitor->link, phone);
-    if (!phone->rules.thermal)
-        phone_resolve(phone, &monitor->thermal.firing, "the rule is switched off");
+    phone_count_silence(phone);
+    rule_set_review_link(&monitor->rules);
 
-    const char *why = link_rules_why_unheard(&monitor->link, phone);
-    if (why)
-        resolve_data_alerts(monitor, why);
+    /* The alerts that rest on the phone's data can no longer be upheld. */
+    if (phone_is_gone(phone))
+        rule_set_resolve_all(&monitor->rules, ABOUT_LINK, "the phone is gone");
+    else if (now.mono_ns - phone->link.heard_mono_ns >= max_i64(phone->rules.phone_lost_after_ns, UNHEARD_MIN_NS))
+        rule_set_resolve_all(&monitor->rules, ABOUT_LINK, "the phone sends no data");
 }
 
 void monitor_configure(struct monitor *monitor, struct monitor_settings settings, struct host_time now)
 {
     monitor->phone.now = now;
     apply_settings(&monitor->phone, settings);
-    apps_configure(&monitor->apps);
+    rule_set_configure(&monitor->rules);
     if (monitor->in_epoch)
         stream_configure(&monitor->stream);
     monitor_pass_time(monitor, now);
@@ -91,12 +85,7 @@ void monitor_configure(struct monitor *monitor, struct monitor_settings settings
 void monitor_restore(struct monitor *monitor, const struct alert *firing, struct host_time now)
 {
     monitor->phone.now = now;
-    if (alert_rule_is_about_frames(firing->rule))
-        apps_restore(&monitor->apps, firing);
-    else if (firing->rule == RULE_THERMAL)
-        phone_adopt(&monitor->phone, &monitor->thermal.firing, firing);
-    else
-        link_rules_restore(&monitor->link, &monitor->phone, firing);
+    rule_set_restore(&monitor->rules, firing);
 }
 
 void monitor_end_epoch(struct monitor *monitor, struct host_time now)
@@ -115,12 +104,9 @@ void monitor_begin_epoch(struct monitor *monitor, uint64_t epoch, struct host_ti
     phone->epoch = epoch;
     phone->source = SOURCE_NONE;
     phone->profile = TRACE_PROFILE_UNKNOWN;
-    phone->front = PACKAGE_UNKNOWN;
-    phone->screen_is_dark = false;
-    phone->latest.values.fact_count = phone->latest.values.gauge_count = 0;
-    monitor->thermal.since_ns = UNKNOWN;
+    phone_forget_readings(phone);
     monitor->in_epoch = true;
-    stream_begin(&monitor->stream, phone, &monitor->apps, monitor->break_reason);
+    stream_begin(&monitor->stream, phone, &monitor->rules, monitor->break_reason);
 }
 
 void monitor_name_break(struct monitor *monitor, enum loss reason)
@@ -130,41 +116,17 @@ void monitor_name_break(struct monitor *monitor, enum loss reason)
 
 void monitor_restore_gap(struct monitor *monitor, const struct capture_gap *gap)
 {
-    monitor->phone.gap_if_last = *gap;
+    monitor->stream.gap_if_last = *gap;
     summary_add_gap(&monitor->summary, gap);
 }
 
 static void take_profile(struct monitor *monitor, const char *name)
 {
-    enum trace_profile profile = TRACE_PROFILE_COUNT - 1;
+    const enum trace_profile profile = trace_profile_named(name);
 
-    while (profile > TRACE_PROFILE_UNKNOWN && strcmp(trace_profile_name(profile), name) != 0)
-        profile--;
     if (monitor->phone.profile != TRACE_PROFILE_UNKNOWN && profile != monitor->phone.profile)
         stream_cut_summary(&monitor->stream);
     monitor->phone.profile = profile;
-}
-
-static void take_fact(struct monitor *monitor, const char *name, const char *value)
-{
-    struct watched_phone *phone = &monitor->phone;
-
-    if (strcmp(name, FACT_PROFILE) == 0) {
-        take_profile(monitor, value);
-    } else if (strcmp(name, FACT_FOREGROUND_APP) == 0) {
-        phone->front = fps_package_of(value);
-        text_copy(phone->front_name, sizeof phone->front_name, value);
-    } else if (strcmp(name, FACT_SCREEN) == 0) {
-        phone->screen_is_dark = strcmp(value, "off") == 0 || strcmp(value, "locked") == 0;
-    }
-    if (!latest_set_fact(&phone->latest, name, value))
-        monitor_add_loss(monitor, LOSS_ALERT_CONTEXT_OVER_LIMIT, 1);
-}
-
-static void take_gauge(struct monitor *monitor, const char *name, double value)
-{
-    if (isfinite(value) && !latest_set_gauge(&monitor->phone.latest, name, value, monitor->phone.now.mono_ns))
-        monitor_add_loss(monitor, LOSS_ALERT_CONTEXT_OVER_LIMIT, 1);
 }
 
 /* Context still arrives from a phone whose capture is stuck, and so do ticks from one whose clock is. */
@@ -172,7 +134,7 @@ static bool shows_life(const struct monitor *monitor, const struct record *recor
 {
     return record->type == RECORD_FRAME ||
            (record->type == RECORD_TICK && record->time_ns != monitor->stream.live.tick_ns) ||
-           (record->type == RECORD_GAUGE && monitor->phone.source == SOURCE_GRAPHICS_GAUGE);
+           (record->type == RECORD_GAUGE && source_can(monitor->phone.source, READS_FPS));
 }
 
 void monitor_take(struct monitor *monitor, const struct record *record, struct host_time now)
@@ -188,21 +150,25 @@ void monitor_take(struct monitor *monitor, const struct record *record, struct h
         monitor_add_loss(monitor, LOSS_FRAMES_BETWEEN_EPOCHS, record->type == RECORD_FRAME);
         return;
     }
-    if (shows_life(monitor, record))
-        link_rules_note_data(&monitor->link, phone);
-
-    const int64_t first_ns = monitor->stream.first_ns;
+    if (shows_life(monitor, record)) {
+        phone_note_data(phone);
+        if (watch_has_other_alert(&monitor->rules.watches[RULE_UNKNOWN]))
+            rule_set_review_link(&monitor->rules);
+    }
     stream_take(&monitor->stream, record);
-    if (first_ns != monitor->stream.first_ns)
-        monitor->thermal.since_ns = UNKNOWN;
+
+    const int64_t clock_ns = monitor->stream.clock_ns;
     if (record->type == RECORD_SOURCE)
         phone->source = record->source;
+    if (record->type == RECORD_FACT && strcmp(record->fact.name, FACT_PROFILE) == 0)
+        take_profile(monitor, record->fact.value);
     if (record->type == RECORD_FACT)
-        take_fact(monitor, record->fact.name, record->fact.value);
+        phone_take_fact(phone, record->fact.name, record->fact.value,
+                        is_known(record->time_ns) ? record->time_ns : clock_ns);
     if (record->type == RECORD_GAUGE)
-        take_gauge(monitor, record->gauge.name, record->gauge.value);
-    if ((record->type == RECORD_GAUGE || record->type == RECORD_TICK) && is_known(monitor->stream.clock_ns))
-        thermal_review(&monitor->thermal, phone, monitor->stream.clock_ns);
+        phone_take_gauge(phone, record->gauge.name, record->gauge.value);
+    if ((record->type == RECORD_GAUGE || record->type == RECORD_TICK) && is_known(clock_ns))
+        rule_set_review_phone(&monitor->rules, clock_ns);
 }
 
 void monitor_add_loss(struct monitor *monitor, enum loss loss, uint64_t count)
@@ -213,7 +179,8 @@ void monitor_add_loss(struct monitor *monitor, enum loss loss, uint64_t count)
 void monitor_set_link(struct monitor *monitor, const struct phone_link *link, struct host_time now)
 {
     monitor->phone.now = now;
-    link_rules_set(&monitor->link, &monitor->phone, link);
+    phone_set_link(&monitor->phone, link);
+    rule_set_review_link(&monitor->rules);
 }
 
 void monitor_set_run(struct monitor *monitor, const struct run_label *run)
@@ -224,13 +191,13 @@ void monitor_set_run(struct monitor *monitor, const struct run_label *run)
 void monitor_resolve_all(struct monitor *monitor, const char *why, struct host_time now)
 {
     monitor->phone.now = now;
-    resolve_data_alerts(monitor, why);
-    link_rules_resolve_all(&monitor->link, &monitor->phone, why);
+    rule_set_resolve_all(&monitor->rules, 0, why);
 }
 
 struct fps_point monitor_live_fps(const struct monitor *monitor, struct host_time now)
 {
     if (!monitor->in_epoch)
         return (struct fps_point){.start_ns = UNKNOWN, .value = NAN};
-    return fps_live_value(&monitor->stream.live, monitor->stream.last_point, now.mono_ns - monitor->link.heard_mono_ns);
+    return fps_live_value(&monitor->stream.live, monitor->stream.last_point,
+                          now.mono_ns - monitor->phone.link.heard_mono_ns);
 }

@@ -1,50 +1,10 @@
 /* Watches one phone for as long as the agent knows it: records in, summaries and alerts out. It outlives workers and
  * reads no clock. Callbacks run inside the calls below, must not call back in, and may keep no pointer. */
 #pragma once
-#include "analysis/monitor/rule_settings.h"
-#include "model/alert.h"
+#include "analysis/rules/watched_phone.h"
 
 #define SUMMARY_PERIOD_MIN_NS NS_PER_S
 #define SUMMARY_PERIOD_MAX_NS (300 * NS_PER_S)
-
-struct host_time {
-    int64_t mono_ns;
-    int64_t wall_ns;
-    bool synchronised;
-};
-
-struct monitor_sink {
-    bool (*summary)(void *context, const struct summary *summary); /* False if it had to drop it. */
-    void (*alert)(void *context, const struct alert *alert);
-    void *context;
-};
-
-struct monitor_settings {
-    int64_t summary_period_ns;
-
-    /* Fills in what holds for `app` on this phone, or for the phone itself if `app` is NULL. The monitor keeps the
-     * answers until the next monitor_configure(). If NULL, the defaults hold. */
-    void (*rules_for)(void *context, const char *app, struct rule_settings *rules);
-    void *context;
-};
-
-enum phone_presence {
-    PHONE_ABSENT,   /* Not listed: `phone_lost` after its grace. A new monitor starts so. */
-    PHONE_EXPECTED, /* Listed, and data should flow, even while a worker restarts: else `capture_stalled`. */
-    PHONE_EXCUSED,  /* Listed, but left alone or waiting for a person or another tool, as its state says. */
-};
-
-/* Texts are copied, and may be NULL. */
-struct phone_link {
-    enum phone_presence presence;
-    const char *usb_port; /* The last one given is remembered. */
-    const char *reason;   /* Why it gives nothing, or less than it could. */
-
-    /* For `capture_degraded`. A higher rank gives more. Give 0 while it is unknown, or low only to make way. */
-    int32_t rank;
-    int32_t best_rank; /* From before the agent started, or 0. The monitor keeps track from then on. */
-    const char *rung;
-};
 
 struct monitor;
 
@@ -67,7 +27,7 @@ void monitor_restore(struct monitor *monitor, const struct alert *firing, struct
 void monitor_begin_epoch(struct monitor *monitor, uint64_t epoch, struct host_time now);
 void monitor_end_epoch(struct monitor *monitor, struct host_time now);
 
-/* Why the stream breaks or is broken, as a string constant: the reason of the gaps that end and begin epochs. */
+/* Why the stream breaks or is broken: the reason of the gaps that end and begin epochs. */
 void monitor_name_break(struct monitor *monitor, enum loss reason);
 
 /* Publishes, in the first summary, the gap that was left when the agent last ran. Call it before any epoch. */

@@ -7,8 +7,6 @@
 #include "base/table.h"
 #include "base/text.h"
 
-enum { OPEN_MAX = 128, FRAMES_KEPT = 8192 };
-
 /* The platform drops one that it never marked as ended, and that was this short. */
 #define UNMARKED_MIN_NS (4 * NS_PER_MS)
 
@@ -37,7 +35,7 @@ struct interactions {
     struct error error;
     bool has_markers;
     uint64_t frame_count;
-    struct kept_frame frames[FRAMES_KEPT];
+    struct kept_frame frames[INTERACTION_FRAMES_MAX];
 };
 
 struct interactions *interactions_new(struct losses *losses)
@@ -47,7 +45,7 @@ struct interactions *interactions_new(struct losses *losses)
     if (!interactions)
         return NULL;
     interactions->losses = losses;
-    interactions->open = table_new(OPEN_MAX, sizeof(struct open_interaction));
+    interactions->open = table_new(INTERACTIONS_OPEN_MAX, sizeof(struct open_interaction));
     if (interactions->open)
         return interactions;
     free(interactions);
@@ -72,7 +70,7 @@ void interactions_take_frame(struct interactions *interactions, const struct fra
         return;
     if (hash)
         bytes_to_integer(bytes_of_text(hash + 1), &layer_number);
-    interactions->frames[interactions->frame_count++ % FRAMES_KEPT] = (struct kept_frame){
+    interactions->frames[interactions->frame_count++ % INTERACTION_FRAMES_MAX] = (struct kept_frame){
         frame->token, frame->pid, (uint32_t)layer_number & INT32_MAX, frame->verdict == VERDICT_MISSED};
 }
 
@@ -82,12 +80,12 @@ static void count_frames(const struct interactions *interactions, struct open_in
 
     if (!is_known(open->first_token) || !is_known(open->last_token) || interactions->frame_count == 0)
         return;
-    if (interactions->frame_count - open->frames_before > FRAMES_KEPT) {
+    if (interactions->frame_count - open->frames_before > INTERACTION_FRAMES_MAX) {
         losses_add(interactions->losses, LOSS_INTERACTIONS_TOO_LONG, 1);
         return;
     }
     result->frames = result->missed = 0;
-    for (size_t i = 0; i < FRAMES_KEPT && i < interactions->frame_count; i++) {
+    for (size_t i = 0; i < INTERACTION_FRAMES_MAX && i < interactions->frame_count; i++) {
         const struct kept_frame *frame = &interactions->frames[i];
 
         if (frame->pid == result->pid && frame->token >= open->first_token && frame->token <= open->last_token &&

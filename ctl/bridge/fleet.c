@@ -219,16 +219,16 @@ static void add_frame_times(struct app_sums *sums, const struct histogram *histo
 static void add_app(struct app_sums *sums, const struct app_summary *app, int64_t now_ns)
 {
     sums->seen_ns = now_ns;
-    sums->abilities |= app->frames.abilities;
-    sums->frames += app->frames.total;
-    sums->judged += app->frames.judged;
-    sums->missed += app->frames.missed;
-    sums->dropped += app->frames.dropped;
+    sums->abilities |= app->tally.frames.abilities;
+    sums->frames += app->tally.frames.total;
+    sums->judged += app->tally.frames.judged;
+    sums->missed += app->tally.frames.missed;
+    sums->dropped += app->tally.frames.dropped;
     for (size_t i = 0; i < CAUSE_COUNT; i++)
-        sums->causes[i] += app->frames.causes[i];
-    sums->jank += app->pacing.jank;
-    sums->drawing_ns = saturating_add(sums->drawing_ns, app->pacing.drawing_ns);
-    add_frame_times(sums, &app->frame_time);
+        sums->causes[i] += app->tally.frames.causes[i];
+    sums->jank += app->tally.pacing.jank;
+    sums->drawing_ns = saturating_add(sums->drawing_ns, app->tally.pacing.drawing_ns);
+    add_frame_times(sums, &app->spread.frame_time);
 }
 
 static double mean_of_gauge(const struct summary *summary, const char *name)

@@ -1,6 +1,7 @@
 #include "ctl/bridge/fleet_metrics.h"
 
 #include <math.h>
+#include <stdio.h>
 
 struct scrape {
     const struct fleet *fleet;

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "ctl/bridge/receivers.h"
@@ -81,7 +82,7 @@ static void write_annotations(const struct alert *alert, struct json *json)
     write_if_set(json, "summary", alert->message);
     write_if_set(json, "description", sentence);
     write_if_set(json, "cause", cause_name(alert->cause.cause));
-    write_if_set(json, "blame", alert_rule_is_about_frames(alert->rule) ? blame_name(alert->blame) : NULL);
+    write_if_set(json, "blame", alert_rule_is(alert->rule, ABOUT_APP) ? blame_name(alert->blame) : NULL);
     write_if_set(json, "usb_port", alert->usb_port);
     write_if_set(json, "run", alert->run.id);
     write_if_set(json, "tags", tags);

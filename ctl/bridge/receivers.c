@@ -118,7 +118,7 @@ static enum alert_kind kind_of(enum alert_rule rule)
 {
     if (rule == RULE_PHONE_LOST || rule == RULE_CAPTURE_STALLED)
         return KIND_INFRASTRUCTURE;
-    return alert_rule_is_about_frames(rule) ? KIND_JANK : KIND_PHONE;
+    return alert_rule_is(rule, ABOUT_APP) ? KIND_JANK : KIND_PHONE;
 }
 
 const char *alert_kind_name(enum alert_rule rule)

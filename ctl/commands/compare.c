@@ -1,5 +1,6 @@
 /* jankctl compare: did this build get worse? */
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/spelling.h"
@@ -70,11 +71,6 @@ static int take_ignored(void *context, const char *name, struct error *err)
     return 0;
 }
 
-static int take_min_frames(void *context, const char *value, struct error *err)
-{
-    return budgets_set_min_frames(&((struct request *)context)->budgets, value, err);
-}
-
 /* One run named twice would pass for two that agree. */
 static bool was_named_before(const struct request *request, enum side side, size_t index)
 {
@@ -134,7 +130,8 @@ int command_compare(int argc, char **argv)
             {"figure", "METRIC", "let only this figure decide; may be repeated", .take = take_figure},
             {"ignore", "NAME", "compare although this condition differs, such as os_build; may be repeated",
              .take = take_ignored},
-            {"min-frames", "N", "leave out a run that drew fewer; 50 unless set", .take = take_min_frames},
+            {"min-frames", "N", "leave out a run that drew fewer", .integer = &request->budgets.min_frames,
+             .fallback = "50", .least = "1"},
             {"markdown", NULL, "print Markdown", .flag = &request->as_markdown}),
         .take_operand = take_result,
         .context = request,

@@ -1,5 +1,6 @@
 /* jankctl forget. An online rack is told to forget a phone; what an offline one left at the broker is cleared. */
 #include <errno.h>
+#include <stdio.h>
 
 #include "ctl/client.h"
 #include "ctl/commands.h"

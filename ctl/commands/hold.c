@@ -1,6 +1,7 @@
 /* jankctl hold. The hold is a short lease that is renewed while the command runs, so it ends with this process. */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/log.h"

@@ -1,11 +1,12 @@
 /* jankctl report: a saved result as a page. */
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "ctl/commands.h"
 #include "ctl/result_file.h"
-#include "output/page/page.h"
+#include "output/result_forms.h"
 
 static int write_page(const struct run_result *result, const char *path, struct error *err)
 {

@@ -1,7 +1,9 @@
 /* jankctl racks and jankctl devices: what the broker retains of each, as a table or as JSON. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "ctl/client.h"

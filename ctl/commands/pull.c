@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "ctl/commands.h"
 #include "ctl/sessions/session_pull.h"

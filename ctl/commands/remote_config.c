@@ -5,10 +5,12 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/ini.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "ctl/client.h"
 #include "ctl/commands.h"

@@ -10,6 +10,7 @@
 #include "ctl/client.h"
 #include "ctl/commands.h"
 #include "ctl/commands/run_outputs.h"
+#include "output/message_json.h"
 
 #define RENEW_MAX_NS (10 * NS_PER_S)
 #define POLL_NS (50 * NS_PER_MS)
@@ -287,7 +288,7 @@ static enum exit_status conclude(struct job *job)
     budgets_judge(&asked->budgets, job->result);
 
     const bool is_written = outputs_write(asked, job->result);
-    if (asked->artifacts && is_known(job->result->whole.start_ns) && !job->was_interrupted) {
+    if (asked->files.folder && is_known(job->result->whole.start_ns) && !job->was_interrupted) {
         child_release_signals();
         outputs_pull_session(job->client, asked, job->result);
     }

@@ -36,11 +36,8 @@ static int take_profile(void *context, const char *name, struct error *err)
 {
     struct run_options *asked = context;
 
-    for (asked->profile = TRACE_PROFILE_LIGHT; asked->profile < TRACE_PROFILE_COUNT; asked->profile++) {
-        if (strcmp(trace_profile_name(asked->profile), name) == 0)
-            return 0;
-    }
-    return error_set(err, -EINVAL, "a profile is light or deep, not \"%s\"", name);
+    asked->profile = trace_profile_named(name);
+    return asked->profile ? 0 : error_set(err, -EINVAL, "a profile is light or deep, not \"%s\"", name);
 }
 
 static int take_id(void *context, const char *id, struct error *err)
@@ -49,16 +46,6 @@ static int take_id(void *context, const char *id, struct error *err)
 
     text_copy(asked->label.id, sizeof asked->label.id, id);
     return run_id_is_valid(id) ? 0 : error_set(err, -EINVAL, "a run's id is 16 hex digits, not \"%s\"", id);
-}
-
-static int take_budget(void *context, const char *text, struct error *err)
-{
-    return budgets_add(&((struct run_options *)context)->budgets, text, err);
-}
-
-static int take_min_frames(void *context, const char *text, struct error *err)
-{
-    return budgets_set_min_frames(&((struct run_options *)context)->budgets, text, err);
 }
 
 static int take_argument(void *context, const char *word, struct error *err)
@@ -76,11 +63,11 @@ static int check_options(const struct run_options *asked, struct error *err)
 {
     const bool begins = asked->verb == VERB_COMMAND || asked->verb == VERB_START;
     const bool ends = asked->verb == VERB_COMMAND || asked->verb == VERB_STOP;
-    bool judges = asked->budgets.count > 0 || asked->budgets.min_frames != BUDGET_MIN_FRAMES || asked->artifacts;
+    bool judges = asked->budgets.count > 0 || asked->budgets.min_frames != BUDGET_MIN_FRAMES || asked->files.folder;
 
-    for (enum run_form form = 0; form < FORM_COUNT; form++)
-        judges |= asked->paths[form] != NULL;
-    if (asked->artifacts && !asked->artifacts[0])
+    for (enum result_form form = 0; form < FORM_COUNT; form++)
+        judges |= asked->files.paths[form] != NULL;
+    if (asked->files.folder && !asked->files.folder[0])
         return error_set(err, -EINVAL, "--artifacts names no folder");
     if (judges && !ends)
         return error_set(err, -EINVAL, "budgets and output files go with `run stop`");
@@ -146,14 +133,8 @@ int run_options_read(int argc, char **argv, struct run_options *asked)
             {"run", "ID",
              "for mark and stop: the id that start printed; else " RUN_VARIABLE ", else the phone's open run",
              .take = take_id},
-            {"budget", "EXPR", "such as 'missed_percent<1' or 'frame_time_p99<33ms'; may be repeated",
-             .take = take_budget},
-            {"min-frames", "N", "the fewest frames that allow a verdict (50)", .take = take_min_frames},
-            {"out", "FILE", "write the result as JSON", .text = &asked->paths[FORM_OUT], .letter = 'o'},
-            {"junit", "FILE", "write the verdict as JUnit XML", .text = &asked->paths[FORM_JUNIT]},
-            {"markdown", "FILE", "write a summary", .text = &asked->paths[FORM_MARKDOWN]},
-            {"html", "FILE", "write the report", .text = &asked->paths[FORM_HTML]},
-            {"artifacts", "DIR", "write all four there, and the raw session", .text = &asked->artifacts},
+            RESULT_OPTIONS(&asked->budgets, &asked->files),
+            {"artifacts", "DIR", "write all four there, and the raw session", .text = &asked->files.folder},
             {"best-effort", NULL, "run CMD, and exit with 0, even if nothing can be measured",
              .flag = &asked->is_best_effort}),
         .context = asked,

@@ -1,14 +1,12 @@
 /* What the command line of `jankctl run` asks for. */
 #pragma once
 #include "ctl/common_options.h"
-#include "model/budget.h"
-#include "model/summary.h"
+#include "output/result_files.h"
 
 /* How long --best-effort waits for each answer. */
 #define BEST_EFFORT_PATIENCE_NS (3 * NS_PER_S)
 
 enum run_verb { VERB_COMMAND = -1, VERB_START, VERB_MARK, VERB_STOP };
-enum run_form { FORM_OUT, FORM_JUNIT, FORM_MARKDOWN, FORM_HTML, FORM_COUNT };
 
 struct run_options {
     int verb; /* An enum run_verb. */
@@ -21,8 +19,7 @@ struct run_options {
     int64_t expire_ns;
     bool is_best_effort;
     struct budgets budgets;
-    const char *paths[FORM_COUNT];
-    const char *artifacts;
+    struct result_files files;
 };
 
 /* Returns as options_parse() does. */

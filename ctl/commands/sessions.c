@@ -1,5 +1,8 @@
 /* jankctl sessions */
+#include <stdio.h>
+
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "ctl/client.h"
 #include "ctl/commands.h"

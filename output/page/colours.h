@@ -1,6 +1,6 @@
 /* The colours of frames: Perfetto's for each jank tag, and the same for sources that have no tags. */
 #pragma once
-#include "model/counts.h"
+#include "model/tally.h"
 
 /* In the order of drawing, so that what matters most lies on top. */
 enum shade {

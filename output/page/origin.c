@@ -72,8 +72,8 @@ void page_write_conditions(const struct run_result *result, FILE *out)
     write_fact(out, "device", result->device, "");
     write_fact(out, "file", result->file, "");
     write_fact(out, "command", result->command, is_known(status) ? label_of(" (exit %" PRId64 ")", status).text : "");
-    for (size_t i = 0; i < result->condition_count; i++)
-        write_fact(out, result->conditions[i].name, result->conditions[i].value,
-                   result->conditions[i].changed ? " (changed on the way)" : "");
+    for (size_t i = 0; i < result->conditions.count; i++)
+        write_fact(out, result->conditions.list[i].name, result->conditions.list[i].value,
+                   result->conditions.list[i].changed ? " (changed on the way)" : "");
     html(out, "</dl></section>\n");
 }

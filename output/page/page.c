@@ -1,9 +1,8 @@
-#include "output/page/page.h"
-
 #include <math.h>
 #include <time.h>
 
 #include "output/page/sections.h"
+#include "output/result_forms.h"
 
 static const char *subject_of(const struct run_result *result)
 {
@@ -61,11 +60,11 @@ static void write_chips(const struct run_result *result, FILE *out)
     static const struct {
         const char *condition;
         const char *suffix;
-    } shown[] = {{"model", ""}, {"refresh_hz", " Hz"}, {"source", ""}};
+    } shown[] = {{FACT_MODEL, ""}, {GAUGE_REFRESH_HZ, " Hz"}, {FACT_SOURCE, ""}, {FACT_HEAT, ""}};
 
     html(out, "<p class=\"chips\">");
     for (size_t i = 0; i < ARRAY_LENGTH(shown); i++) {
-        const struct run_condition *condition = run_result_condition(result, shown[i].condition);
+        const struct fact *condition = fact_list_find(&result->conditions, shown[i].condition);
 
         if (condition)
             html(out, "<span>%s%s</span> ", condition->value, shown[i].suffix);

@@ -57,7 +57,7 @@ void page_write_causes(const struct run_result *result, FILE *out)
          : frames->judged > 0 && frames->missed == 0 ? "None was."
          : frames->abilities & KNOWS_MISSED          ? "No frame has a verdict."
                                                      : "The source does not tell which frames were late.");
-    for (const struct run_cause *cause = result->causes; cause < result->causes + result->cause_count; cause++) {
+    for (const struct cause_evidence *cause = result->causes; cause < result->causes + result->cause_count; cause++) {
         const double percent = fmin(100, 100 * (double)cause->frames / (double)frames->missed);
         char sentence[CAUSE_SENTENCE_MAX];
 
@@ -71,20 +71,24 @@ void page_write_causes(const struct run_result *result, FILE *out)
     html(out, "</ol></section>\n");
 }
 
-static void write_worst_frame(const struct run_result *result, const struct run_frame *frame, FILE *out)
+static void write_worst_frame(const struct run_result *result, const struct late_frame *frame, FILE *out)
 {
     const bool missed = frame->cause.cause != CAUSE_NONE;
     const struct shade_kind *shade = &shade_kinds[shade_of(&result->whole.frames, frame->tag, missed)];
-    const char *const details[] = {frame->jank_type, frame->layer[0] ? frame->layer : frame->app};
+    char jank_types[JANK_TYPES_TEXT_MAX] = "";
+    const char *const details[] = {jank_types, frame->layer[0] ? frame->layer : frame->app};
     const char *separator = "";
     char sentence[CAUSE_SENTENCE_MAX];
 
+    if (frame->jank_type != 0)
+        jank_types_text(frame->jank_type, jank_types);
     explanation_sentence(&frame->cause, sentence);
     html(out,
          "<tr><td class=\"number\">%s<td class=\"number\">%s<td class=\"number wide\">%s"
          "<td><i class=\"%s\" title=\"%s\"></i>%s<small>",
-         place_label(result, frame->offset_ns).text, label_duration(frame->duration_ns).text,
-         label_duration(frame->overrun_ns).text, shade->style, shade->name, missed ? sentence : shade->name);
+         place_label(result, run_result_offset_ns(result, frame->time_ns)).text,
+         label_duration(frame->duration_ns).text, label_duration(frame->overrun_ns).text, shade->style, shade->name,
+         missed ? sentence : shade->name);
     if (is_known(frame->token)) {
         html(out, "Frame %s", label_of("%" PRId64, frame->token).text);
         separator = " \u00b7 ";
@@ -113,15 +117,11 @@ void page_write_worst_frames(const struct run_result *result, FILE *out)
 
 void page_write_incidents(const struct run_result *result, FILE *out)
 {
-    if (result->death_count + result->gap_count + result->losses.count == 0)
+    if (result->incident_count + result->gap_count + result->losses.count == 0)
         return;
-    html(out, "<section id=\"incidents\"><h2>Deaths, gaps and losses</h2><ul>\n");
-    for (const struct run_death *death = result->deaths; death < result->deaths + result->death_count; death++) {
-        html(out, "<li>%s (pid %s) died at %s", death->app, label_of("%" PRId32, death->pid).text,
-             place_label(result, death->offset_ns).text);
-        if (is_known(death->restarted_offset_ns))
-            html(out, ", and drew again at %s", place_label(result, death->restarted_offset_ns).text);
-    }
+    html(out, "<section id=\"incidents\"><h2>Deaths, hangs, gaps and losses</h2><ul>\n");
+    for (size_t i = 0; i < result->incident_count; i++)
+        html(out, "<li>%s\n", run_incident_sentence(&result->incidents[i]).text);
     for (const struct run_gap *gap = result->gaps; gap < result->gaps + result->gap_count; gap++) {
         html(out, "<li>No data from %s", place_label(result, gap->offset_ns).text);
         if (is_known(gap->duration_ns))

@@ -25,22 +25,26 @@ static const struct panel {
     double divisor;
     double least_top; /* The scale runs from 0 to at least this; NAN to fit it to the values. */
     struct {
-        enum run_gauge gauge;
+        const char *gauge;
         const char *name;
     } lines[PANEL_GAUGES_MAX];
 } panels[] = {
-    {"GPU busy", "%", 1, 100, {{RUN_GPU_DEVICE, "Device"}, {RUN_GPU_RENDERER, "Renderer"}, {RUN_GPU_TILER, "Tiler"}}},
+    {"GPU busy",
+     "%",
+     1,
+     100,
+     {{GAUGE_GPU_DEVICE, "Device"}, {GAUGE_GPU_RENDERER, "Renderer"}, {GAUGE_GPU_TILER, "Tiler"}}},
     {"Temperature",
      " \u00b0C",
      1,
      NAN,
-     {{RUN_BATTERY_CELSIUS, "Battery"},
-      {RUN_CPU_CELSIUS, "CPU"},
-      {RUN_GPU_CELSIUS, "GPU"},
-      {RUN_SKIN_CELSIUS, "Skin"}}},
-    {"Thermal status", "", 1, 3, {{RUN_THERMAL_STATUS, "From 0 (none) to 6 (shutdown):"}}},
-    {"The app's CPU", "%", 1, 100, {{RUN_APP_CPU_PERCENT, "Of one core"}}},
-    {"The app's memory, MiB", "", MIB, 1, {{RUN_APP_MEMORY_BYTES, "In use"}}},
+     {{GAUGE_BATTERY_CELSIUS, "Battery"},
+      {GAUGE_CPU_CELSIUS, "CPU"},
+      {GAUGE_GPU_CELSIUS, "GPU"},
+      {GAUGE_SKIN_CELSIUS, "Skin"}}},
+    {"Thermal status", "", 1, 3, {{GAUGE_THERMAL_STATUS, "From 0 (none) to 6 (shutdown):"}}},
+    {"The app's CPU", "%", 1, 100, {{GAUGE_APP_CPU_PERCENT, "Of one core"}}},
+    {"The app's memory, MiB", "", MIB, 1, {{GAUGE_APP_MEMORY_BYTES, "In use"}}},
 };
 
 static int64_t slot_start_ns(const struct run_series *series, size_t slot)
@@ -243,7 +247,7 @@ static bool write_frame_bars(struct timeline *timeline, enum shade shade)
     return found;
 }
 
-static double took_ms(const struct run_frame *frame)
+static double took_ms(const struct late_frame *frame)
 {
     return is_known(frame->duration_ns) ? (double)frame->duration_ns / (double)NS_PER_MS : NAN;
 }
@@ -252,13 +256,14 @@ static void write_worst_dots(const struct timeline *timeline)
 {
     const struct run_result *result = timeline->result;
 
-    for (const struct run_frame *frame = result->worst; frame < result->worst + result->worst_count; frame++) {
+    for (const struct late_frame *frame = result->worst; frame < result->worst + result->worst_count; frame++) {
         const bool missed = frame->cause.cause != CAUSE_NONE;
+        const int64_t offset_ns = run_result_offset_ns(result, frame->time_ns);
         char sentence[CAUSE_SENTENCE_MAX];
 
         explanation_sentence(&frame->cause, sentence);
-        if (is_known(frame->offset_ns) && is_known(frame->duration_ns))
-            chart_dot(&timeline->chart, across(timeline, frame->offset_ns), took_ms(frame),
+        if (is_known(offset_ns) && is_known(frame->duration_ns))
+            chart_dot(&timeline->chart, across(timeline, offset_ns), took_ms(frame),
                       shade_kinds[shade_of(&result->whole.frames, frame->tag, missed)].style,
                       missed ? sentence : label_duration(frame->duration_ns).text);
     }
@@ -334,7 +339,7 @@ static bool write_panel(struct timeline *timeline, const struct panel *panel)
     double most = NAN;
 
     for (size_t i = 0; i < PANEL_GAUGES_MAX && panel->lines[i].name; i++) {
-        extremes[i] = extremes_of(&timeline->result->gauges[panel->lines[i].gauge]);
+        extremes[i] = extremes_of(&timeline->result->gauges[gauge_index(panel->lines[i].gauge)]);
         least = fmin(least, extremes[i].least / panel->divisor);
         most = fmax(most, extremes[i].most / panel->divisor);
     }
@@ -351,7 +356,8 @@ static bool write_panel(struct timeline *timeline, const struct panel *panel)
         if (extremes[i].count == 0)
             continue;
         chart_open_path(chart, label_of("series%zu line", i).text);
-        write_line(timeline, &timeline->result->gauges[panel->lines[i].gauge], panel->divisor, reading_holds_ns);
+        write_line(timeline, &timeline->result->gauges[gauge_index(panel->lines[i].gauge)], panel->divisor,
+                   reading_holds_ns);
         chart_close_path(chart, panel->lines[i].name);
     }
     chart_close_plot(chart);

@@ -11,7 +11,13 @@
 #include "model/record.h"
 
 enum { PROCESS_PARENT = 2, PROCESS_UID = 5 };
-enum { PROCESS_NAME_MAX = 128, THREAD_NAME_MAX = 16, FACTS_MAX = 32, SMALL_PACKET_MAX = 4096, TASKS_A_PACKET = 64 };
+enum {
+    PROCESS_NAME_MAX = 128,
+    THREAD_NAME_MAX = 16,
+    REPEATED_FACTS_MAX = 32,
+    SMALL_PACKET_MAX = 4096,
+    TASKS_A_PACKET = 64
+};
 
 struct process {
     int32_t pid;
@@ -27,7 +33,7 @@ struct thread {
     char name[THREAD_NAME_MAX];
 };
 
-struct fact {
+struct repeated_fact {
     char name[NOTE_NAME_MAX];
     char value[FACT_VALUE_MAX];
 };
@@ -51,7 +57,7 @@ struct trace_head *trace_head_new(void)
         return NULL;
     head->clocks.limit = head->system.limit = SMALL_PACKET_MAX;
     head->processes = table_new(HEAD_PROCESSES_MAX, sizeof(struct process));
-    head->facts = table_new(FACTS_MAX, sizeof(struct fact));
+    head->facts = table_new(REPEATED_FACTS_MAX, sizeof(struct repeated_fact));
     if (head->processes && head->facts)
         return head;
     trace_head_free(head);
@@ -163,7 +169,7 @@ bool trace_head_take_event(struct trace_head *head, const struct event *event)
     if (event->type == EVENT_SOURCE)
         head->source = event->source;
     if (event->type == EVENT_FACT) {
-        struct fact *fact = renew(head, head->facts, bytes_hash(bytes_of_text(event->fact.name)));
+        struct repeated_fact *fact = renew(head, head->facts, bytes_hash(bytes_of_text(event->fact.name)));
 
         text_copy(fact->name, sizeof fact->name, event->fact.name);
         text_clean(fact->value, sizeof fact->value, event->fact.value);
@@ -241,7 +247,7 @@ void trace_head_repeat(struct trace_head *head, void (*take)(void *context, stru
     buffer_append(&repeater.out, head->system.data, head->system.size);
     if (head->source != SOURCE_NONE)
         event_emit_source(notes, head->source);
-    TABLE_FOR_EACH (struct fact, fact, head->facts)
+    TABLE_FOR_EACH (struct repeated_fact, fact, head->facts)
         event_emit_fact(notes, UNKNOWN, fact->name, bytes_of_text(fact->value));
     event_emit_loss(notes, LOSS_NAMES_NOT_REPEATED, head->forgotten, NULL);
     head->forgotten = 0;

@@ -193,7 +193,7 @@ void trace_write_preface(struct buffer *out, const struct run_result *run)
         put_mark(out, MARK_STEPS, run->steps[i].start_ns, run->steps[i].name);
     put_mark(out, MARK_ENDS, run->whole.end_ns, "");
     for (size_t i = 0; i < ARRAY_LENGTH(facts); i++) {
-        const struct run_condition *condition = run_result_condition(run, facts[i]);
+        const struct fact *condition = fact_list_find(&run->conditions, facts[i]);
 
         if (condition)
             note_put_event(out, &(struct event){.type = EVENT_FACT,

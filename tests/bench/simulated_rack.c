@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -47,19 +48,20 @@ static void add_app(struct summary *summary, const char *name, int64_t frames)
     struct app_summary *app = summary_app(summary, name, 1000 + (int32_t)summary->app_count);
     const int64_t missed = below(frames / 20 + 2);
 
-    frame_counts_expect(&app->frames, SOURCE_FRAMETIMELINE);
-    app->frames.total = app->frames.drawn = app->frames.judged = app->pacing.pictures = (uint64_t)frames;
-    app->frames.missed = app->frames.app = (uint64_t)missed;
+    frame_counts_expect(&app->tally.frames, SOURCE_FRAMETIMELINE);
+    app->tally.frames.total = app->tally.frames.drawn = app->tally.frames.judged = app->tally.pacing.pictures =
+        (uint64_t)frames;
+    app->tally.frames.missed = app->tally.frames.app = (uint64_t)missed;
     for (int64_t i = 0; i < frames; i++) {
         const int64_t time_ns = NS_PER_S / FPS * (i < missed ? 2 + below(4) : 1);
 
         if (i < missed)
-            app->frames.causes[CAUSE_APP_WORK + below(4)]++;
-        histogram_add(&app->frame_time, time_ns);
-        histogram_add(&app->overrun, time_ns - (20 + i % 6) * NS_PER_MS);
-        app->pacing.drawing_ns += time_ns;
+            app->tally.frames.causes[CAUSE_APP_WORK + below(4)]++;
+        histogram_add(&app->spread.frame_time, time_ns);
+        histogram_add(&app->spread.overrun, time_ns - (20 + i % 6) * NS_PER_MS);
+        app->tally.pacing.drawing_ns += time_ns;
     }
-    frame_counts_merge(&summary->frames, &app->frames);
+    frame_counts_merge(&summary->tally.frames, &app->tally.frames);
 }
 
 static void send_summary(struct rack *rack, const char *device)
@@ -82,8 +84,8 @@ static void send_summary(struct rack *rack, const char *device)
         summary_add_sample(summary, gauges[i], 30 + (double)below(100) / 10);
     kept_add_summary((struct kept){rack->outbox, device}, summary);
     rack->summaries++;
-    rack->frames += summary->frames.total;
-    rack->missed += summary->frames.missed;
+    rack->frames += summary->tally.frames.total;
+    rack->missed += summary->tally.frames.missed;
 }
 
 /* Fires an alert if `id` is empty, and else resolves it. */

@@ -101,8 +101,8 @@ def test_the_capture_is_never_overwritten_and_a_full_disk_is_an_error(trace):
 
 
 @pytest.mark.parametrize("arguments, message", [
-    ((), "name one file"), (("x", "--frobnicate"), "unknown option --frobnicate"), (("x", "--app"), "needs a value"),
-    (("x", "--explain", "soon"), "which is a number"),
+    ((), "needs an argument"), (("x", "--frobnicate"), "no option --frobnicate"), (("x", "--app"), "needs a value"),
+    (("x", "--explain", "soon"), "not a whole number"),
     (("x", "--frames", "out", "--html", "out"), "two outputs would both go to out")])
 def test_wrong_usage_exits_with_2(arguments, message):
     assert message in run("jankd", "analyze", *arguments, status=2).stderr

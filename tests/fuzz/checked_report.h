@@ -2,7 +2,7 @@
 #pragma once
 #include <assert.h>
 
-#include "analysis/report/report.h"
+#include "analysis/report/file_report.h"
 #include "checked_sink.h"
 
 static inline void check_and_analyse(void *report, const struct event *event)
@@ -27,6 +27,6 @@ static inline void checked_report_finish(struct event_sink sink)
     struct error err;
     const int result = report_finish(report, &err);
 
-    assert(result == 0 && report->frames.missed <= report->frames.total);
+    assert(result == 0 && report->result->whole.frames.missed <= report->result->whole.frames.total);
     report_free(report);
 }

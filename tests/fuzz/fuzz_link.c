@@ -10,7 +10,7 @@ enum { RECORDS = 2 * RECORD_TYPE_COUNT };
 static bool on_summary(void *context, const struct summary *summary)
 {
     (void)context;
-    return summary->frames.total % 2 == 0;
+    return summary->tally.frames.total % 2 == 0;
 }
 
 static void on_alert(void *context, const struct alert *alert)

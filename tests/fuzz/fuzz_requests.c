@@ -3,7 +3,7 @@
 
 #include "transport/mqtt/requests.h"
 
-struct tally {
+struct answer_count {
     unsigned replies;
     unsigned commands;
 };
@@ -16,7 +16,7 @@ static bool knows_phone(void *tally, const char *device)
 
 static bool count_reply(void *context, const char *id, struct bytes reply, bool is_bulk)
 {
-    struct tally *tally = context;
+    struct answer_count *tally = context;
 
     assert(topic_leaf_is_valid(id) && reply.size > 0 && !is_bulk);
     tally->replies++;
@@ -30,7 +30,7 @@ static void ignore_loss(void *tally, enum loss loss)
 
 static int serve(void *context, const struct request *request, struct error *err)
 {
-    struct tally *tally = context;
+    struct answer_count *tally = context;
 
     (void)err;
     assert(!strpbrk(request->asker.id, "/+#") && (!request->device || !strpbrk(request->device, "/+#")));
@@ -44,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct request_row rows[] = {{"hold", REQUEST_COMMAND | REQUEST_NEEDS_PHONE, serve},
                                               {"forget", REQUEST_COMMAND, serve},
                                               {"check_config", 0, serve}};
-    struct tally tally = {0};
+    struct answer_count tally = {0};
     struct requests *requests =
         requests_new((struct request_hooks){knows_phone, count_reply, ignore_loss, &tally}, "r", 0);
 

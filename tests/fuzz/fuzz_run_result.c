@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "model/budget.h"
-#include "output/forms.h"
+#include "output/result_forms.h"
 
 static void write_and_read_back(const struct run_result *result)
 {

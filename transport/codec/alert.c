@@ -28,7 +28,7 @@ static void take_explanation(struct explanation *explanation, const Jankd__V1__E
 static void put_worst_frames(struct arena *arena, Jankd__V1__Alert *message, const struct alert *alert)
 {
     LIST_RESERVE(arena, message, worst_frames, alert->worst_count);
-    for (const struct alert_frame *frame = alert->worst; frame < alert->worst + alert->worst_count; frame++) {
+    for (const struct late_frame *frame = alert->worst; frame < alert->worst + alert->worst_count; frame++) {
         Jankd__V1__WorstFrame *entry = LIST_ADD(arena, message, worst_frames, jankd__v1__worst_frame__descriptor);
 
         PUT_KNOWN(entry, token, frame->token);
@@ -46,13 +46,14 @@ static void take_worst_frames(struct alert *alert, const Jankd__V1__Alert *messa
     alert->worst_count = message->n_worst_frames;
     for (size_t i = 0; i < alert->worst_count; i++) {
         const Jankd__V1__WorstFrame *entry = message->worst_frames[i];
-        struct alert_frame *frame = &alert->worst[i];
+        struct late_frame *frame = &alert->worst[i];
 
+        *frame = late_frame_of_wait(GET_KNOWN(entry, time_ns), GET_KNOWN(entry, duration_ns));
         frame->token = entry->has_token ? entry->token : UNKNOWN;
-        frame->time_ns = GET_KNOWN(entry, time_ns);
-        frame->duration_ns = GET_KNOWN(entry, duration_ns);
         frame->overrun_ns = GET_KNOWN(entry, overrun_ns);
         frame->jank_type = entry->jank_type;
+        frame->pid = alert->pid;
+        memcpy(frame->app, alert->app, sizeof frame->app);
         GET_TEXT(frame->layer, entry, layer);
         take_explanation(&frame->cause, entry->cause);
     }
@@ -71,18 +72,18 @@ static void put_readings(struct arena *arena, Jankd__V1__Alert *message, const s
 
     LIST_RESERVE(arena, message, figures, alert->figure_count);
     LIST_RESERVE(arena, message, gauges, context->gauge_count);
-    LIST_RESERVE(arena, message, facts, context->fact_count);
+    LIST_RESERVE(arena, message, facts, context->facts.count);
     for (size_t i = 0; i < alert->figure_count; i++)
         put_figure(LIST_ADD(arena, message, figures, jankd__v1__figure__descriptor), alert->figures[i].name,
                    alert->figures[i].value, alert->figures[i].threshold);
     for (size_t i = 0; i < context->gauge_count; i++)
         put_figure(LIST_ADD(arena, message, gauges, jankd__v1__figure__descriptor), context->gauges[i].name,
                    context->gauges[i].value, NAN);
-    for (size_t i = 0; i < context->fact_count; i++) {
+    for (size_t i = 0; i < context->facts.count; i++) {
         Jankd__V1__Fact *fact = LIST_ADD(arena, message, facts, jankd__v1__fact__descriptor);
 
-        PUT_TEXT(fact, name, context->facts[i].name);
-        PUT_TEXT(fact, value, context->facts[i].value);
+        PUT_TEXT(fact, name, context->facts.list[i].name);
+        PUT_TEXT(fact, value, context->facts.list[i].value);
     }
 }
 
@@ -91,7 +92,7 @@ static void take_readings(struct alert *alert, const Jankd__V1__Alert *message)
     struct alert_context *context = &alert->context;
 
     context->gauge_count = message->n_gauges;
-    context->fact_count = message->n_facts;
+    context->facts.count = message->n_facts;
     for (size_t i = 0; i < message->n_figures; i++)
         alert_add_figure(alert, message->figures[i]->name, GET_NUMBER(message->figures[i], value),
                          GET_NUMBER(message->figures[i], threshold));
@@ -99,9 +100,9 @@ static void take_readings(struct alert *alert, const Jankd__V1__Alert *message)
         GET_TEXT(context->gauges[i].name, message->gauges[i], name);
         context->gauges[i].value = GET_NUMBER(message->gauges[i], value);
     }
-    for (size_t i = 0; i < context->fact_count; i++) {
-        GET_TEXT(context->facts[i].name, message->facts[i], name);
-        GET_TEXT(context->facts[i].value, message->facts[i], value);
+    for (size_t i = 0; i < context->facts.count; i++) {
+        GET_TEXT(context->facts.list[i].name, message->facts[i], name);
+        GET_TEXT(context->facts.list[i].value, message->facts[i], value);
     }
 }
 

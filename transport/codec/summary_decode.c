@@ -25,21 +25,16 @@ static unsigned abilities_of(bool frames, bool missed, bool overrun, bool jank_t
 
 static void take_counts(struct frame_counts *counts, const Jankd__V1__FrameCounts *message)
 {
+    unsigned absent = 0;
+
     if (!message)
         return;
-    *counts = (struct frame_counts){
-        .abilities = abilities_of(message->has_total, message->has_missed, message->has_overrun_positive,
-                                  message->has_app && message->has_compositor && message->has_dropped),
-        .total = message->total,
-        .unfinished = message->unfinished,
-        .drawn = message->drawn,
-        .judged = message->judged,
-        .missed = message->missed,
-        .overrun_positive = message->overrun_positive,
-        .app = message->app,
-        .compositor = message->compositor,
-        .dropped = message->dropped,
-    };
+#define COUNT(name, ability, condition, help)                                                                          \
+    counts->name = message->name;                                                                                      \
+    absent |= message->has_##name ? 0U : (ability);
+#include "model/count_table.h"
+#undef COUNT
+    counts->abilities = (KNOWS_COUNTS & ~absent) | (message->has_total ? KNOWS_FRAMES : 0U);
     TAKE_LIST(counts, message, jank_types, JANK_TYPE_COUNT - 1);
     TAKE_LIST(counts, message, present_types, PRESENT_UNSPECIFIED);
     TAKE_LIST(counts, message, jank_tags, TAG_UNSPECIFIED);
@@ -90,17 +85,18 @@ static bool take_apps(struct summary *summary, const Jankd__V1__Summary *message
 
         *app = (struct app_summary){.pid = entry->pid};
         GET_TEXT(app->name, entry, name);
-        take_counts(&app->frames, entry->frames);
-        frame_counts_merge(&summary->frames, &app->frames);
-        if (!take_pacing(&app->pacing, entry->pacing_as_screen ? message->pacing : entry->pacing) ||
-            !take_histogram(&app->overrun, entry->overrun) || !take_histogram(&app->frame_time, entry->frame_time))
+        take_counts(&app->tally.frames, entry->frames);
+        frame_counts_merge(&summary->tally.frames, &app->tally.frames);
+        if (!take_pacing(&app->tally.pacing, entry->pacing_as_screen ? message->pacing : entry->pacing) ||
+            !take_histogram(&app->spread.overrun, entry->overrun) ||
+            !take_histogram(&app->spread.frame_time, entry->frame_time))
             return false;
     }
     if (!totals)
         return true;
-    summary->frames.abilities |=
+    summary->tally.frames.abilities |=
         abilities_of(totals->has_total, totals->has_missed, totals->knows_overrun, totals->knows_jank_types);
-    return totals->total == summary->frames.total && totals->missed == summary->frames.missed;
+    return totals->total == summary->tally.frames.total && totals->missed == summary->tally.frames.missed;
 }
 
 static int64_t after_start(const struct summary *summary, int64_t offset_ns)
@@ -169,7 +165,7 @@ static int take_summary(struct summary *summary, const Jankd__V1__Summary *messa
     summary->late_pictures = message->late_pictures;
     take_counts(&summary->display_frames, message->display_frames);
     losses_take(&summary->losses, message->losses, message->n_losses);
-    if (!take_apps(summary, message) || !take_pacing(&summary->pacing, message->pacing))
+    if (!take_apps(summary, message) || !take_pacing(&summary->tally.pacing, message->pacing))
         return error_set(err, -EBADMSG, "its apps are too many, or their figures cannot be right");
     for (size_t i = 0; i < message->n_fps; i++) {
         if (!take_fps_run(summary, message->fps[i]))

@@ -30,28 +30,14 @@ static int64_t *put_list(struct arena *arena, const uint64_t *counts, size_t cou
 #define PUT_LIST(arena, message, counts, field)                                                                        \
     ((message)->field = put_list(arena, (counts)->field, ARRAY_LENGTH((counts)->field), &(message)->n_##field))
 
-/* A source that judged none of the frames it saw has not shown that none was missed. */
-static bool knows_missed(const struct frame_counts *counts)
-{
-    return (counts->abilities & KNOWS_MISSED) && (counts->total == 0 || counts->judged > 0);
-}
-
 static Jankd__V1__FrameCounts *put_counts(struct arena *arena, const struct frame_counts *counts)
 {
-    const bool typed = counts->abilities & KNOWS_JANK_TYPES;
-
     if (!(counts->abilities & KNOWS_FRAMES))
         return NULL;
     Jankd__V1__FrameCounts *message = arena_message(arena, &jankd__v1__frame_counts__descriptor);
-    PUT(message, total, counts->total);
-    PUT(message, unfinished, counts->unfinished);
-    PUT(message, drawn, counts->drawn);
-    PUT(message, judged, counts->judged);
-    PUT_IF(message, missed, knows_missed(counts), counts->missed);
-    PUT_IF(message, overrun_positive, (counts->abilities & KNOWS_OVERRUN) != 0, counts->overrun_positive);
-    PUT_IF(message, app, typed, counts->app);
-    PUT_IF(message, compositor, typed, counts->compositor);
-    PUT_IF(message, dropped, typed, counts->dropped);
+#define COUNT(name, ability, condition, help) PUT_IF(message, name, frame_counts_know(counts, ability), counts->name);
+#include "model/count_table.h"
+#undef COUNT
     PUT_LIST(arena, message, counts, jank_types);
     PUT_LIST(arena, message, counts, present_types);
     PUT_LIST(arena, message, counts, jank_tags);
@@ -65,7 +51,7 @@ static Jankd__V1__FrameTotals *put_totals(struct arena *arena, const struct fram
         return NULL;
     Jankd__V1__FrameTotals *message = arena_message(arena, &jankd__v1__frame_totals__descriptor);
     PUT(message, total, counts->total);
-    PUT_IF(message, missed, knows_missed(counts), counts->missed);
+    PUT_IF(message, missed, frame_counts_know(counts, KNOWS_MISSED), counts->missed);
     PUT(message, knows_overrun, (counts->abilities & KNOWS_OVERRUN) != 0);
     PUT(message, knows_jank_types, (counts->abilities & KNOWS_JANK_TYPES) != 0);
     return message;
@@ -90,12 +76,12 @@ static Jankd__V1__Histogram *put_histogram(struct arena *arena, const struct his
     return message;
 }
 
-static Jankd__V1__Pacing *put_pacing(struct arena *arena, const struct pacing_counts *pacing,
-                                     const struct frame_counts *frames)
+static Jankd__V1__Pacing *put_pacing(struct arena *arena, const struct tally *tally)
 {
+    const struct pacing_counts *pacing = &tally->pacing;
     const bool drew = pacing->drawing_ns > 0;
 
-    if (!(frames->abilities & KNOWS_FRAMES) && pacing->pictures == 0)
+    if (!(tally->frames.abilities & KNOWS_FRAMES) && pacing->pictures == 0)
         return NULL;
     Jankd__V1__Pacing *message = arena_message(arena, &jankd__v1__pacing__descriptor);
     PUT(message, pictures, pacing->pictures);
@@ -115,13 +101,14 @@ static void put_apps(struct arena *arena, Jankd__V1__Summary *message, const str
 
         PUT_TEXT(entry, name, app->name);
         PUT_IF(entry, pid, app->pid != 0, app->pid);
-        entry->frames = put_counts(arena, &app->frames);
-        if (app->pacing.pictures > 0 && memcmp(&app->pacing, &summary->pacing, sizeof app->pacing) == 0)
+        entry->frames = put_counts(arena, &app->tally.frames);
+        if (app->tally.pacing.pictures > 0 &&
+            memcmp(&app->tally.pacing, &summary->tally.pacing, sizeof app->tally.pacing) == 0)
             PUT(entry, pacing_as_screen, true);
         else
-            entry->pacing = put_pacing(arena, &app->pacing, &app->frames);
-        entry->overrun = put_histogram(arena, &app->overrun);
-        entry->frame_time = put_histogram(arena, &app->frame_time);
+            entry->pacing = put_pacing(arena, &app->tally);
+        entry->overrun = put_histogram(arena, &app->spread.overrun);
+        entry->frame_time = put_histogram(arena, &app->spread.frame_time);
     }
 }
 
@@ -231,9 +218,9 @@ void summary_encode(const struct summary *summary, struct buffer *out)
     PUT_ENUM(&message, source, summary->source);
     PUT_ENUM(&message, profile, summary->profile);
     PUT_IF(&message, late_pictures, summary->late_pictures > 0, summary->late_pictures);
-    message.frames = put_totals(&arena, &summary->frames);
+    message.frames = put_totals(&arena, &summary->tally.frames);
     message.display_frames = put_counts(&arena, &summary->display_frames);
-    message.pacing = put_pacing(&arena, &summary->pacing, &summary->frames);
+    message.pacing = put_pacing(&arena, &summary->tally);
     put_apps(&arena, &message, summary);
     put_fps(&arena, &message, summary);
     put_gauges(&arena, &message, summary);

@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "agent/config/rack_config.h"
-#include "analysis/monitor/rule_settings.h"
 #include "base/ini.h"
 #include "base/text.h"
+#include "model/rule_settings.h"
 
 static const char sample[] = "# A rack\n"
                              "[agent]\n"

@@ -4,7 +4,7 @@
 
 #include "agent/worker/link.h"
 #include "base/text.h"
-#include "model/counts.h"
+#include "model/tally.h"
 
 static struct link_report report;
 

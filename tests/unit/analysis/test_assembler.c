@@ -1,7 +1,7 @@
 #include "unit/support/unit.h"
 
 #include "analysis/frames/frame_layers.h"
-#include "analysis/report/report.h"
+#include "analysis/report/file_report.h"
 #include "capture/android/marker.h"
 
 enum { APP = 10, RENDER = 11, SERVER = 20, RIVAL = 30, COMPOSITOR = 40, FRAMES_KEPT = 256 };
@@ -278,9 +278,10 @@ static void slices_are_judged_against_the_measured_period(void **state)
     }
     finish(bench);
     assert_int_equal(bench->report->source, SOURCE_SLICES);
-    assert_int_equal(bench->report->frames.judged, 5);
-    assert_int_equal(bench->report->frames.causes[CAUSE_UNKNOWN], 1); /* No scheduler events say that it worked. */
-    assert_int_equal(bench->report->frames.missed, 1);
+    assert_int_equal(bench->report->result->whole.frames.judged, 5);
+    assert_int_equal(bench->report->result->whole.frames.causes[CAUSE_UNKNOWN],
+                     1); /* No scheduler events say that it worked. */
+    assert_int_equal(bench->report->result->whole.frames.missed, 1);
     assert_int_equal(assembler_stdlib_figures(bench->report->assembler).frames, 5);
 }
 
@@ -331,7 +332,7 @@ static void slices_that_never_end_reach_a_bound_that_is_counted(void **state)
         mark(bench, i, APP, "B|10|open");
     mark(bench, 9000, APP, "E");
     finish(bench);
-    assert_int_equal(losses_get(&bench->report->losses, LOSS_OPEN_SLICES_EVICTED), 8);
+    assert_int_equal(losses_get(&bench->report->result->losses, LOSS_OPEN_SLICES_EVICTED), 8);
     assert_int_equal(tracker_totals(assembler_tracker(bench->report->assembler))->slices.count, 1);
 }
 

@@ -6,7 +6,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "analysis/report/report.h"
+#include "analysis/report/file_report.h"
 #include "capture/android/marker.h"
 #include "capture/android/perfetto/perfetto_file.h"
 #include "capture/android/perfetto/perfetto_stream.h"
@@ -73,9 +73,9 @@ static void a_name_that_comes_last_names_the_first_frame(void **state)
     trace_add_process(&trace, TRACE_APP_PID, "com.example.late");
     struct report *report = read_trace(&trace);
     const struct app_report *app = table_oldest(report->apps.apps);
-    assert_int_equal(app->frames.counts.total, 1000);
-    assert_string_equal(report->apps.worst[0].app, "com.example.late");
-    assert_int_equal(report->losses.count, 0);
+    assert_int_equal(app->frames.tally.frames.total, 1000);
+    assert_string_equal(report->result->worst[0].app, "com.example.late");
+    assert_int_equal(report->result->losses.count, 0);
     report_free(report);
 }
 
@@ -111,9 +111,9 @@ static void compressed_packets_read_like_plain_ones(void **state)
     trace_add_packet(&packed, 50, bytes_of_text("not zlib"));
     buffer_done(&plain.bytes);
     struct report *report = read_trace(&packed);
-    assert_int_equal(report->frames.total, 1000);
-    assert_int_equal(report->frames.missed, 100);
-    assert_int_equal(losses_get(&report->losses, LOSS_MALFORMED_PACKETS), 1);
+    assert_int_equal(report->result->whole.frames.total, 1000);
+    assert_int_equal(report->result->whole.frames.missed, 100);
+    assert_int_equal(losses_get(&report->result->losses, LOSS_MALFORMED_PACKETS), 1);
     report_free(report);
 }
 
@@ -132,8 +132,8 @@ static void a_cut_compressed_packet_gives_the_packets_before_the_cut(void **stat
     packed.bytes.size /= 2;
     assert_true(perfetto_format.recognises(buffer_bytes(&packed.bytes)));
     struct report *report = read_trace(&packed);
-    assert_in_range(report->frames.total, 400, 600);
-    assert_contains(report->notes[0], "cut short at byte");
+    assert_in_range(report->result->whole.frames.total, 400, 600);
+    assert_contains(report->notes[0].text, "cut short at byte");
     report_free(report);
 }
 
@@ -149,10 +149,10 @@ static void an_overlapping_session_repeats_nothing(void **state)
     trace_add_marker(&trace, 0, AT_MS(700), "B|4100|repeated", false);
     trace_add_marker(&trace, 0, AT_MS(900), "E", false);
     struct report *report = read_trace(&trace);
-    assert_int_equal(report->frames.total, 100);
+    assert_int_equal(report->result->whole.frames.total, 100);
     assert_int_equal(report->events[EVENT_SLICE_BEGIN], 1);
     assert_int_equal(slices_of(report)->total_ns, 200 * NS_PER_MS);
-    assert_int_equal(report->losses.count, 0);
+    assert_int_equal(report->result->losses.count, 0);
     report_free(report);
 }
 
@@ -177,7 +177,7 @@ static void a_phones_sessions_may_overlap_for_minutes(void **state)
         assert_true(perfetto_stream_take(stream, packet));
     perfetto_stream_finish(stream);
     assert_int_equal(report_finish(report, &err), 0);
-    assert_int_equal(report->frames.total, FRAMES);
+    assert_int_equal(report->result->whole.frames.total, FRAMES);
     assert_int_equal(report->events[EVENT_SLICE_BEGIN], 1);
     perfetto_stream_free(stream);
     report_free(report);
@@ -214,7 +214,7 @@ static void no_slice_is_paired_across_or_beside_lost_events(void **state)
     struct report *report = read_trace(&trace);
     assert_int_equal(slices_of(report)->count, 1);
     assert_int_equal(slices_of(report)->total_ns, 5 * NS_PER_MS);
-    assert_int_equal(losses_get(&report->losses, LOSS_KERNEL_BUFFER_OVERRUNS), 1);
+    assert_int_equal(losses_get(&report->result->losses, LOSS_KERNEL_BUFFER_OVERRUNS), 1);
     report_free(report);
 }
 
@@ -227,8 +227,8 @@ static void a_drop_marker_counts_except_on_a_first_packet(void **state)
     trace.drops_a_packet = true;
     add_frames(&trace, 10, 15);
     struct report *report = read_trace(&trace);
-    assert_int_equal(losses_get(&report->losses, LOSS_PACKET_GAPS), 1);
-    assert_int_equal(losses_get(&report->losses, LOSS_FRAME_PACKETS_DROPPED), 1);
+    assert_int_equal(losses_get(&report->result->losses, LOSS_PACKET_GAPS), 1);
+    assert_int_equal(losses_get(&report->result->losses, LOSS_FRAME_PACKETS_DROPPED), 1);
     report_free(report);
 }
 
@@ -242,10 +242,10 @@ static void reading_goes_on_after_damage_and_says_where_it_was(void **state)
     add_frames(&trace, 10, 20);
     trace.bytes.size -= 3;
     struct report *report = read_trace(&trace);
-    assert_int_equal(report->frames.total, 20);
-    assert_int_equal(report->frames.unfinished, 1);
-    assert_int_equal(losses_get(&report->losses, LOSS_DAMAGED_BYTES), 7);
-    assert_contains(report->notes[1], "cut short at byte");
+    assert_int_equal(report->result->whole.frames.total, 20);
+    assert_int_equal(report->result->whole.frames.unfinished, 1);
+    assert_int_equal(losses_get(&report->result->losses, LOSS_DAMAGED_BYTES), 7);
+    assert_contains(report->notes[1].text, "cut short at byte");
     report_free(report);
 }
 
@@ -261,8 +261,8 @@ static void a_games_presents_are_put_in_order_and_counted_beside_the_timeline(vo
         trace_add_present(&trace, "SurfaceView[com.example.game/.Main](BLAST)#9", written[i],
                           AT_MS(100 + 16 * written[i]));
     struct report *report = read_trace(&trace);
-    assert_int_equal(report->frames.total, 1 + 5);
-    assert_int_equal(report->frames.judged, 1);
+    assert_int_equal(report->result->whole.frames.total, 1 + 5);
+    assert_int_equal(report->result->whole.frames.judged, 1);
     assert_int_equal(last_frame.token, 5);
     assert_string_equal(last_frame.app, "com.example.game");
     report_free(report);
@@ -289,8 +289,8 @@ static void a_live_stream_gives_what_its_file_gives(void **state)
     }
     perfetto_stream_finish(stream);
     assert_int_equal(report_finish(live, &err), 0);
-    assert_int_equal(live->frames.total, 120);
-    assert_memory_equal(&live->frames, &offline->frames, sizeof live->frames);
+    assert_int_equal(live->result->whole.frames.total, 120);
+    assert_memory_equal(&live->result->whole.frames, &offline->result->whole.frames, sizeof live->result->whole.frames);
     assert_memory_equal(&live->cpu, &offline->cpu, sizeof live->cpu);
     perfetto_stream_free(stream);
     report_free(live);
@@ -314,7 +314,7 @@ static void damage_anywhere_costs_a_few_frames_at_most(void **state)
         buffer_append(&copy, trace.bytes.data, trace.bytes.size);
         random_damage(&seed, copy.data, copy.size);
         struct report *report = read_file(buffer_bytes(&copy));
-        assert_in_range(report->frames.total, report->losses.count > 0 ? 1 : 32, 48);
+        assert_in_range(report->result->whole.frames.total, report->result->losses.count > 0 ? 1 : 32, 48);
         report_free(report);
         buffer_done(&copy);
     }

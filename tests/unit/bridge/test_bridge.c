@@ -41,7 +41,7 @@ static void send_summary(const char *app)
     struct message *message = new_message(TOPIC_SUMMARY);
 
     summary_clear(&message->summary);
-    summary_app(&message->summary, app, 1)->frames = (struct frame_counts){.abilities = KNOWS_FRAMES, .total = 5};
+    summary_app(&message->summary, app, 1)->tally.frames = (struct frame_counts){.abilities = KNOWS_FRAMES, .total = 5};
     summary_add_sample(&message->summary, "cpu_celsius", 40);
     fleet_take_summary(&rig.fleet, rig.phone, message, rig.now);
 }

@@ -40,12 +40,12 @@ static void add_picture(struct summary *summary, int64_t shown_ns, int64_t frame
 {
     struct app_summary *app = &summary->apps[0];
 
-    histogram_add(&app->frame_time, frame_time_ns);
-    app->pacing.pictures++;
-    app->pacing.drawing_ns += frame_time_ns;
-    app->pacing.jank += frame_time_ns > 4 * VSYNC_NS;
-    app->pacing.jank_ns += frame_time_ns > 4 * VSYNC_NS ? frame_time_ns : 0;
-    app->pacing.hitch_ns += max_i64(frame_time_ns - VSYNC_NS, 0);
+    histogram_add(&app->spread.frame_time, frame_time_ns);
+    app->tally.pacing.pictures++;
+    app->tally.pacing.drawing_ns += frame_time_ns;
+    app->tally.pacing.jank += frame_time_ns > 4 * VSYNC_NS;
+    app->tally.pacing.jank_ns += frame_time_ns > 4 * VSYNC_NS ? frame_time_ns : 0;
+    app->tally.pacing.hitch_ns += max_i64(frame_time_ns - VSYNC_NS, 0);
     summary->points[(shown_ns - summary->start_ns) / NS_PER_S].value++;
 }
 
@@ -76,7 +76,7 @@ void sample_summary(struct summary *summary, uint64_t seed, unsigned missed_perc
         summary_add_frame(summary, &frame);
         now_ns += vsyncs * VSYNC_NS;
     }
-    summary->pacing = summary->apps[0].pacing;
+    summary->tally.pacing = summary->apps[0].tally.pacing;
 }
 
 void sample_alert(struct alert *alert)
@@ -97,13 +97,21 @@ void sample_alert(struct alert *alert)
     alert->pid = 28114;
     alert->blame = BLAME_APP;
     alert->cause = (struct explanation){CAUSE_BINDER, CAUSE_THREAD_UI, 38 * NS_PER_MS, "system_server"};
-    alert->worst[0] =
-        (struct alert_frame){77, UPTIME_NS, 52 * NS_PER_MS, -1, JANK_APP_DEADLINE, alert->cause, "Main#1"};
-    alert->worst[1] = (struct alert_frame){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, 0, {.evidence_ns = UNKNOWN}, ""};
+    alert->worst[0] = late_frame_of_wait(UPTIME_NS, 52 * NS_PER_MS);
+    alert->worst[0].token = 77;
+    alert->worst[0].overrun_ns = -1;
+    alert->worst[0].jank_type = JANK_APP_DEADLINE;
+    alert->worst[0].cause = alert->cause;
+    text_copy(alert->worst[0].layer, sizeof alert->worst[0].layer, "Main#1");
+    alert->worst[1] = late_frame_of_wait(UNKNOWN, UNKNOWN);
+    for (size_t i = 0; i < 2; i++) {
+        alert->worst[i].pid = alert->pid;
+        memcpy(alert->worst[i].app, alert->app, sizeof alert->app);
+    }
     alert->worst_count = 2;
     alert_add_figure(alert, "missed_percent", 31.25, 10);
     alert_add_figure(alert, "missed", 0, NAN);
-    alert->context.facts[alert->context.fact_count++] = (struct alert_fact){"screen", "on"};
+    fact_list_set(&alert->context.facts, "screen", "on");
     alert->context.gauges[alert->context.gauge_count++] = (struct alert_gauge){"app_memory_bytes", 4294967297.0};
 }
 

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "base/wire.h"
 #include "ctl/message.h"
@@ -73,8 +74,9 @@ static void one_app_summary_fits_400_bytes_and_keeps_every_bucket(void **state)
         sample_summary(&sent.summary, seed, seed);
         const size_t size = check_round_trip(TOPIC_SUMMARY);
         largest = size > largest ? size : largest;
-        assert_memory_equal(&sent.summary.apps[0].overrun, &received.summary.apps[0].overrun, sizeof(struct histogram));
-        assert_memory_equal(&sent.summary.apps[0].frame_time, &received.summary.apps[0].frame_time,
+        assert_memory_equal(&sent.summary.apps[0].spread.overrun, &received.summary.apps[0].spread.overrun,
+                            sizeof(struct histogram));
+        assert_memory_equal(&sent.summary.apps[0].spread.frame_time, &received.summary.apps[0].spread.frame_time,
                             sizeof(struct histogram));
     }
     print_message("largest: %zu bytes\n", largest);
@@ -88,20 +90,20 @@ static void unknown_stays_unknown_and_zero_stays_zero(void **state)
     (void)state;
     summary_clear(&sent.summary);
     check_round_trip(TOPIC_SUMMARY);
-    assert_int_equal(received.summary.frames.abilities, 0);
+    assert_int_equal(received.summary.tally.frames.abilities, 0);
     assert_false(is_known(received.summary.start_ns));
 
     for (enum frame_source source = SOURCE_NONE; source < SOURCE_COUNT; source++) {
         summary_clear(&sent.summary);
-        frame_counts_expect(&sent.summary.frames, source);
+        frame_counts_expect(&sent.summary.tally.frames, source);
         check_round_trip(TOPIC_SUMMARY);
-        assert_int_equal(received.summary.frames.abilities, frame_source_abilities(source));
+        assert_int_equal(received.summary.tally.frames.abilities, frame_source_abilities(source));
     }
     frame_init(&unjudged, FRAME_SURFACE, SOURCE_FRAMETIMELINE);
-    frame_counts_expect(&sent.summary.frames, SOURCE_FRAMETIMELINE);
+    frame_counts_expect(&sent.summary.tally.frames, SOURCE_FRAMETIMELINE);
     summary_add_frame(&sent.summary, &unjudged);
     check_round_trip(TOPIC_SUMMARY);
-    assert_false(received.summary.frames.abilities & KNOWS_MISSED);
+    assert_false(received.summary.tally.frames.abilities & KNOWS_MISSED);
 
     rack_status_init(&sent.status);
     check_round_trip(TOPIC_STATUS);
@@ -116,7 +118,7 @@ static void fullest_summary_fits_a_message(void **state)
     (void)state;
     sample_summary(summary, 1, 10);
     summary->late_pictures = 3;
-    summary->pacing.pictures++;
+    summary->tally.pacing.pictures++;
     assert_true(summary_add_gap(summary, &(struct capture_gap){3, UNKNOWN, UNKNOWN, 0, "agent_restart"}));
     while (summary_add_gap(summary, &(struct capture_gap){4, 0, TIME_MAX_NS, 250, "poll_gaps"}))
         continue;
@@ -124,8 +126,8 @@ static void fullest_summary_fits_a_message(void **state)
         text_format(name, sizeof name, "%0127d", i);
         struct app_summary *app = summary_app(summary, name, i);
         for (int bucket = HISTOGRAM_BUCKET_MIN; bucket <= HISTOGRAM_BUCKET_MAX; bucket++) {
-            histogram_add_to_bucket(&app->overrun, bucket, 100000000);
-            histogram_add_to_bucket(&app->frame_time, bucket, 100000000);
+            histogram_add_to_bucket(&app->spread.overrun, bucket, 100000000);
+            histogram_add_to_bucket(&app->spread.frame_time, bucket, 100000000);
         }
     }
     for (size_t i = summary->point_count; i < SUMMARY_POINTS_MAX; i++)

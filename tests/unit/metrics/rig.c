@@ -15,8 +15,9 @@ static bool take_summary(void *context, const struct summary *summary)
     if (rig->drops_summaries)
         return false;
     for (size_t i = 0; i < summary->app_count; i++)
-        frame_counts_merge(&of_apps, &summary->apps[i].frames);
-    assert_memory_equal(&of_apps.total, &summary->frames.total, sizeof of_apps - offsetof(struct frame_counts, total));
+        frame_counts_merge(&of_apps, &summary->apps[i].tally.frames);
+    assert_memory_equal(&of_apps.total, &summary->tally.frames.total,
+                        sizeof of_apps - offsetof(struct frame_counts, total));
     assert_true(summary->start_ns <= summary->end_ns);
     for (size_t i = 0; i < summary->point_count; i++) {
         const struct fps_point *point = &summary->points[i];
@@ -28,7 +29,7 @@ static bool take_summary(void *context, const struct summary *summary)
     }
     rig->summary_count++;
     rig->last = *summary;
-    frame_counts_merge(&rig->frames, &summary->frames);
+    frame_counts_merge(&rig->frames, &summary->tally.frames);
     losses_merge(&rig->losses, &summary->losses);
     return true;
 }
@@ -111,6 +112,16 @@ int rig_tear_down(void **state)
 struct record frame_record(struct frame frame)
 {
     return (struct record){.type = RECORD_FRAME, .time_ns = frame_time_ns(&frame), .frame = frame};
+}
+
+struct record incident_record(enum incident_kind kind, int32_t pid, int64_t since_ns, int64_t time_ns,
+                              const char *reason)
+{
+    struct record record = {
+        .type = RECORD_INCIDENT, .time_ns = time_ns, .incident = {kind, pid, since_ns, .app = SHOP}};
+
+    text_copy(record.incident.reason, sizeof record.incident.reason, reason);
+    return record;
 }
 
 struct record fact_record(int64_t time_ns, const char *name, const char *value)

@@ -81,5 +81,7 @@ const char *rig_story(const struct rig *rig);
 struct fps_point rig_point(const struct rig *rig, int second);
 
 struct record frame_record(struct frame frame);
+struct record incident_record(enum incident_kind kind, int32_t pid, int64_t since_ns, int64_t time_ns,
+                              const char *reason); /* Of SHOP. */
 struct record fact_record(int64_t time_ns, const char *name, const char *value);
 struct record gauge_record(int64_t time_ns, const char *name, double value);

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "model/budget.h"
-#include "output/forms.h"
+#include "output/result_forms.h"
 #include "unit/support/unit.h"
 
 static void reads_budgets_as_people_write_them(void **state)
@@ -59,17 +59,19 @@ static struct run_result *sample(void)
     result->whole.metrics[METRIC_MISSED_PERCENT] = figure_exactly(100.0 * 100 / 10001);
     result->whole.metrics[METRIC_FRAME_TIME_P99] = (struct figure){32.95, 32.9, 33.1};
     result->steps[result->step_count++] = result->whole;
-    result->worst[result->worst_count++] = (struct run_frame){
+    result->worst[result->worst_count++] = (struct late_frame){
         .token = 7, .tag = TAG_SELF_JANK, .cause = {CAUSE_GC, CAUSE_THREAD_UI, 5 * NS_PER_MS, "a\"b\\"}, .layer = "層"};
-    result->causes[result->cause_count++] = (struct run_cause){100, result->worst[0].cause};
-    result->deaths[result->death_count++] = (struct run_death){1, UNKNOWN, 44, "app"};
+    result->causes[result->cause_count++] = (struct cause_evidence){100, 7 * NS_PER_MS, result->worst[0].cause};
+    result->incidents[result->incident_count++] =
+        (struct run_incident){INCIDENT_ENDED, 44, 1, UNKNOWN, 2, "app", "why"};
+    result->incidents[result->incident_count++] = (struct run_incident){INCIDENT_FREEZE, 44, 3, 4, UNKNOWN, "app", ""};
     result->gaps[result->gap_count++] = (struct run_gap){1, 2, "poll_gaps"};
-    *run_result_add_condition(result, "source") = (struct run_condition){"source", "slices", true};
+    run_result_set_condition(result, "source", "slices")->changed = true;
     assert_int_equal(run_label_add_tag(&result->label, "build", "😀", &err), 0);
     losses_add(&result->losses, LOSS_NAMES_CUT, 3);
     histogram_add(&result->distribution, 17 * NS_PER_MS);
     run_series_add(&result->frame_times, 60 * NS_PER_S, run_slot_of(16.5));
-    run_series_add(&result->gauges[RUN_SKIN_CELSIUS], 0, run_slot_of(31));
+    run_series_add(&result->gauges[gauge_index(GAUGE_SKIN_CELSIUS)], 0, run_slot_of(31));
     return result;
 }
 

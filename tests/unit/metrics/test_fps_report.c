@@ -3,14 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/fps/report.h"
-#include "model/readings.h"
+#include "base/json.h"
+#include "output/report/report_output.h"
 
 struct bench {
-    struct fps_report *report;
+    struct report *report;
     int64_t time_ns;
+    bool has_only_presents; /* Else the frame times are listed as such. */
     bool is_finished;
-    struct losses losses;
     char *text;
 };
 
@@ -20,7 +20,7 @@ static int set_up(void **state)
 
     if (!bench)
         return -1;
-    bench->report = fps_report_new();
+    bench->report = report_new(&(struct report_options){0});
     return bench->report ? 0 : -1;
 }
 
@@ -28,7 +28,7 @@ static int tear_down(void **state)
 {
     struct bench *bench = *state;
 
-    fps_report_free(bench->report);
+    report_free(bench->report);
     free(bench->text);
     free(bench);
     return 0;
@@ -36,14 +36,14 @@ static int tear_down(void **state)
 
 static void start_again(struct bench *bench)
 {
-    fps_report_free(bench->report);
-    *bench = (struct bench){.report = fps_report_new(), .text = bench->text};
+    report_free(bench->report);
+    *bench = (struct bench){.report = report_new(&(struct report_options){0}), .text = bench->text};
     assert_non_null(bench->report);
 }
 
 static void take(struct bench *bench, struct record record)
 {
-    fps_report_take(bench->report, &record);
+    report_take_record(bench->report, &record);
 }
 
 static struct frame presented(int64_t present_ns)
@@ -59,7 +59,7 @@ static void take_frame_times(struct bench *bench, const double *times_ms, size_t
     for (size_t i = 0; i < count; i++) {
         struct frame frame = presented(bench->time_ns + llround(times_ms[i] * 1e6));
 
-        frame.start_ns = bench->time_ns;
+        frame.start_ns = bench->has_only_presents ? UNKNOWN : bench->time_ns;
         bench->time_ns = frame.present_ns;
         take(bench, frame_record(frame));
     }
@@ -82,19 +82,22 @@ static void take_second(struct bench *bench, struct spell spell, int second, int
 
 enum output { FPS, GAUGES, CSV };
 
-static const char *written(struct bench *bench, enum output output, const struct fps_app *app)
+static const char *written(struct bench *bench, enum output output, const char *name)
 {
+    const struct app_report *app = NULL;
     struct error err;
     size_t size = 0;
 
     if (!bench->is_finished)
-        assert_int_equal(fps_report_finish(bench->report, &bench->losses, &err), 0);
+        assert_int_equal(report_finish(bench->report, &err), 0);
     bench->is_finished = true;
+    for (size_t i = 0; name && i < bench->report->apps.count; i++)
+        app = strcmp(bench->report->apps.list[i]->name, name) == 0 ? bench->report->apps.list[i] : app;
     free(bench->text);
     struct json json = {.out = open_memstream(&bench->text, &size)};
-    assert_int_equal(output == FPS      ? fps_report_write_json(bench->report, app, &json, NULL, &err)
-                     : output == GAUGES ? fps_report_write_gauges(bench->report, &json, NULL, &err)
-                                        : fps_report_write_csv(bench->report, json.out, &err),
+    assert_int_equal(output == FPS      ? report_write_fps(bench->report, app, &json, NULL, &err)
+                     : output == GAUGES ? report_write_gauges(bench->report, &json, NULL, &err)
+                                        : report_write_seconds_csv(bench->report, json.out, &err),
                      0);
     fclose(json.out);
     return bench->text;
@@ -158,6 +161,8 @@ static void pauses_are_jank_to_perfdog_but_not_to_the_idle_aware_count(void **st
 {
     const double even_ms = (56158 - 2201.05 - 23512.03) / 1618;
 
+    ((struct bench *)*state)->has_only_presents = true;
+    take(*state, frame_record(presented(0)));
     take_even(*state, 600, even_ms);
     TAKE_FRAME_TIMES(*state, 2201.05);
     take_even(*state, 600, even_ms);
@@ -170,6 +175,17 @@ static void pauses_are_jank_to_perfdog_but_not_to_the_idle_aware_count(void **st
     assert_contains(json, "\"jank\":0,\"big_jank\":0,\"jank_ns\":0,\"stutter_percent\":0,"
                           "\"hitch_ms_per_s_estimate\":0,\"still_spells\":2,");
     assert_contains(json, "\"jitter\":{\"deviation_ms\":0,\"mean_step_ms\":0}");
+}
+
+static void a_long_row_of_a_frame_time_table_is_a_long_frame(void **state)
+{
+    for (int i = 0; i < 10; i++) {
+        take_even(*state, 29, 16);
+        TAKE_FRAME_TIMES(*state, 600);
+    }
+    assert_contains(fps_json(*state), "\"average\":28.195,\"idle_percent\"");
+    assert_contains(fps_json(*state), "\"still_spells\":0,\"average\":28.195,");
+    assert_true(((struct bench *)*state)->report->result->whole.metrics[METRIC_FRAME_TIME_MAX].low == 600);
 }
 
 static void jitter_matches_the_worked_example(void **state)
@@ -230,7 +246,6 @@ static void slow_session_ignores_the_first_minute(void **state)
 
 static void layers_and_apps_in_one_refresh_are_one_picture(void **state)
 {
-    const struct frame game = rig_frame((struct spell){.app = GAME}, 0);
     struct frame unseen = rig_frame((struct spell){0}, 100 * NS_PER_S + 5 * NS_PER_MS);
 
     take_second(*state, (struct spell){0}, 0, 60);
@@ -242,8 +257,7 @@ static void layers_and_apps_in_one_refresh_are_one_picture(void **state)
     unseen.present_type = PRESENT_DROPPED;
     take(*state, frame_record(unseen));
     assert_contains(fps_json(*state), "\"per_second\":[60],");
-    assert_contains(written(*state, FPS, &(struct fps_app){game.pid, GAME}), "\"per_second\":[30],");
-    assert_contains(written(*state, FPS, &(struct fps_app){1, "other"}), "\"per_second\":[],");
+    assert_contains(written(*state, FPS, GAME), "\"per_second\":[30],");
 }
 
 static void windows_without_present_times_share_their_vsync(void **state)
@@ -335,13 +349,10 @@ static void the_gauge_stands_in_only_without_frames(void **state)
 static void no_source_is_null(void **state)
 {
     struct bench *bench = *state;
-    struct fps_headline headline;
-    struct error err;
 
     assert_string_equal(fps_json(bench), "null");
-    assert_int_equal(fps_report_headline(bench->report, NULL, &headline, &err), 0);
-    assert_int_equal(headline.algorithm, FPS_ALGORITHM_NONE);
-    assert_true(isnan(headline.average) && !is_known(headline.jank) && !is_known(headline.perfdog_jank));
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        assert_true(isnan(bench->report->result->whole.metrics[metric].value));
 }
 
 static void a_temporary_folder_that_fails_is_an_error(void **state)
@@ -352,7 +363,7 @@ static void a_temporary_folder_that_fails_is_an_error(void **state)
     setenv("TMPDIR", PROJECT_ROOT "/no-such-folder", 1);
     take_even(bench, 5000, 16);
     unsetenv("TMPDIR");
-    assert_true(fps_report_finish(bench->report, &bench->losses, &err) < 0);
+    assert_true(report_finish(bench->report, &err) < 0);
     assert_contains(err.message, "cannot make a temporary file");
 }
 
@@ -365,6 +376,7 @@ int main(void)
         TEST(one_percent_low_rounds_its_count_up),
         TEST(perfdog_jank_matches_each_worked_example),
         TEST(pauses_are_jank_to_perfdog_but_not_to_the_idle_aware_count),
+        TEST(a_long_row_of_a_frame_time_table_is_a_long_frame),
         TEST(jitter_matches_the_worked_example),
         TEST(hitch_ratio_is_lateness_per_second_of_animation),
         TEST(video_on_a_faster_display_has_no_hitches),

@@ -47,7 +47,7 @@ static void missed_frames_fires_once_with_its_evidence_and_resolves(void **state
     assert_string_equal(alert->worst[0].layer, SHOP "/Main");
     assert_in_range(alert->start_ns - RIG_START_NS, 19 * NS_PER_S, 20 * NS_PER_S);
     assert_int_equal(alert->end_ns, rig->alert_times_ns[0]);
-    assert_string_equal(alert->context.facts[0].value, "TQ3A");
+    assert_string_equal(alert->context.facts.list[0].value, "TQ3A");
     assert_int_equal(alert->context.gauge_count, 1); /* The GPU's reading is over 10 s old. */
     assert_string_equal(alert->context.gauges[0].name, GAUGE_BATTERY_CELSIUS);
 
@@ -286,9 +286,13 @@ static void rates_that_an_app_chooses_are_not_low(void **state)
     rig_play(rig, (struct spell){20, .fps = 120, .hz = 120, .app = GAME, .source = SOURCE_LATENCY});
     rig_play(rig, (struct spell){20, .fps = 72, .hz = 72, .app = GAME, .source = SOURCE_LATENCY});
     rig_play(rig, game(30, 2));
+    rig_send_fact(rig, FACT_ASKED_FPS, "30");
     rig_play(rig, game(30, 30));
+    rig_send_fact(rig, FACT_ASKED_FPS, ASKED_FPS_NONE);
     rig_play(rig, game(30, 60));
+    rig_send_fact(rig, FACT_ASKED_FPS, ASKED_FPS_VIDEO);
     rig_play(rig, game(30, 24));
+    rig_send_fact(rig, FACT_ASKED_FPS, ASKED_FPS_NONE);
     other_surface.layer = 1;
     rig_play(rig, other_surface);
     for (int i = 0; i < 30; i++) {
@@ -297,11 +301,78 @@ static void rates_that_an_app_chooses_are_not_low(void **state)
     }
     assert_string_equal(rig_story(rig), "");
 
-    rig->game_rules.low_fps_accept_caps = false;
+    rig->game_rules.low_fps_accept_caps = true;
     rig_configure(rig);
     rig_play(rig, game(30, 60));
     rig_play(rig, game(30, 30));
+    assert_string_equal(rig_story(rig), "");
+}
+
+static void a_fall_to_an_even_rate_that_nobody_asked_for_is_low(void **state)
+{
+    struct rig *rig = *state;
+
+    rig_play(rig, game(8, 60));
+    rig_send_gauge(rig, GAUGE_THERMAL_STATUS, 2);
+    rig_play(rig, game(12, 30));
     assert_string_equal(rig_story(rig), "+low_fps");
+    assert_contains(rig->alerts[0].message, "against its steady rate of 60; thermal status 2 (moderate)");
+}
+
+static void a_freeze_counts_by_what_was_in_front_when_it_began(void **state)
+{
+    struct rig *rig = *state;
+
+    rig_send_fact(rig, FACT_FOREGROUND_APP, GAME);
+    rig_play(rig, (struct spell){5, .fps = 0});
+    rig_send_fact(rig, FACT_FOREGROUND_APP, SHOP);
+    rig_play(rig, (struct spell){1, .fps = 0});
+    send_late(rig, 3000, NULL);
+    assert_string_equal(rig_story(rig), "");
+    rig_play(rig, (struct spell){5, .fps = 0});
+    rig_send_fact(rig, FACT_FOREGROUND_APP, "launcher");
+    rig_play(rig, (struct spell){1, .fps = 0});
+    send_late(rig, 3000, NULL);
+    assert_string_equal(rig_story(rig), "+frozen_frame");
+}
+
+static void a_surface_that_stays_frozen_is_one_alert(void **state)
+{
+    struct rig *rig = *state;
+    const int64_t since_ns = rig->phone_ns;
+
+    for (int second = 0; second < 30; second++) {
+        rig_play(rig, (struct spell){1, .fps = 0});
+        rig_send(rig, incident_record(INCIDENT_FREEZE, 7, since_ns, rig->phone_ns, "SurfaceView"));
+    }
+    assert_string_equal(rig_story(rig), "+frozen_frame");
+    assert_string_equal(rig->alerts[0].message, SHOP " has been frozen for 1.00 s");
+    rig_play(rig, still);
+    assert_int_equal(rig->alerts[1].worst_count, 1);
+    assert_int_equal(rig->alerts[1].worst[0].duration_ns, 30 * NS_PER_S);
+}
+
+static void crashes_and_hangs_fire_with_their_reasons_and_asked_ends_do_not(void **state)
+{
+    struct rig *rig = *state;
+
+    rig_play(rig, smooth);
+    rig_send(rig, incident_record(INCIDENT_ENDED, 7, UNKNOWN, rig->phone_ns, "force-stop"));
+    rig_send(rig, incident_record(INCIDENT_DIED, 8, UNKNOWN, rig->phone_ns, ""));
+    rig_send(rig,
+             incident_record(INCIDENT_HANG, 9, rig->phone_ns - NS_PER_S, rig->phone_ns, "a touch was not answered"));
+    rig_play(rig, (struct spell){5, .fps = 0});
+    rig_send(rig, incident_record(INCIDENT_ANR, 9, UNKNOWN, rig->phone_ns, "Input dispatching timed out"));
+    rig_play(rig, still);
+    rig_send(rig, incident_record(INCIDENT_CRASH, 10, UNKNOWN, rig->phone_ns, "java.lang.Error"));
+    rig_send(rig, incident_record(INCIDENT_NATIVE_CRASH, 11, UNKNOWN, rig->phone_ns, "SIGSEGV"));
+    rig_play(rig, (struct spell){31, .fps = 0});
+    assert_string_equal(rig_story(rig), "+app_hang -app_hang +app_crash -app_crash");
+    assert_string_equal(rig->alerts[0].message, SHOP " hung for 1.00 s: a touch was not answered");
+    assert_contains(rig->alerts[1].message, "is not responding: Input dispatching timed out");
+    assert_string_equal(rig->alerts[2].message, SHOP " crashed: java.lang.Error");
+    assert_true(rig->alerts[2].end_ns - rig->alerts[2].start_ns >= 10 * NS_PER_S);
+    assert_contains(rig->alerts[3].message, "after 2; at last it crashed in native code: SIGSEGV");
 }
 
 static void a_target_replaces_the_steady_rate(void **state)
@@ -418,6 +489,10 @@ int main(void)
         RIG_TEST(a_slowdown_with_verdicts_is_one_alert_too),
         RIG_TEST(a_slow_decline_is_noticed_and_in_the_end_accepted),
         RIG_TEST(rates_that_an_app_chooses_are_not_low),
+        RIG_TEST(a_fall_to_an_even_rate_that_nobody_asked_for_is_low),
+        RIG_TEST(a_freeze_counts_by_what_was_in_front_when_it_began),
+        RIG_TEST(a_surface_that_stays_frozen_is_one_alert),
+        RIG_TEST(crashes_and_hangs_fire_with_their_reasons_and_asked_ends_do_not),
         RIG_TEST(a_target_replaces_the_steady_rate),
         RIG_TEST(stutter_needs_repeated_stalls),
         RIG_TEST(stutter_covers_what_missed_frames_does_not),

@@ -123,7 +123,7 @@ static void the_next_run_publishes_what_a_killed_one_left(void **state)
 
     assert_string_equal(rig->last.gaps[0].reason, "first_capture");
     assert_in_range(left.start_ns, RIG_START_NS + 9 * NS_PER_S, RIG_START_NS + 10 * NS_PER_S);
-    assert_int_equal((uint64_t)frames_before + 1 + left.frames_counted, rig->last.frames.total);
+    assert_int_equal((uint64_t)frames_before + 1 + left.frames_counted, rig->last.tally.frames.total);
 
     rig_restart_agent(rig);
     monitor_restore_gap(rig->monitor, &left);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "model/readings.h"
+#include "output/message_json.h"
 
 static void play_heat(struct rig *rig, int seconds, const char *gauge, double value)
 {
@@ -237,6 +238,8 @@ static void every_rule_can_be_switched_off(void **state)
             game.late_ms = 200;
             rig_play(rig, game);
         }
+        rig_send(rig, incident_record(INCIDENT_CRASH, 7, UNKNOWN, rig->phone_ns, ""));
+        rig_send(rig, incident_record(INCIDENT_ANR, 8, UNKNOWN, rig->phone_ns, ""));
         rig_wait(rig, 40);
         rig_set_presence(rig, PHONE_ABSENT);
         rig_wait(rig, 200);

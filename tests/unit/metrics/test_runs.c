@@ -2,11 +2,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/run/live.h"
+#include "analysis/runs/live_run.h"
 #include "base/text.h"
 #include "model/budget.h"
 #include "model/readings.h"
-#include "unit/support/unit.h"
+#include "unit/metrics/rig.h"
 
 #define MS NS_PER_MS
 #define APP "com.example.shop"
@@ -60,7 +60,8 @@ static void tick(struct bench *bench, int64_t at_ms, int64_t complete_ms)
 static void play_until(struct bench *bench, int64_t until_ms)
 {
     while (bench->host_ms < until_ms) {
-        for (int64_t at_ms = bench->host_ms - 1000; at_ms < bench->host_ms - 500; at_ms += 10)
+        for (int64_t at_ms = bench->host_ms - 1000;
+             at_ms < bench->host_ms - 500 && source_can(bench->source, KNOWS_FRAMES); at_ms += 10)
             show(bench, APP, at_ms, 0);
         tick(bench, bench->host_ms + 500, bench->host_ms - 500);
     }
@@ -286,12 +287,120 @@ static void follows_its_app_through_deaths(void **state)
     fact(&bench, FACT_APP_DIED, "12 com.example.other");
     end(&bench);
     assert_int_equal(result->whole.frames.total, 500);
-    assert_int_equal(result->death_count, 2);
-    assert_int_equal(result->deaths[0].pid, 10);
-    assert_int_equal(result->deaths[0].restarted_offset_ns, 1895 * MS);
-    assert_int_equal(result->deaths[1].restarted_offset_ns, UNKNOWN);
-    assert_string_equal(run_result_condition(result, "app_version")->value, "1.2");
+    assert_int_equal(result->incident_count, 2);
+    assert_int_equal(result->incidents[0].pid, 10);
+    assert_int_equal(result->incidents[0].restarted_offset_ns, 1895 * MS);
+    assert_int_equal(result->incidents[1].restarted_offset_ns, UNKNOWN);
+    assert_string_equal(fact_list_find(&result->conditions, "app_version")->value, "1.2");
     done(&bench);
+}
+
+static void report_incident(struct bench *bench, enum incident_kind kind, int64_t since_ms, int64_t at_ms)
+{
+    const struct record record =
+        incident_record(kind, 10, is_known(since_ms) ? BOOT_NS + since_ms * MS : UNKNOWN, BOOT_NS + at_ms * MS, "why");
+
+    take(bench, &record);
+}
+
+static void a_crash_or_hang_fails_without_budgets_and_an_asked_end_does_not(void **state)
+{
+    static const enum run_verdict verdicts[INCIDENT_KIND_COUNT] = {
+        [INCIDENT_DIED] = RUN_INCONCLUSIVE, [INCIDENT_CRASH] = RUN_FAIL,         [INCIDENT_NATIVE_CRASH] = RUN_FAIL,
+        [INCIDENT_LOW_MEMORY] = RUN_FAIL,   [INCIDENT_WATCHDOG] = RUN_FAIL,      [INCIDENT_ANR] = RUN_FAIL,
+        [INCIDENT_HANG] = RUN_FAIL,         [INCIDENT_FREEZE] = RUN_INCONCLUSIVE};
+
+    (void)state;
+    for (enum incident_kind kind = INCIDENT_DIED; kind < INCIDENT_KIND_COUNT; kind++) {
+        struct bench bench = begin_with(SOURCE_FRAMETIMELINE);
+
+        report_incident(&bench, INCIDENT_CRASH, UNKNOWN, 2000); /* Before the run. */
+        play_until(&bench, 5000);
+        if (incident_is(kind, IS_DEATH)) {
+            report_incident(&bench, INCIDENT_DIED, UNKNOWN, 4500);
+            bench.pid = 11;
+        }
+        report_incident(&bench, kind, incident_is(kind, LASTS) ? 3500 : UNKNOWN, 4500);
+        end(&bench);
+        budgets_judge(&(struct budgets){0}, bench.result);
+        assert_int_equal(bench.result->verdict, verdicts[kind]);
+        assert_int_equal(bench.result->incident_count, 1);
+        assert_int_equal(verdict_on(&bench, "frozen_frames<1"), kind == INCIDENT_FREEZE ? RUN_FAIL
+                                                                : verdicts[kind]        ? verdicts[kind]
+                                                                                        : RUN_PASS);
+        done(&bench);
+    }
+}
+
+static void a_run_that_ends_inside_a_hang_never_passes(void **state)
+{
+    struct bench bench = begin_with(SOURCE_FRAMETIMELINE);
+
+    (void)state;
+    play_until(&bench, 5000);
+    report_incident(&bench, INCIDENT_NONE, UNKNOWN, 4800);
+    live_run_end(bench.run, 5105 * MS);
+    play_until(&bench, 8000);
+    assert_false(live_run_is_settled(bench.run)); /* All frames are there, but not the all-clear. */
+    report_incident(&bench, INCIDENT_HANG, 5000, 7000);
+    report_incident(&bench, INCIDENT_NONE, UNKNOWN, 7000);
+    assert_true(live_run_is_settled(bench.run));
+    live_run_finish(bench.run);
+    assert_int_equal(verdict_on(&bench, "missed_percent<1"), RUN_FAIL);
+    done(&bench);
+
+    bench = begin_with(SOURCE_FRAMETIMELINE);
+    play_until(&bench, 5000);
+    live_run_end(bench.run, 5105 * MS);
+    tick(&bench, 5500, 4000);
+    show(&bench, APP, 5900, 900);
+    play_until(&bench, 8000);
+    live_run_finish(bench.run);
+    assert_int_equal(verdict_on(&bench, "missed_percent<1"), RUN_FAIL);
+    done(&bench);
+}
+
+/* The worker stands still from 4 s to 10 s, and then stamps the phone's old ticks with the host's time of reading. */
+static void a_backlog_moves_no_mark(void **state)
+{
+    struct bench bench = begin_with(SOURCE_SIGNPOSTS);
+
+    (void)state;
+    play_until(&bench, 4000);
+    assert_true(live_run_mark(bench.run, "second", 5105 * MS));
+    live_run_end(bench.run, 7105 * MS);
+    for (int64_t at_ms = 4500; at_ms <= 10000; at_ms += 500) {
+        bench.host_ms = 10000 + at_ms / 500;
+        take(&bench, &(struct record){.type = RECORD_TICK,
+                                      .time_ns = BOOT_NS + at_ms * MS,
+                                      .tick = {BOOT_NS + at_ms * MS, UNKNOWN}});
+    }
+    live_run_finish(bench.run);
+    assert_in_range(bench.result->steps[1].offset_ns, 2700 * MS, 3000 * MS);
+    assert_in_range(bench.result->whole.duration_ns, 4700 * MS, 5000 * MS);
+    done(&bench);
+}
+
+static void a_gauge_that_falls_silent_is_a_doubt_and_heat_a_condition(void **state)
+{
+    struct bench bench = begin_with(SOURCE_GRAPHICS_GAUGE);
+    const struct record hot = gauge_record(BOOT_NS + 2500 * MS, GAUGE_THERMAL_STATUS, 4);
+
+    (void)state;
+    fact(&bench, FACT_FOREGROUND_APP, APP);
+    take(&bench, &hot);
+    for (int64_t at_ms = 2500; at_ms < 16000; at_ms += 500) {
+        const struct record reading = gauge_record(BOOT_NS + at_ms * MS, GAUGE_FPS, 60);
+
+        if (at_ms < 10000)
+            take(&bench, &reading);
+        tick(&bench, at_ms, at_ms);
+        if (at_ms == 14000)
+            live_run_end(bench.run, 14105 * MS);
+    }
+    live_run_finish(bench.run);
+    assert_string_equal(fact_list_find(&bench.result->conditions, FACT_HEAT)->value, "thermal status 4 (critical)");
+    assert_doubt(&bench, "incomplete");
 }
 
 static void present_times_cannot_tell_a_pause_from_a_freeze(void **state)
@@ -346,7 +455,7 @@ static void every_range_holds_the_exact_figure(void **state)
     (void)state;
     for (int round = 0; round < 30; round++) {
         struct run_result *result = run_result_new();
-        struct run_meter *meter = run_meter_new(result, true);
+        struct run_meter *meter = run_meter_new(result, &(struct run_scope){.is_file = true});
         const size_t spread_ns = 1000 + random_below(&seed, 20 * MS);
         struct record record = {.type = RECORD_FRAME, .time_ns = BOOT_NS};
         int64_t lengths_ns[COUNT + 1];
@@ -382,6 +491,10 @@ int main(void)
         cmocka_unit_test(what_may_hide_frames_never_passes),
         cmocka_unit_test(trouble_outside_the_run_is_no_doubt),
         cmocka_unit_test(follows_its_app_through_deaths),
+        cmocka_unit_test(a_crash_or_hang_fails_without_budgets_and_an_asked_end_does_not),
+        cmocka_unit_test(a_run_that_ends_inside_a_hang_never_passes),
+        cmocka_unit_test(a_backlog_moves_no_mark),
+        cmocka_unit_test(a_gauge_that_falls_silent_is_a_doubt_and_heat_a_condition),
         cmocka_unit_test(present_times_cannot_tell_a_pause_from_a_freeze),
         cmocka_unit_test(a_few_judged_frames_do_not_vouch_for_a_game),
         cmocka_unit_test(every_range_holds_the_exact_figure),

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "model/readings.h"
+#include "output/message_json.h"
 
 static void end_epoch(struct rig *rig)
 {
@@ -43,11 +44,11 @@ static void a_period_has_its_frames_seconds_and_frame_times(void **state)
     assert_json_contains(&rig->last, "\"source\":\"frametimeline\",\"profile\":\"light\",\"frames\":{\"total\":600,");
     assert_json_contains(&rig->last, "\"average\":60,\"per_second\":[60,60,60,60,60,60,60,60,60,60],");
     assert_json_contains(&rig->last, "\"frame_time_ms\":{\"p50\":16.5,");
-    assert_int_equal(rig->last.apps[0].overrun.count, 600);
+    assert_int_equal(rig->last.apps[0].spread.overrun.count, 600);
     assert_point(rig, 0, "warmup", 60);
 
     end_epoch(rig);
-    assert_int_equal(rig->last.frames.total, 6);
+    assert_int_equal(rig->last.tally.frames.total, 6);
     end_epoch(rig);
     assert_int_equal(rig->summary_count, 3);
     assert_int_equal(rig->losses.count, 0);
@@ -100,7 +101,7 @@ static void a_late_frame_counts_in_the_open_summary(void **state)
     rig_send_frame(rig, rig_frame((struct spell){0}, RIG_START_NS + NS_PER_S));
     rig_play(rig, (struct spell){5, .fps = 0});
     assert_int_equal(rig->summary_count, 2);
-    assert_int_equal(rig->last.frames.total, 1);
+    assert_int_equal(rig->last.tally.frames.total, 1);
     assert_int_equal(rig->last.late_pictures, 1);
 }
 
@@ -133,10 +134,10 @@ static void a_summary_inside_a_gap_has_no_counts(void **state)
                                   .gap = {.reason = LOSS_POLL_GAPS, .start_ns = start_ns}});
     rig_send_tick(rig);
     assert_int_equal(rig->summary_count, 2);
-    assert_int_equal(rig->last.frames.abilities, 0);
+    assert_int_equal(rig->last.tally.frames.abilities, 0);
     rig_play(rig, (struct spell){8, .fps = 0});
-    assert_true(rig->last.frames.abilities & KNOWS_FRAMES);
-    assert_int_equal(rig->last.frames.total, 0);
+    assert_true(rig->last.tally.frames.abilities & KNOWS_FRAMES);
+    assert_int_equal(rig->last.tally.frames.total, 0);
 }
 
 static void without_a_source_counts_are_unknown(void **state)
@@ -243,7 +244,7 @@ static void a_gap_is_missing_and_then_warms_up(void **state)
     assert_point(rig, 4, "missing", -1);
     assert_point(rig, 5, "warmup", 60);
     assert_point(rig, 6, "valid", 60);
-    assert_int_equal(rig->last.pacing.jank, 0);
+    assert_int_equal(rig->last.tally.pacing.jank, 0);
     assert_int_equal(losses_get(&rig->last.losses, LOSS_SLICE_GAPS), 1);
 }
 

@@ -377,7 +377,7 @@ static void the_marks_of_the_longest_run_fit_and_come_before_all_else(void **sta
         run->steps[run->step_count].start_ns = run->whole.start_ns + (int64_t)run->step_count;
         memset(run->steps[run->step_count].name, 's', sizeof run->steps[0].name - 1);
     }
-    text_copy(run_result_add_condition(run, FACT_MODEL)->value, FACT_VALUE_MAX, "Pixel 8");
+    run_result_set_condition(run, FACT_MODEL, "Pixel 8");
     trace_write_preface(&trace.bytes, run);
     assert_true(trace.bytes.size + 5 * (size_t)(READING_NAME_MAX + FACT_VALUE_MAX) < PREFACE_MAX);
     trace_add_frame(&trace, 1, NS_PER_S, TRACE_ON_TIME);

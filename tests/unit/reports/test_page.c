@@ -3,7 +3,7 @@
 
 #include "model/comparison.h"
 #include "output/page/chart.h"
-#include "output/page/page.h"
+#include "output/result_forms.h"
 #include "unit/support/unit.h"
 
 static void only_the_markup_is_markup(void **state)
@@ -74,11 +74,11 @@ static struct run_result *any_result(uint64_t *seed)
     result->gaps[0] = (struct run_gap){any_time(seed), any_time(seed), "gap"};
     run_span_init(&result->steps[0]);
     result->steps[0].offset_ns = any_time(seed);
-    result->worst[0] = (struct run_frame){.offset_ns = any_time(seed), .duration_ns = any_time(seed)};
+    result->worst[0] = (struct late_frame){.time_ns = any_time(seed), .duration_ns = any_time(seed)};
     histogram_add(&result->distribution, max_i64(0, any_time(seed)));
     fill_series(seed, &result->fps);
     fill_series(seed, &result->frame_times);
-    for (enum run_gauge gauge = 0; gauge < RUN_GAUGE_COUNT; gauge++)
+    for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++)
         fill_series(seed, &result->gauges[gauge]);
     return result;
 }

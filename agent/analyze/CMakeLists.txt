@@ -1,1 +1,0 @@
-jankd_module(analyze USES analysis output capture_files recording_writer)

@@ -1,0 +1,74 @@
+/* What the FPS engine needs of a record, small enough to queue and to spool, and the queue that puts these in order. */
+#pragma once
+#include "model/record.h"
+
+enum moment_kind {
+    MOMENT_PICTURE, /* A drawn frame that was shown. */
+    MOMENT_UNSHOWN, /* A drawn frame that was dropped, or never finished. */
+    MOMENT_GAP,     /* Frames may be missing from `time_ns` to `gap_end_ns`. */
+    MOMENT_SOURCE,
+    MOMENT_FRONT,   /* `package` came to the front. */
+    MOMENT_READING, /* Of the phone's own FPS gauge. */
+    MOMENT_GAUGE,   /* A `reading` of the gauge whose row is `app`, for a plot. The engine ignores it. */
+};
+
+/* Any other value is a hash of a package's name. */
+enum { PACKAGE_UNKNOWN = 0, PACKAGE_NONE = 1 };
+
+struct moment {
+    int64_t time_ns;
+    union {
+        int64_t begun_ns; /* When the app set out to draw it. UNKNOWN unless the source has deadlines. */
+        int64_t gap_end_ns;
+        double reading;
+    };
+    int64_t render_ns; /* How long the app took, or UNKNOWN. */
+    uint32_t layer;
+    uint32_t package;
+    uint32_t app;       /* The caller's number for the app. */
+    int32_t refresh_ns; /* 0 if unknown. */
+    uint8_t kind;
+    uint8_t source;
+    uint8_t verdict;
+    uint8_t tag;        /* enum jank_tag */
+    bool at_render_end; /* The source gave no present time. */
+    bool follows_gap;
+    bool exempt; /* For the caller: it trips no rule. */
+};
+
+/* False for a frame that has no bearing on FPS. */
+bool moment_of_frame(struct moment *moment, const struct frame *frame);
+
+/* Likewise for any other record. `latest_ns` stands in for a time that the record does not give; it may be UNKNOWN. */
+bool moment_of_record(struct moment *moment, const struct record *record, int64_t latest_ns);
+
+/* An app's processes, "com.example" and "com.example:remote", are one package. */
+uint32_t package_of(const char *app);
+
+static inline bool moment_is_frame(const struct moment *moment)
+{
+    return moment->kind == MOMENT_PICTURE || moment->kind == MOMENT_UNSHOWN;
+}
+
+struct moment_sink {
+    void (*take)(void *context, const struct moment *moment);
+    void *context;
+};
+
+/* Moments of one time keep their order. Start one as `{.limit = N, .sink = ...}`, with N a power of two. */
+struct moment_queue {
+    size_t limit;
+    struct moment_sink sink;
+    struct moment *ring; /* It grows as needed. */
+    size_t capacity;
+    size_t first;
+    size_t count;
+};
+
+/* If it is full, the earliest moment is passed on first. */
+void moment_queue_add(struct moment_queue *queue, const struct moment *moment);
+
+/* Passes on the moments up to `until_ns`. */
+void moment_queue_release(struct moment_queue *queue, int64_t until_ns);
+
+void moment_queue_done(struct moment_queue *queue);

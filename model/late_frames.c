@@ -1,0 +1,70 @@
+#include "model/late_frames.h"
+
+struct late_frame late_frame_of(const struct frame *frame)
+{
+    struct late_frame late = {.token = frame->token,
+                              .time_ns = frame_time_ns(frame),
+                              .duration_ns = frame_length_ns(frame),
+                              .overrun_ns = frame_overrun_ns(frame),
+                              .pid = frame->pid,
+                              .jank_type = frame->jank_type,
+                              .tag = frame_jank_tag(frame),
+                              .cause = frame->cause,
+                              .second_cause = frame->second_cause};
+
+    late.badness_ns = is_known(late.overrun_ns) ? late.overrun_ns : late.duration_ns;
+    memcpy(late.app, frame->app, sizeof late.app);
+    memcpy(late.layer, frame->layer, sizeof late.layer);
+    return late;
+}
+
+struct late_frame late_frame_of_wait(int64_t time_ns, int64_t length_ns)
+{
+    return (struct late_frame){.token = UNKNOWN,
+                               .time_ns = time_ns,
+                               .duration_ns = length_ns,
+                               .overrun_ns = UNKNOWN,
+                               .badness_ns = length_ns,
+                               .cause.evidence_ns = UNKNOWN,
+                               .second_cause.evidence_ns = UNKNOWN};
+}
+
+void late_frames_rank(struct late_frame *list, size_t *count, size_t capacity, const struct late_frame *frame)
+{
+    size_t rank = *count;
+
+    while (rank > 0 && list[rank - 1].badness_ns < frame->badness_ns)
+        rank--;
+    if (rank == capacity)
+        return;
+    *count = min_size(*count + 1, capacity);
+    memmove(&list[rank + 1], &list[rank], (*count - rank - 1) * sizeof *frame);
+    list[rank] = *frame;
+}
+
+void causes_add(struct cause_evidence causes[CAUSE_COUNT], const struct frame *missed)
+{
+    const enum cause cause = missed->cause.cause > CAUSE_NONE ? missed->cause.cause : CAUSE_UNKNOWN;
+    struct cause_evidence *evidence = &causes[cause];
+
+    evidence->evidence_ns = saturating_add(evidence->evidence_ns, max_i64(0, missed->cause.evidence_ns));
+    if (evidence->frames++ == 0 || missed->cause.evidence_ns > evidence->worst.evidence_ns) {
+        evidence->worst = missed->cause;
+        evidence->worst.cause = cause;
+    }
+}
+
+size_t causes_rank(const struct cause_evidence causes[CAUSE_COUNT], struct cause_evidence ranked[CAUSE_COUNT])
+{
+    size_t count = 0;
+
+    for (const struct cause_evidence *cause = causes; cause < causes + CAUSE_COUNT; cause++) {
+        if (cause->frames == 0)
+            continue;
+        size_t rank = count++;
+        for (; rank > 0 && ranked[rank - 1].frames < cause->frames; rank--)
+            ranked[rank] = ranked[rank - 1];
+        ranked[rank] = *cause;
+    }
+    return count;
+}

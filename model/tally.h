@@ -1,0 +1,102 @@
+/* The one accumulator of frames. A summary, a rule's window, a step, a run and a file's report are this tally over
+ * different spans, and tallies of spans that do not overlap add up exactly. Zeroed means that nothing is known. */
+#pragma once
+#include "base/histogram.h"
+#include "model/fps.h"
+#include "model/frame.h"
+
+struct frame_counts {
+    unsigned abilities; /* enum source_ability: a count whose ability is absent is unknown, not 0. */
+#define COUNT(name, ability, condition, help) uint64_t name;
+#include "model/count_table.h"
+#undef COUNT
+    uint64_t causes[CAUSE_COUNT]; /* KNOWS_MISSED */
+
+    /* KNOWS_JANK_TYPES */
+    uint64_t jank_types[JANK_TYPE_COUNT];
+    uint64_t present_types[PRESENT_TYPE_COUNT];
+    uint64_t jank_tags[JANK_TAG_COUNT];
+};
+
+/* The times between pictures, without the waits in which nothing was being drawn. */
+struct pacing_counts {
+    uint64_t pictures;
+    uint64_t jank;
+    uint64_t big_jank;  /* Part of `jank`. */
+    int64_t drawing_ns; /* The sum of all frame times. While it is 0, the figures but `pictures` are unknown. */
+    int64_t jank_ns;    /* The sum of the frame times counted in `jank`. */
+    int64_t hitch_ns;   /* Estimated lateness. */
+};
+
+struct tally {
+    struct frame_counts frames;
+    struct pacing_counts pacing;
+
+    /* No message carries the rest. */
+    uint64_t frame_times; /* How many make up `drawing_ns`. */
+    uint64_t late_by_app; /* As `frames.app`, but also where the source sees nothing but the app. */
+    uint64_t unjudgeable; /* Drawn frames of a source without verdicts. */
+    uint64_t frozen;
+    int64_t longest_freeze_ns; /* Of a surface that the phone showed to be frozen rather than paused. */
+
+    /* Waits that present times alone cannot tell from freezes, and how many were long enough to be frozen frames. */
+    uint64_t blind_pauses;
+    uint64_t long_blind_pauses;
+    int64_t blind_ns;
+
+    /* The time from which no picture can be missing, and the pictures in it. */
+    int64_t covered_ns;
+    uint64_t covered_pictures;
+};
+
+/* The same frames by length. It is several times a tally's size, so only those who give percentiles keep one. */
+struct tally_spread {
+    struct histogram overrun;
+    struct histogram frame_time;
+    int64_t largest_overrun_ns; /* Holds only once there is an overrun. */
+};
+
+/* The time from one picture to the next. */
+struct frame_interval {
+    int64_t length_ns;
+    bool follows_break; /* The interval before it, if any, was not its neighbour. */
+    bool is_idle;       /* Nothing was being drawn, so it is no frame time, and only `is_blind` may be set. */
+    bool is_blind;
+    bool is_jank;
+    bool is_big_jank;
+    int64_t hitch_ns;
+};
+
+/* `spread` may be NULL. So is `interval` for the first picture of a chain. */
+void tally_add_frame(struct tally *tally, struct tally_spread *spread, const struct frame *frame);
+void tally_add_picture(struct tally *tally, struct tally_spread *spread, const struct frame_interval *interval);
+
+/* A second, or the part of one that a span ends in. Only a valid one counts. */
+void tally_add_second(struct tally *tally, const struct fps_point *point, int64_t length_ns);
+
+void tally_merge(struct tally *into, const struct tally *from);
+
+/* Each is NAN where there is nothing to divide by. */
+double tally_average_fps(const struct tally *tally);
+double tally_drawing_fps(const struct tally *tally);
+double pacing_stutter_percent(const struct pacing_counts *counts);
+double pacing_hitch_ms_per_s(const struct pacing_counts *counts);
+double frame_counts_missed_percent(const struct frame_counts *counts);
+
+/* UNKNOWN without overruns. */
+int64_t spread_overrun_ns(const struct tally_spread *spread, double percent);
+
+/* Says that `source` was being watched, so that no frames means 0 frames. */
+void frame_counts_expect(struct frame_counts *counts, enum frame_source source);
+
+/* Whether the counts that need `ability` are known. */
+bool frame_counts_know(const struct frame_counts *counts, enum source_ability ability);
+
+void frame_counts_add(struct frame_counts *counts, const struct frame *frame);
+void frame_counts_merge(struct frame_counts *into, const struct frame_counts *from);
+
+/* `jank_type` is one bit. */
+uint64_t frame_counts_of_jank_type(const struct frame_counts *counts, uint32_t jank_type);
+
+/* The most frequent cause, a known one if there is any; CAUSE_NONE if nothing was missed. */
+enum cause frame_counts_top_cause(const struct frame_counts *counts);

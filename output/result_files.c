@@ -1,0 +1,77 @@
+#include "output/result_files.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+
+static const struct {
+    const char *usual_name;
+    void (*write)(const struct run_result *result, FILE *out);
+} forms[FORM_COUNT] = {
+    [FORM_OUT] = {"result.json", run_result_write_json},
+    [FORM_JUNIT] = {"junit.xml", run_result_write_junit},
+    [FORM_MARKDOWN] = {"summary.md", run_result_write_markdown},
+    [FORM_HTML] = {"report.html", run_page_write},
+};
+
+int take_budget_option(void *budgets, const char *text, struct error *err)
+{
+    return budgets_add(budgets, text, err);
+}
+
+/* Those that lead to `path`. What fails here shows when the file is opened. */
+static void make_folders(const char *path)
+{
+    char folder[PATH_MAX];
+
+    snprintf(folder, sizeof folder, "%s", path);
+    for (char *slash = strchr(folder, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(folder, 0777);
+        *slash = '/';
+    }
+}
+
+/* Without a result it only empties the file. */
+static int write_form(const char *path, enum result_form form, const struct run_result *result, struct error *err)
+{
+    struct stat existing;
+
+    if (!result && stat(path, &existing) == 0 && S_ISFIFO(existing.st_mode))
+        return 0; /* Its reader would take that for the end. */
+    make_folders(path);
+    FILE *out = fopen(path, "we");
+    if (out && result)
+        forms[form].write(result, out);
+    return out && !(ferror(out) | fclose(out)) ? 0 : error_from_errno(err, "cannot write %s", path);
+}
+
+int result_files_write(const struct result_files *files, const struct run_result *result, struct error *err)
+{
+    char in_folder[PATH_MAX + NAME_MAX];
+    struct error latest;
+    int code = 0;
+
+    for (enum result_form form = 0; form < FORM_COUNT; form++) {
+        const char *const paths[] = {files->paths[form], files->folder ? in_folder : NULL};
+
+        if (files->folder)
+            snprintf(in_folder, sizeof in_folder, "%s/%s", files->folder, forms[form].usual_name);
+        for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
+            if (!paths[i] || write_form(paths[i], form, result, &latest) == 0)
+                continue;
+            if (code < 0 && result)
+                log_error("%s", err->message);
+            *err = latest;
+            code = -EIO;
+        }
+    }
+    return code;
+}
+
+int result_files_empty(const struct result_files *files, struct error *err)
+{
+    return result_files_write(files, NULL, err);
+}
