@@ -1,7 +1,8 @@
 """The manual's links lead somewhere, and its reference pages say what the tables do."""
 import re
+import subprocess
 
-from phones.binaries import PROJECT
+from phones.binaries import PROJECT, binary
 
 PAGES = sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md"), *PROJECT.glob("tests/**/README.md")])
 
@@ -40,3 +41,11 @@ def test_pages_that_other_files_name_exist():
     named = {name for file in files
              for name in re.findall(r"(?m)(?:docs/|manual's |^\.IR? )([\w-]+\.md)", file.read_text())}
     assert named and named <= {page.name for page in PROJECT.glob("docs/*.md")}
+
+
+def test_the_reference_pages_are_not_stale(tmp_path):
+    subprocess.run([binary("jankd").parents[1] / "manual/write-reference", tmp_path], check=True)
+    written = {page.name: page.read_text() for page in tmp_path.iterdir()}
+    committed = {page.name: page.read_text() for page in PROJECT.glob("docs/*.md")
+                 if page.read_text().startswith("<!-- Written by")}
+    assert written and committed == written, "a table has changed: run ./run manual"
