@@ -2,7 +2,9 @@
 #include <assert.h>
 
 #include "agent/commands/cost_trial.h"
+#include "capture/android/dumpsys/app_reports.h"
 #include "capture/android/dumpsys/context_text.h"
+#include "capture/android/live/app_watch.h"
 
 static void check_time(int64_t time_ns)
 {
@@ -15,6 +17,47 @@ static void check_range(double value, double least, double most)
     assert(!(value < least) && !(value > most));
 }
 
+static void check_incident(void *context, const struct event *event)
+{
+    (void)context;
+    assert(event->type != EVENT_INCIDENT || is_valid_time(event->time_ns));
+}
+
+/* Form feeds part the answers to one look after another. */
+static void look_for_incidents(struct bytes text, bool is_recent)
+{
+    static struct app_watch watch;
+    const struct app_scene scene = {"com.example.shop", false, UNKNOWN, NS_PER_S, 0};
+
+    app_watch_init(&watch, (struct event_sink){check_incident, NULL}, is_recent, 0);
+    while (text.size > 0) {
+        struct script script = {0};
+        struct script_output output = {0};
+
+        app_watch_ask(&watch, &script, TIME_MAX_NS, &scene);
+        assert(!script.overflowed);
+        for (size_t i = 0; i < script.count; i++)
+            bytes_take_part(&text, '\f', &output.of[i]);
+        app_watch_take(&watch, &output, &scene);
+    }
+}
+
+static void read_app_reports(struct bytes text)
+{
+    struct log_entry entry;
+    struct input_wait wait;
+
+    parse_log_entry(text, &entry);
+    parse_exit_info(text, 4100, entry.reason);
+    parse_memory_kill(text, 4100);
+    parse_input_wait(text, &wait);
+    check_time(wait.waited_ns);
+    parse_playback(text, text, parse_uid(text), 4400);
+    check_range((double)parse_voted_fps(text, "SurfaceView"), 0, 1001);
+    check_range((double)parse_overridden_fps(text, 10043), 0, 1001);
+    look_for_incidents(text, text.size % 2);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const struct bytes text = bytes_of(data, size);
@@ -23,6 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct app_load load;
     bool is_offered = false;
 
+    read_app_reports(text);
     check_time(parse_uptime_ns(text));
     check_time(parse_slept_ns(text));
     check_time(parse_refresh_ns(text));

@@ -14,7 +14,7 @@ LIMITS = ("-timeout=10", "-malloc_limit_mb=64", "-rss_limit_mb=1024")
 # The words of a text format are the string literals of its parser.
 _PARSERS = {
     "fuzz_adb": ["capture/android/adb/*.c", "capture/android/live/android_finder.c"],
-    "fuzz_android_context": ["capture/android/dumpsys/context_text.c"],
+    "fuzz_android_context": ["capture/android/dumpsys/context_text.c", "capture/android/dumpsys/app_reports.c"],
     "fuzz_capture_file": ["capture/files/**/*.c", "capture/android/systrace/*.c", "analysis/threads/slice_stack.c"],
     "fuzz_config": ["agent/config/*.c", "base/units.c", "ctl/common_options.c", "ctl/bridge/receivers.c"],
     "fuzz_crash_report": ["capture/ios/decode/crash_report.c"],

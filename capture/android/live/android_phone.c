@@ -27,8 +27,11 @@ static void pass_event(void *context, const struct event *event)
     const struct android_phone *phone = context;
 
     /* The rung knows the source; a decoder can only infer it. */
-    if (event->type != EVENT_SOURCE && !is_counted_elsewhere(phone, event))
-        event_emit(phone->live->events, event);
+    if (event->type == EVENT_SOURCE || is_counted_elsewhere(phone, event))
+        return;
+    event_emit(phone->live->events, event);
+    if (event->type <= EVENT_SLICE_END && phone->watcher.take)
+        event_emit(phone->watcher, event);
 }
 
 int android_phone_init(struct android_phone *phone, struct live *live, struct error *err)

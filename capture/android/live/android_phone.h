@@ -25,7 +25,8 @@ struct android_phone {
     struct overload overload;
     bool says_overloaded;
 
-    struct event_sink events; /* Lets no frame be counted from two sources. */
+    struct event_sink events;  /* Lets no frame be counted from two sources. */
+    struct event_sink watcher; /* Gets them too, but for the scheduler's and later ones; may be zeroed. */
     enum frame_source source;
     int64_t counted_ns; /* Frames up to here belong to an earlier rung, or to the gap after it. */
 

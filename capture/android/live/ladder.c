@@ -183,7 +183,7 @@ static int idle(struct ladder *ladder, struct error *err)
     struct pollfd watched[CONTEXT_FDS_MAX];
     const size_t count = context_watch(ladder->context, watched);
     const int64_t until_mono_ns = ladder->current != RUNG_COUNT
-                                      ? ladder->step_mono_ns
+                                      ? min_i64(ladder->step_mono_ns, context_due_mono_ns(ladder->context))
                                       : clock_mono_ns() + min_i64(ladder->phone.settings->retry_ns, PROBE_AGAIN_NS);
     const int ready = live_idle(ladder->phone.live, watched, count, until_mono_ns);
 
@@ -205,6 +205,8 @@ static int run_once(struct ladder *ladder, struct error *err)
         if (code < 0 || ladder->current == RUNG_COUNT)
             return code;
         context_ask(ladder->context); /* Straight after a step, when the next is furthest off. */
+    } else if (code == 0 && clock_mono_ns() >= context_due_mono_ns(ladder->context)) {
+        context_ask(ladder->context);
     }
     if (code < 0 || ladder->phone.live->stopping)
         return code;

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "capture/android/dumpsys/context_text.h"
+#include "capture/android/live/app_watch.h"
 #include "model/readings.h"
 
 static struct sent_fact *find_sent(struct readings *readings, const char *name)
@@ -53,7 +54,10 @@ void readings_gauge(struct readings *readings, const char *name, double value)
 /* Polled frames are those of the foreground app, so a new one must be known before its dump has turned over. */
 #define CLOSE_FOCUS_PERIOD_NS (350 * NS_PER_MS)
 
-enum poll_id { FOCUS, HEALTH, SETUP, POLL_COUNT };
+/* Flutter draws ordinary screens on a SurfaceView, from threads named "1.raster" and so on. */
+#define FLUTTER_THREAD ".raster) "
+
+enum poll_id { FOCUS, HEALTH, SETUP, INCIDENTS, POLL_COUNT };
 _Static_assert((int)POLL_COUNT == (int)CONTEXT_FDS_MAX, "each poll has one descriptor");
 
 /* The order of each poll's commands. */
@@ -90,9 +94,14 @@ struct context {
 
     char left_app[PACKAGE_MAX]; /* The last to leave the front, until it is found dead. */
     int64_t left_pid;
+
+    struct app_watch watch;
+    int64_t look_mono_ns; /* When it wants a look out of turn, or INT64_MAX. */
+    int64_t refresh_ns;
+    bool draws_on_demand;
 };
 
-static void ask_focus(const struct context *context, struct script *script)
+static void ask_focus(struct context *context, struct script *script)
 {
     script_add(script, WINDOW_COMMAND);
     script_add(script, POWER_COMMAND);
@@ -122,6 +131,7 @@ static void take_focus(struct context *context, const struct script_output *outp
     const struct focus focus = take_foreground(phone, output);
     const int64_t refresh_ns = parse_refresh_ns(output->of[FOCUS_REFRESH]);
 
+    context->refresh_ns = refresh_ns;
     readings_word(readings, FACT_SCREEN, focus.screen);
     readings_word(readings, FACT_FOREGROUND_APP,
                   focus.knows_app && focus.app.size == 0 ? FOREGROUND_NONE : phone->foreground);
@@ -135,12 +145,13 @@ static void take_focus(struct context *context, const struct script_output *outp
         memcpy(context->app, phone->foreground, sizeof context->app);
         context->pid = UNKNOWN;
         context->load.pid = 0;
+        context->draws_on_demand = false;
         ask_again(context, HEALTH);
         ask_again(context, SETUP);
     }
 }
 
-static void ask_health(const struct context *context, struct script *script)
+static void ask_health(struct context *context, struct script *script)
 {
     script_add(script, "dumpsys thermalservice");
     script_add(script, "dumpsys battery");
@@ -186,6 +197,7 @@ static void take_load(struct context *context, const struct bytes *answers)
     const bool is_readable = load_meter_read(&context->load, parse_uptime_ns(answers[APP_UPTIME]), answers[APP_STAT],
                                              answers[APP_TASKS], &load);
 
+    context->draws_on_demand = bytes_contains(answers[APP_TASKS], FLUTTER_THREAD);
     readings_gauge(readings, GAUGE_APP_MEMORY_BYTES, parse_rss_bytes(answers[APP_STATUS]));
     event_emit_loss(readings->sink, LOSS_UNMEASURED_THREADS, load.left_out, NULL);
     if (is_readable && isnan(load.percent))
@@ -199,7 +211,7 @@ static void take_load(struct context *context, const struct bytes *answers)
     readings_word(readings, FACT_APP_BUSIEST_THREADS, load.percent == 0 ? "none" : names);
 }
 
-static bool tell_if_dead(const struct context *context, const char *app, int64_t pid, struct bytes pidof)
+static bool tell_if_dead(struct context *context, const char *app, int64_t pid, struct bytes pidof)
 {
     char death[PACKAGE_MAX + 24];
 
@@ -207,6 +219,7 @@ static bool tell_if_dead(const struct context *context, const char *app, int64_t
         return false;
     text_format(death, sizeof death, "%" PRId64 " %s", pid, app);
     event_emit_fact(context->readings.sink, context->readings.time_ns, FACT_APP_DIED, bytes_of_text(death));
+    app_log_found_dead(&context->watch.log, app, (int32_t)pid, context->phone->now_ns);
     return true;
 }
 
@@ -233,10 +246,12 @@ static void take_health(struct context *context, const struct script_output *out
         take_load(context, app_answers);
     else if (is_known(pid))
         context->polls[HEALTH].asked_ns = UNKNOWN;
+    if (is_known(pid))
+        app_log_saw_in_front(&context->watch.log, bytes_of_text(context->app), (int32_t)pid, context->phone->now_ns);
     context->pid = pid;
 }
 
-static void ask_setup(const struct context *context, struct script *script)
+static void ask_setup(struct context *context, struct script *script)
 {
     script_add(script, "settings get global animator_duration_scale");
     script_add(script, "settings get global low_power");
@@ -257,14 +272,40 @@ static void take_setup(struct context *context, const struct script_output *outp
     readings_word(readings, FACT_APP_DEBUGGABLE, parse_debuggable(output->of[SETUP_PACKAGE]));
 }
 
+static struct app_scene scene_of(const struct context *context)
+{
+    const struct android_phone *phone = context->phone;
+
+    return (struct app_scene){phone->foreground, context->draws_on_demand, context->refresh_ns, phone->tick_ns,
+                              phone->complete_ns};
+}
+
+static void ask_incidents(struct context *context, struct script *script)
+{
+    const struct app_scene scene = scene_of(context);
+
+    context->look_mono_ns = INT64_MAX;
+    app_watch_ask(&context->watch, script, context->phone->now_ns, &scene);
+}
+
+static void take_incidents(struct context *context, const struct script_output *output)
+{
+    const struct app_scene scene = scene_of(context);
+    const int64_t again_ns = app_watch_take(&context->watch, output, &scene);
+
+    context->look_mono_ns = is_known(again_ns) ? clock_mono_ns() + again_ns : INT64_MAX;
+    phone_note(context->phone, "incidents", app_watch_problem(&context->watch));
+}
+
 static const struct poll_kind {
-    void (*ask)(const struct context *context, struct script *script);
+    void (*ask)(struct context *context, struct script *script);
     void (*take)(struct context *context, const struct script_output *output);
     int64_t period_ns;
 } POLLS[POLL_COUNT] = {
     [FOCUS] = {ask_focus, take_focus, 2 * NS_PER_S},
     [HEALTH] = {ask_health, take_health, 10 * NS_PER_S},
     [SETUP] = {ask_setup, take_setup, 60 * NS_PER_S},
+    [INCIDENTS] = {ask_incidents, take_incidents, 350 * NS_PER_MS}, /* After each read, so no hang fits between two. */
 };
 
 struct context *context_new(struct android_phone *phone)
@@ -277,7 +318,11 @@ struct context *context_new(struct android_phone *phone)
     context->readings.sink = phone->events;
     context->gpu_files = GPU_FILES;
     context->gpu_file_count = ARRAY_LENGTH(GPU_FILES);
-    context->pid = UNKNOWN;
+    context->pid = context->refresh_ns = UNKNOWN;
+    context->look_mono_ns = INT64_MAX;
+    app_watch_init(&context->watch, phone->live->events, phone->sdk >= SDK_ANDROID_11, phone->now_ns);
+    if (phone->settings->context)
+        phone->watcher = app_watch_sink(&context->watch);
     for (enum poll_id id = 0; id < POLL_COUNT; id++)
         ask_again(context, id);
     return context;
@@ -285,7 +330,10 @@ struct context *context_new(struct android_phone *phone)
 
 void context_free(struct context *context)
 {
-    for (size_t id = 0; context && id < POLL_COUNT; id++)
+    if (!context)
+        return;
+    context->phone->watcher = (struct event_sink){0};
+    for (size_t id = 0; id < POLL_COUNT; id++)
         shell_close(&context->polls[id].shell);
     free(context);
 }
@@ -303,7 +351,7 @@ static bool is_due(const struct context *context, enum poll_id id)
 
     if (is_running(poll) || !(phone->settings->context || follows_closely))
         return false;
-    return !is_known(poll->asked_ns) ||
+    return !is_known(poll->asked_ns) || (id == INCIDENTS && clock_mono_ns() >= context->look_mono_ns) ||
            phone->now_ns - poll->asked_ns >= (follows_closely ? CLOSE_FOCUS_PERIOD_NS : POLLS[id].period_ns);
 }
 
@@ -311,6 +359,7 @@ static void give_up(struct context *context, struct running *poll, const struct 
 {
     event_emit_loss(context->phone->events, LOSS_CONTEXT_POLLS, 1, why->message);
     shell_close(&poll->shell);
+    context->look_mono_ns = INT64_MAX;
 }
 
 void context_ask(struct context *context)
@@ -337,6 +386,11 @@ void context_ask(struct context *context)
         }
     }
     context_collect(context); /* A quick answer may have come along with the shell's acceptance. */
+}
+
+int64_t context_due_mono_ns(const struct context *context)
+{
+    return context->look_mono_ns;
 }
 
 size_t context_watch(const struct context *context, struct pollfd watched[CONTEXT_FDS_MAX])

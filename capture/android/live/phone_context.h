@@ -1,9 +1,10 @@
-/* Polls what surrounds the frames: foreground app, screen, heat, battery, load and test conditions. Its commands run in
- * the background, so that a slow one delays no frame. A failure here never ends the capture. */
+/* Polls what surrounds the frames: foreground app, screen, heat, battery, load and test conditions, and whether
+ * the app has died or stalled. Its commands run in the background, so that a slow one delays no frame. A failure here
+ * never ends the capture. */
 #pragma once
 #include "capture/android/live/android_phone.h"
 
-enum { CONTEXT_FDS_MAX = 3 };
+enum { CONTEXT_FDS_MAX = 4 };
 
 struct context;
 
@@ -13,6 +14,9 @@ void context_free(struct context *context);
 
 /* Starts the polls that are due by the phone's `now_ns`. */
 void context_ask(struct context *context);
+
+/* When context_ask() is needed before the next step of the rung; INT64_MAX if it is not. */
+int64_t context_due_mono_ns(const struct context *context);
 
 /* Fills in what to wait on, and gives the count. */
 size_t context_watch(const struct context *context, struct pollfd watched[CONTEXT_FDS_MAX]);

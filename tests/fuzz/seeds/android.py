@@ -7,10 +7,12 @@ from collections.abc import Iterator
 
 from phones import generate
 from phones.android import consumer, dumpsys, frame_dumps, procfs, release, trace_config, wire
+from phones.android.activity_manager import ActivityManager
 from phones.android.device import Ledger, Setup
 from phones.android.system import Programme, System
-from phones.clock import MS, PhoneClock
-from phones.scenarios import SHOP
+from phones.clock import MS, SECOND, PhoneClock
+from phones.playback import State
+from phones.scenarios import ENDINGS, SHOP
 
 DIVIDER = b"--jankd--\n"
 
@@ -80,10 +82,17 @@ def context() -> Iterator[bytes]:
     for android in (9, 15):
         system = _system(android)
         for service, *arguments in (["window"], ["power"], ["display"], ["thermalservice"], ["battery"],
+                                    ["input"], ["audio"], ["media.resource_manager"], ["SurfaceFlinger"],
                                     ["package", SHOP.package], ["gfxinfo", "system"], ["SurfaceFlinger", "--latency"]):
             yield (dumpsys.dump(system.device, service, arguments) or "").encode()
         yield from {path.rpartition("/")[2]: read().encode() for path, read in procfs.files(system.traced).items()
                     }.values()
+    for ending in ENDINGS:
+        activities = ActivityManager(release.RELEASES[15], 0, State(10 * SECOND, SHOP, 1, 60, 0, True))
+        activities.end(SHOP.package, ending, 11 * SECOND)
+        log = activities.logcat("events", ["am_crash", "am_kill", "am_proc_died"], 0, 12 * SECOND, True)
+        yield "\f".join(["9.00 1", "", "9.0", "15.00 1", "", "15.0", log + "end-of-log", "16.00 1", "", "16.0",
+                         "end-of-log", activities.exit_info(SHOP.package)]).encode()
 
 
 def adb() -> Iterator[bytes]:

@@ -2,6 +2,7 @@
 
 import re
 
+from ..clock import MS
 from . import dumpsys, procfs
 from .perfetto_command import PerfettoCommand
 from .shell import Call, Command, CommandFailed
@@ -14,7 +15,8 @@ class Commands:
         self.perfetto = PerfettoCommand(traced)
         self._by_name: dict[str, Command] = {
             "cat": self._cat, "dumpsys": self._dumpsys, "echo": _echo, "getprop": self._getprop, "grep": _grep,
-            "perfetto": self.perfetto, "pidof": self._pidof, "setprop": self._setprop, "settings": self._settings}
+            "logcat": self._logcat, "perfetto": self.perfetto, "pidof": self._pidof, "setprop": self._setprop,
+            "settings": self._settings}
 
     def find(self, name: str) -> Command | None:
         self._traced.catch_up()
@@ -38,6 +40,15 @@ class Commands:
         if text is None:
             raise CommandFailed(f"Can't find service: {service}", status=0)
         call.write(text.encode())
+
+    async def _logcat(self, call: Call) -> None:
+        match call.args:
+            case ["-b", buffer, "-v", "threadtime", *rest] if "-t" in rest and "-s" in rest:
+                from_ns = int(rest[rest.index("-t") + 1].replace(".", "")) * MS
+                call.write(self._device.activities.logcat(buffer, rest[rest.index("-s") + 1:], from_ns,
+                                                          self._device.now_ns, "epoch" in rest).encode())
+            case _:
+                raise CommandFailed("logcat: a test phone knows only -b BUFFER -v threadtime -t S.MMM -s TAG...")
 
     async def _getprop(self, call: Call) -> None:
         setup, release = self._device.setup, self._device.release

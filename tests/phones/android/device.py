@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from ..clock import SECOND
 from ..playback import PID_STEP, Frame, State
 from ..scenarios import App
+from .activity_manager import SYSTEM_SERVER_PID as SYSTEM_SERVER_PID, ActivityManager
 from .drawing import Drawing, Receipt, Window
 from .release import Release
 
 KEPT_COMMANDS, KEPT_FRAMES = 1000, 20_000
-SURFACEFLINGER_PID, SYSTEM_SERVER_PID, TRACED_PID, TRACED_PROBES_PID, SYNC_PID = 620, 1300, 910, 912, 3100
+SURFACEFLINGER_PID, TRACED_PID, TRACED_PROBES_PID, SYNC_PID = 620, 910, 912, 3100
 ADBD_PID = 1010
 SYSTEM_UID, TRACED_UID, SHELL_UID = 1000, 9999, 2000
 # An app's threads, as offsets from its pid.
@@ -109,8 +110,17 @@ class Device:
         self.processes = {process.pid: process for process in _system_processes()}
         self.window: Window | None = None
         self._window_number = 0
+        self.activities = ActivityManager(self.release, self.boot_wall_ns, state)
         self.state = state
         self.enter(state)
+
+    def pass_through(self, states: list[State]) -> None:
+        """Record what happened in the states that have begun, of which `enter` is told only the last."""
+        for state in states:
+            self.activities.enter(state, app_uid(state.app) if state.app else 0)
+            if state.ending:
+                self.processes.pop(state.ending.app.pid, None)
+        self.activities.advance(self.now_ns)
 
     def enter(self, state: State) -> None:
         self.state = state

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..clock import MS
-from . import frame_dumps
+from . import app_dumps, frame_dumps
 from .device import Device
 from .process_names import VERSION_CODE
 from .procfs import rss_kb
@@ -26,7 +26,9 @@ def _window(device: Device, _: list[str]) -> str:
             f"  mCurrentFocus={focus}\n  mFocusedApp={app}\n")
 
 
-def _activity(device: Device, _: list[str]) -> str:
+def _activity(device: Device, args: list[str]) -> str:
+    if args[:1] == ["exit-info"]:
+        return device.activities.exit_info(args[-1])
     label = "topResumedActivity=" if device.release.version >= 13 else "mResumedActivity: "
     resumed = f"    {label}ActivityRecord{{5d3f1c2 u0 {device.window.activity} t12}}\n" if device.window else ""
     return f"ACTIVITY MANAGER ACTIVITIES (dumpsys activity activities)\nDisplay #0:\n{resumed}"
@@ -102,7 +104,8 @@ def _meminfo(device: Device, args: list[str]) -> str:
 SERVICES: dict[str, Callable[[Device, list[str]], str]] = {
     "gfxinfo": frame_dumps.gfxinfo, "SurfaceFlinger": frame_dumps.surface_flinger, "window": _window,
     "activity": _activity, "display": _display, "power": _power, "thermalservice": _thermal, "battery": _battery,
-    "package": _package, "meminfo": _meminfo}
+    "package": _package, "meminfo": _meminfo, "input": app_dumps.input_manager, "audio": app_dumps.audio,
+    "media.resource_manager": app_dumps.media_resources}
 
 
 def dump(device: Device, service: str, args: list[str]) -> str | None:

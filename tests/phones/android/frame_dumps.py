@@ -89,7 +89,9 @@ def _bufferless_layers(device: Device, window: Window | None) -> list[str]:
     if window:
         record = "ActivityRecord" if version >= 11 else "AppWindowToken"
         names += [f"{record}{{5d3f1c2 u0 {window.activity} t12}}", f"8c1e2a7 {window.activity}"]
-        if window.app.own_surface:
+        if window.app.own_surface and device.state.surface_gone:
+            names += [window.activity]
+        elif window.app.own_surface:
             parent = f"SurfaceView[{window.activity}]" if version >= 12 else f"SurfaceView - {window.activity}"
             names += [window.activity, f"Background for {'' if version >= 12 else '-'}{parent}"]
             names += [parent] if version >= 12 else []
@@ -98,8 +100,13 @@ def _bufferless_layers(device: Device, window: Window | None) -> list[str]:
             for number, name in enumerate(names, 1)]
 
 
+def _buffer_layer(device: Device) -> str | None:
+    return device.window.layer if device.window and not device.state.surface_gone else None
+
+
 def layer_list(device: Device) -> str:
-    names = _bufferless_layers(device, device.window) + ([device.window.layer] if device.window else [])
+    layer = _buffer_layer(device)
+    names = _bufferless_layers(device, device.window) + ([layer] if layer else [])
     if device.release.version >= 15:
         names = [f"RequestedLayerState{{{name} parentId={index + 1}{' z=-2' * (index % 2)}}}"
                  for index, name in enumerate(names)]
@@ -110,7 +117,7 @@ def latency(device: Device, layer: str | None) -> str:
     window, header = device.window, f"{device.state.period_ns}\n"
     if "latency" in device.setup.broken:
         return header
-    if window and layer == window.layer:
+    if window and layer and layer == _buffer_layer(device):
         latched = [drawing for drawing in window.frames if drawing.latch_ns <= device.now_ns][-LATENCY_ROWS:]
     elif layer in _bufferless_layers(device, window):
         latched = []
@@ -126,9 +133,23 @@ def latency(device: Device, layer: str | None) -> str:
     return header + "".join(rows) + "\n"
 
 
+def _layer_table(device: Device) -> str:
+    """The composed layers, each with its frame-rate vote from Android 11 on."""
+    version, name, fps = device.release.version, _buffer_layer(device), device.state.asked_fps
+    if name is None:
+        return ""
+    if len(name) > 77 and version < 15:
+        name = f"{name[:36]}[...]{name[-36:]}"
+    unit = "fps" if version < 13 else " Hz" if version < 15 else ""
+    vote = f"{fps:.2f}{unit}         Default      OnlySeamless" if fps and version >= 11 else " " * 41
+    return (f"Display 0 HWC layers:\n Layer name\n           Z |  Window Type |  Comp Type\n {name}\n"
+            "  rel     -2 |            0 |     DEVICE |          0 |    0    0 1080 2400 |    0.0    0.0 1080.0 2400.0"
+            + (f" | {vote} [*]\n" if version >= 11 else "\n"))
+
+
 def surface_flinger(device: Device, args: list[str]) -> str:
     if args[:1] == ["--list"]:
         return layer_list(device)
     if args[:1] == ["--latency"]:
         return latency(device, args[1] if len(args) > 1 else None)
-    return f"Build configuration: [sf]\n\nVSYNC period: {device.state.period_ns} ns\n"
+    return f"Build configuration: [sf]\n\nVSYNC period: {device.state.period_ns} ns\n" + _layer_table(device)

@@ -20,7 +20,7 @@ from .traced import BREAKABLE_SOURCES, Refused
 
 CATCH_UP_PERIOD_S = 0.25
 REBOOT_NS, SHORTEST_REBOOT_S = 15 * SECOND, 0.5
-PARTS = ("consumer", "perfetto", "traced", "framestats", "latency", "gpubusy", "proc-stat", "settings",
+PARTS = ("consumer", "perfetto", "traced", "framestats", "latency", "gpubusy", "proc-stat", "settings", "logcat",
          *BREAKABLE_SOURCES, *dumpsys.SERVICES)
 ACTIONS = ("status, frames, freezes, unplug, plug, freeze, thaw, reboot, update ANDROID [BUILD], unauthorized, "
            "authorize, garbage, scenario NAME, break PART..., mend PART..., foreign-session start|stop, end-sessions, "
@@ -160,7 +160,8 @@ class AndroidPhone:
                 setup.forbidden_events.difference_update(events)
                 setup.muted_events.difference_update(events)
             case ["kill-app", package]:
-                self._system.device.kill(package)
+                traced.device.activities.end(package, "unexplained", traced.device.now_ns)
+                traced.device.kill(package)
             case ["lose-records", count] if count.isdecimal():
                 for session in traced.sessions:
                     session.lose_records(int(count))

@@ -70,4 +70,5 @@ def _stat(overhead: Overhead, process: Process, tid: int | None) -> str:
 def _status(process: Process) -> str:
     names = process.thread_names()
     return (f"Name:\t{names[process.pid]}\nState:\tS (sleeping)\nTgid:\t{process.pid}\nPid:\t{process.pid}\nPPid:\t1\n"
+            f"Uid:\t{process.uid}\t{process.uid}\t{process.uid}\t{process.uid}\n"
             f"VmHWM:\t{rss_kb(process) + 4096:8} kB\nVmRSS:\t{rss_kb(process):8} kB\nThreads:\t{len(names)}\n")

@@ -28,9 +28,11 @@ class Release:
 
 RELEASES = {release.version: release for release in (
     Release(9, 28, "PQ3A.190801.002", "4.9.165", None, 16),
+    Release(10, 29, "QQ3A.200805.001", "4.14.170", None, 16),
     Release(11, 30, "RQ3A.211001.001", "4.19.160", "v4.1", 17),
     Release(12, 31, "SQ1D.220205.004", "5.10.43", "v15.0", 23),
     Release(13, 33, "TQ3A.230901.001", "5.10.157", "v25.0", 23),
+    Release(14, 34, "AP2A.240805.005", "5.15.137", "v43.0", 23),
     Release(15, 35, "AP3A.241005.015", "6.1.75", "v46.0", 24),
 )}
 DEFAULT_VERSION = 13

@@ -40,7 +40,9 @@ class ScenarioFeed:
         if self._playback:
             self._playback.switch(scenario, self._device.now_ns)
         else:
-            self._device.enter(Playback(scenario, self._device.now_ns, self._hz).state)
+            state = Playback(scenario, self._device.now_ns, self._hz).state
+            self._device.pass_through([state])
+            self._device.enter(state)
         self.scenario = scenario
 
     def join(self, session: Session) -> None:
@@ -85,6 +87,7 @@ class ScenarioFeed:
             device.ledger.frames.append(frame)
             if traced:
                 self._kernel.draw(drawing)
+        device.pass_through(playback.take_states())
         device.enter(playback.state)
 
     def _report(self, drawing: Drawing, sessions: list[Session]) -> None:

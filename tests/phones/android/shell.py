@@ -6,13 +6,16 @@ import struct
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
+from ..clock import SECOND, US
 from .adbd import Stream
 from .device import Ledger
 
 STDIN, STDOUT, STDERR, EXIT, CLOSE_STDIN = range(5)
 FRAME_BYTES = 16 * 1024
-# Expansions, redirections and subshells match nothing here, so a line with one is refused and logged.
-_TOKEN = re.compile(r"""[ \t]*(?:(&&|\|\||[;|\n])|((?:'[^']*'|"(?:[^"\\$`]|\\.)*"|\\.|[^\s;|&'"\\$`<>()])+))""")
+WALL_CLOCK = "$EPOCHREALTIME"
+# Other expansions, redirections and subshells match nothing here, so a line with one is refused and logged.
+_TOKEN = re.compile(r"""[ \t]*(?:(&&|\|\||[;|\n])|(\$EPOCHREALTIME\b|"""
+                    r"""(?:'[^']*'|"(?:[^"\\$`]|\\.)*"|\\.|[^\s;|&'"\\$`<>()])+))""")
 _WORD_PART = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)|([^'"\\]+)""")
 
 Write = Callable[[bytes], None]
@@ -40,8 +43,8 @@ Command = Callable[[Call], Awaitable[None]]
 
 class Shell:
     def __init__(self, find_command: Callable[[str], Command | None], paths: Callable[[], Iterable[str]],
-                 ledger: Ledger) -> None:
-        self._find_command, self._paths, self._ledger = find_command, paths, ledger
+                 ledger: Ledger, wall_ns: Callable[[], int]) -> None:
+        self._find_command, self._paths, self._ledger, self._wall_ns = find_command, paths, ledger, wall_ns
 
     async def serve_v2(self, line: str, stream: Stream) -> None:
         def writer(channel: int) -> Write:
@@ -118,6 +121,9 @@ class Shell:
         return commands + [(words, ";")]
 
     def _expand(self, word: str) -> list[str]:
+        if word == WALL_CLOCK:
+            seconds, rest_ns = divmod(self._wall_ns(), SECOND)
+            return [f"{seconds}.{rest_ns // US:06}"]
         parts = _WORD_PART.findall(word)
         text = "".join(single + re.sub(r'\\([$`"\\])', r"\1", double) + escaped + bare
                        for single, double, escaped, bare in parts)

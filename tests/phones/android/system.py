@@ -41,7 +41,8 @@ class System:
         self.feed = programme.feed(self.device)
         self.traced = Traced(self.device, self.feed, self._now_ns)
         self.commands = Commands(self.traced)
-        self._shell = Shell(self.commands.find, self.commands.paths, ledger)
+        self._shell = Shell(self.commands.find, self.commands.paths, ledger,
+                            lambda: self.device.boot_wall_ns + self._now_ns())
 
     def find_service(self, name: str) -> Service | None:
         kind, _, argument = name.partition(":")
