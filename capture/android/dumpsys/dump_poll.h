@@ -20,6 +20,7 @@ enum poll_outcome {
 /* Times have the offset added. */
 struct poll_report {
     enum poll_outcome outcome;
+    int32_t pid; /* Of the first app that the dump names; 0 for none. */
     uint64_t new_frames;
     int64_t refresh_ns; /* UNKNOWN if the dump does not tell. */
     int64_t pending_ns; /* UNKNOWN, or no watermark may pass this: a later frame waits for the next poll.

@@ -552,6 +552,7 @@ static bool take_heading(struct framestats *framestats, struct bytes line)
         end_block(framestats);
     } else if (bytes_skip_past(&line, APP_TITLE)) {
         start_app(framestats, line);
+        framestats->report.pid = framestats->report.pid ? framestats->report.pid : framestats->block.pid;
         note_outcome(framestats, POLL_NO_ROWS);
     } else if (bytes_contains(line, VISIBILITY)) {
         name_window(framestats, line);

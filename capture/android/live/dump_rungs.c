@@ -45,6 +45,7 @@ struct target {
 
 struct polled_app {
     struct target target;
+    int32_t pid;
 
     /* Its windows, if it drew between its last two polls. */
     size_t root_count;
@@ -71,6 +72,7 @@ struct poller {
     struct polled_app app;
     struct polled_app last_app; /* Owed one more poll. */
     int64_t refresh_ns;
+    int64_t ended_ns; /* The last poll that found a polled app's process gone. */
 
     struct layer_list list;
     int64_t listed_ns; /* UNKNOWN when the list is out of date. */
@@ -103,12 +105,15 @@ static struct bytes dump_of(const struct target *target, const struct script_out
     return target->part > 0 ? output->of[target->part] : (struct bytes){0};
 }
 
-/* A window or layer that vanishes takes its rows with it, those since the last poll too. */
+/* A window or layer that vanishes takes its rows with it, those since the last poll too. If its app has ended, what
+ * counts is how: a test that stops its app has lost nothing that it meant to measure. */
 static void note_poll(struct poller *poller, struct target *target, bool has_vanished, bool was_full)
 {
     const struct android_phone *phone = poller->phone;
 
-    if (has_vanished)
+    if (has_vanished && poller->ended_ns > target->polled_ns && phone->now_ns - target->polled_ns <= UNSEEN_MAX_NS)
+        event_emit_loss(phone->events, LOSS_ENDED_APPS, 1, NULL);
+    else if (has_vanished)
         event_emit_gap(phone->events, LOSS_VANISHED_LAYERS, target->polled_ns, phone->now_ns);
     if (was_full && !is_known(target->polled_ns))
         event_emit_gap(phone->events, LOSS_LATE_FIRST_POLLS, clock_for(poller, target).not_before_ns, phone->now_ns);
@@ -155,6 +160,9 @@ static int64_t take_windows(struct poller *poller, struct polled_app *app, const
     framestats_feed(poller->framestats, dump);
     const struct poll_report report = framestats_end_poll(poller->framestats);
 
+    if (app->pid != 0 && report.outcome != POLL_UNKNOWN_TEXT && report.pid != app->pid)
+        poller->ended_ns = poller->phone->now_ns;
+    app->pid = report.pid;
     for (size_t i = 0; i < app->root_count; i++)
         has_lost_window = has_lost_window || !bytes_contains(dump, app->roots[i]);
     note_poll(poller, &app->target, has_lost_window, report.new_frames >= FULL_FRAMESTATS);

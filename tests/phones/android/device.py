@@ -109,6 +109,7 @@ class Device:
         self.boot_wall_ns = 1_700_000_000 * SECOND
         self.processes = {process.pid: process for process in _system_processes()}
         self.window: Window | None = None
+        self.last_windows: dict[str, Window] = {}  # by package; an app keeps its window when it leaves the front
         self._window_number = 0
         self.activities = ActivityManager(self.release, self.boot_wall_ns, state)
         self.state = state
@@ -137,6 +138,7 @@ class Device:
             layer_id = 100 + 4 * number
             self.window = Window(app, activity, layer_id, self.release.layer_name(activity, layer_id, app.own_surface))
             self._window_number = number
+            self.last_windows[app.package] = self.window
         return self.window
 
     def recreate_window(self) -> None:

@@ -24,7 +24,8 @@ def gfxinfo(device: Device, args: list[str]) -> str:
     process = device.find_process("system_server" if target == "system" else target)
     if process is None:
         return f"No process found for: {target}\n"
-    window = device.window if device.window and device.window.app.pid == process.pid else None
+    windows = (device.window, device.last_windows.get(process.name))
+    window = next((window for window in windows if window and window.app.pid == process.pid), None)
     drawings = [drawing for drawing in (window.frames if window and not window.app.own_surface else ())
                 if drawing.ready_ns <= device.now_ns][-FRAMESTATS_ROWS:]
     total = drawings[-1].buffer_number if drawings else 0
@@ -36,7 +37,7 @@ def gfxinfo(device: Device, args: list[str]) -> str:
     if window is None:
         return text + "View hierarchy:\n\n\nTotal ViewRootImpl: 0\n"
     root = f"{window.activity}/android.view.ViewRootImpl@{window.layer_id * 1_000_003:07x}"
-    text += f"\t{root} (visibility=0)\n"
+    text += f"\t{root} (visibility={0 if window is device.window else 8})\n"
     if "framestats" in args and "framestats" not in device.setup.broken:
         text += f"Window: {window.activity}\nTotal frames rendered: {total}\n\n{_profile_data(device, drawings)}\n"
     return text + f"View hierarchy:\n\n  {root}\n  214 views, 301.45 kB of display lists\n\n\nTotal ViewRootImpl: 1\n"
