@@ -35,10 +35,10 @@ def play(keep, ways):
         rule, words, _ = OUTCOMES[scenario]
         target = ["--broker", lab.url, "--device", rig.serial]
         rig.wait_for_frames()
-        run_id = run("jankctl", "run", "start", *target).stdout.strip()
+        run("jankctl", "run", "start", *target)
         rig.poke("scenario", scenario)
         lab.wait_for_phone_time(PLAYED_S, rig.serial)
-        stopped = run("jankctl", "run", "stop", *target, "--id", run_id, "--json", status=None)
+        stopped = run("jankctl", "run", "stop", *target, "--json", status=None)
         if rule:
             assert words in json.dumps(rig.watch.wait_for("alert", device=rig.serial, rule=rule))
         return stopped
@@ -67,4 +67,4 @@ def test_on_every_release(keep, android):
 def test_a_phone_whose_log_cannot_be_read_says_so_and_passes_no_run(keep):
     rig = start_rig(keep, "--scenario", "smooth", "--speed", 5, pokes=["break logcat"])
     assert "event log" in reasons(rig.wait_for_state(lambda state: "incidents" in reasons(state)))["incidents"]
-    run("jankctl", "run", "--broker", rig.lab.url, "--device", rig.serial, "--", "sleep", "0.5", status=4)
+    run("jankctl", "run", "--broker", rig.lab.url, "--device", rig.serial, "--wait", "5s", "--", "sleep", "0.5", status=4)

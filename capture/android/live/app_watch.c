@@ -17,7 +17,7 @@ enum { PART_UPTIME, PART_INPUT };
 void app_watch_init(struct app_watch *watch, struct event_sink sink, bool is_android_11_or_later, int64_t now_ns)
 {
     *watch = (struct app_watch){.surfaces = {.log = &watch->log, .has_votes = is_android_11_or_later},
-                                .clear_ns = UNKNOWN,
+                                .clear_ns = now_ns,
                                 .input_clear_ns = now_ns};
     app_log_init(&watch->log, sink, is_android_11_or_later, now_ns);
 }
@@ -66,6 +66,12 @@ static void see_slice(struct app_watch *watch, const struct event *event)
     }
 }
 
+static void tell_all_clear(const struct app_watch *watch)
+{
+    event_emit_incident(watch->log.sink, watch->clear_ns,
+                        &(struct incident){.kind = INCIDENT_NONE, .since_ns = UNKNOWN});
+}
+
 static void see_event(void *context, const struct event *event)
 {
     struct app_watch *watch = context;
@@ -75,6 +81,10 @@ static void see_event(void *context, const struct event *event)
             see_slice(watch, event);
     } else if (event->type == EVENT_FRAME) {
         surface_watch_see(&watch->surfaces, &event->frame);
+    } else if (event->type == EVENT_TICK) {
+        if (!watch->has_looked) /* Repeated while looks fail, so that a run knows what it must wait for. */
+            tell_all_clear(watch);
+        watch->has_looked = false;
     } else if (event->type == EVENT_GAP) {
         surface_watch_forget(&watch->surfaces);
         watch->frame_depth = 0;
@@ -159,10 +169,9 @@ int64_t app_watch_take(struct app_watch *watch, const struct script_output *outp
     clear_ns = min_i64(clear_ns, judge_frame(watch, scene));
     clear_ns = min_i64(clear_ns, app_log_clear_ns(&watch->log));
     clear_ns = min_i64(clear_ns, surface_watch_clear_ns(&watch->surfaces));
-    if (clear_ns > watch->clear_ns) {
-        watch->clear_ns = clear_ns;
-        event_emit_incident(watch->log.sink, clear_ns, &(struct incident){.kind = INCIDENT_NONE, .since_ns = UNKNOWN});
-    }
+    watch->clear_ns = max_i64(watch->clear_ns, clear_ns);
+    tell_all_clear(watch);
+    watch->has_looked = true;
     return again_ns;
 }
 

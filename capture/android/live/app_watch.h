@@ -13,6 +13,7 @@ struct app_watch {
     struct app_log log;
     struct surface_watch surfaces;
     int64_t clear_ns;
+    bool has_looked; /* Since the last tick. */
 
     struct hang input_hang;
     int64_t input_clear_ns;
