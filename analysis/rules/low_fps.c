@@ -7,7 +7,10 @@
 
 enum { RATE_HISTORY_MAX = 60 }; /* The longest `low_fps_window`, in seconds. */
 
-enum { STEADY_SECONDS = 5 };       /* A rate must hold this long to be an app's steady one, or to count as recovered. */
+enum { STEADY_SECONDS = 5 }; /* A rate must hold this long to be an app's steady one, or to count as recovered. */
+enum {
+    FIRST_STEADY_SECONDS = 3
+}; /* Less will do for its first: the seconds in which it came to the front are exempt. */
 enum { LOW_SECONDS_PERCENT = 80 }; /* Of the window. */
 
 #define STEADY_SPREAD 0.1
@@ -115,9 +118,9 @@ static size_t count_under(const struct watch *watch, size_t count, double limit)
     return under;
 }
 
-static bool holds_near(const struct rate_history *rates, double rate, double tolerance)
+static bool holds_near(const struct rate_history *rates, size_t seconds, double rate, double tolerance)
 {
-    for (size_t i = 0; i < STEADY_SECONDS; i++) {
+    for (size_t i = 0; i < seconds; i++) {
         if (i == rates->count || fabs(rates->seconds[i].rate - rate) > rate * tolerance)
             return false;
     }
@@ -130,7 +133,7 @@ static double chosen_cap(const struct rate_history *rates)
     static const double caps[] = {24, 25, 30, 48, 50, 60, 90};
 
     for (size_t i = 0; i < ARRAY_LENGTH(caps) && !rates->seconds[0].missed; i++) {
-        if (holds_near(rates, caps[i], CAP_TOLERANCE))
+        if (holds_near(rates, STEADY_SECONDS, caps[i], CAP_TOLERANCE))
             return caps[i];
     }
     return NAN;
@@ -140,14 +143,15 @@ static double chosen_cap(const struct rate_history *rates)
 static void learn_steady_rate(struct watch *watch)
 {
     struct rate_history *rates = watch->state;
+    const size_t seconds = rates->steady > 0 ? STEADY_SECONDS : FIRST_STEADY_SECONDS;
 
-    if (rates->count < STEADY_SECONDS)
+    if (rates->count < seconds)
         return;
-    const double mean = mean_of_latest(rates, STEADY_SECONDS);
+    const double mean = mean_of_latest(rates, seconds);
     const bool may_choose = watch->settings->low_fps_accept_caps || strcmp(asked_fps(watch), ASKED_FPS_VIDEO) == 0;
     if (may_choose && !isnan(chosen_cap(rates)))
         rates->steady = chosen_cap(rates);
-    else if (holds_near(rates, mean, STEADY_SPREAD / 2))
+    else if (holds_near(rates, seconds, mean, STEADY_SPREAD / 2))
         rates->steady = fmax(rates->steady, mean);
 }
 

@@ -32,24 +32,24 @@ def play(keep, ways):
     rigs = start_rigs(keep, lab, {})
 
     def measure(rig, scenario):
-        rule, words, _ = OUTCOMES[scenario]
         target = ["--broker", lab.url, "--device", rig.serial]
-        rig.wait_for_frames()
         run("jankctl", "run", "start", *target)
         rig.poke("scenario", scenario)
         lab.wait_for_phone_time(PLAYED_S, rig.serial)
-        stopped = run("jankctl", "run", "stop", *target, "--json", status=None)
-        if rule:
-            assert words in json.dumps(rig.watch.wait_for("alert", device=rig.serial, rule=rule))
-        return stopped
+        return run("jankctl", "run", "stop", *target, "--json", status=None)
 
+    for rig in rigs:
+        rig.wait_for_state(state="capturing")
     with ThreadPoolExecutor(len(ways)) as pool:
         results = list(pool.map(measure, rigs, [way[1] for way in ways]))
-    rigs[0].stop()
     for way, rig, stopped in zip(ways, rigs, results):
-        rule, _, status = OUTCOMES[way[1]]
-        assert [fired for fired, state in rig.alerts() if state == "firing"] == [rule] * bool(rule), way
+        rule, words, status = OUTCOMES[way[1]]
         assert stopped.returncode == status, (way, json.loads(stopped.stdout)["doubts"])
+        assert not rule or words in json.dumps(rig.watch.wait_for("alert", device=rig.serial, rule=rule)), way
+    rigs[0].stop()
+    for way, rig in zip(ways, rigs):
+        rule = OUTCOMES[way[1]][0]
+        assert [fired for fired, state in rig.alerts() if state == "firing"] == [rule] * bool(rule), way
 
 
 def test_each_scenario_gives_its_alert_and_its_verdict(keep):
@@ -64,7 +64,8 @@ def test_on_every_release(keep, android):
     play(keep, [(android, scenario) for scenario in OUTCOMES if android >= 11 or scenario != "game-asks-30"])
 
 
+@pytest.mark.slow
 def test_a_phone_whose_log_cannot_be_read_says_so_and_passes_no_run(keep):
     rig = start_rig(keep, "--scenario", "smooth", "--speed", 5, pokes=["break logcat"])
     assert "event log" in reasons(rig.wait_for_state(lambda state: "incidents" in reasons(state)))["incidents"]
-    run("jankctl", "run", "--broker", rig.lab.url, "--device", rig.serial, "--wait", "5s", "--", "sleep", "0.5", status=4)
+    run("jankctl", "run", "--broker", rig.lab.url, "--device", rig.serial, "--", "sleep", "0.5", status=4)

@@ -160,7 +160,7 @@ SCENARIOS: dict[str, Scenario] = {
     "game-freeze-for-good": Scenario([still(60, GAME)], opening=[_GAME_OPENING]),
     "game-menu": Scenario([_GAME], opening=[
         _GAME_OPENING, replace(still(5, GAME), surface_gone=True), replace(_GAME, new_window=True)]),
-    "game-throttle": Scenario([replace(_GAME, fps=30, thermal=3)], opening=[_GAME_OPENING]),
+    "game-throttle": Scenario([replace(_GAME, fps=30, thermal=2)], opening=[_GAME_OPENING]),
     "game-asks-30": Scenario([replace(_GAME, fps=30, asks_for_fps=True)], opening=[_GAME_OPENING]),
     "video-pause": Scenario([_VIDEO], opening=[replace(_VIDEO, seconds=6), still(5, VIDEO)]),
     "quiet-day": Scenario(_FIVE_QUIET_MINUTES * 6),

@@ -312,7 +312,7 @@ static void a_fall_to_an_even_rate_that_nobody_asked_for_is_low(void **state)
 {
     struct rig *rig = *state;
 
-    rig_play(rig, game(8, 60));
+    rig_play(rig, game(4, 60));
     rig_send_gauge(rig, GAUGE_THERMAL_STATUS, 2);
     rig_play(rig, game(12, 30));
     assert_string_equal(rig_story(rig), "+low_fps");
