@@ -9,7 +9,8 @@ from phones.playback import State
 from phones.scenarios import App
 
 TRACER_TIMEOUT_NS, WATCHDOG_NS = 9 * SECOND, 10 * SECOND
-COMPLETED, TIMED_OUT, SWITCHED_AWAY = (f"{kind} Runloop Hang" for kind in ("Completed", "Timed Out", "User Switched Away"))
+COMPLETED, TIMED_OUT = "Completed Runloop Hang", "Timed Out Runloop Hang"
+SWITCHED_AWAY = "User Switched Away Runloop Hang"
 _KEPT = 100
 _PID_STEP, _PID_STEPS = 2, 20
 
@@ -71,6 +72,10 @@ class Apps:
         self.hangs.clear()
         self._hung_ns: int | None = None
         self._has_timed_out = False
+
+    @property
+    def is_hung(self) -> bool:
+        return self._hung_ns is not None
 
     def process_of(self, app: App) -> Process:
         return Process(app, app.pid + self.boots - 1 + _PID_STEP * (self._kills[app.package] % _PID_STEPS))

@@ -109,10 +109,11 @@ class Device:
             self.image_signature = None
 
     def status(self) -> dict[str, Any]:
+        self.screen.advance()
         return {
             "serial": self.serial, "ios": self.model.product_version, "scenario": self.screen.scenario,
             "plugged": self.plugged, "frozen": not self.awake.is_set(), "trust": self.trust,
-            "locked": self.screen.locked, "developer_mode": self.developer_mode,
+            "locked": self.screen.locked, "hung": self.screen.apps.is_hung, "developer_mode": self.developer_mode,
             "mounted": self.image_signature is not None, "settings": dict(self.settings.values),
             "open_connections": len(self._connections), **self.ledger, "frames_by_app": dict(self.frames_by_app),
             "last_host_errors": list(self._host_errors),

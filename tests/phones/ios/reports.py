@@ -65,7 +65,8 @@ def crash_report(death: Death, unix_s: float, major: int) -> str:
             "Termination Description": words and f"{ender}, {words} | ProcessVisibility: {role}",
         }) + "\nThread 0 Crashed:\n" + "0   libsystem_kernel.dylib \t0x00000001c95957b0 __pthread_kill + 8\n" * 2000
     reasons = {"reasons": [f"<RBSTerminateContext| domain:10 code:{code:#X} explanation:{words}"]} if words else {}
-    thread = {"threadState": {"x": [{"value": 2 ** 64 - 1}] * 29}, "frames": [{"imageOffset": 28592, "imageIndex": 0}] * 9}
+    thread = {"threadState": {"x": [{"value": 2 ** 64 - 1}] * 29},
+              "frames": [{"imageOffset": 28592, "imageIndex": 0}] * 9}
     return _header("309", unix_s, process) + _json_body({
         "procRole": role, "captureTime": _date(unix_s, 4), "pid": process.pid, "procName": process.name,
         "procPath": process.path, "parentPid": 1,
@@ -111,11 +112,13 @@ def _files(device: Device, moves: bool = False) -> dict[str, bytes]:
         unix_s, is_for_memory = clocks.unix_s(death.at_ns), death.kind == "low_memory"
         name = _file_name("JetsamEvent" if is_for_memory else death.process.name, unix_s)
         if death.kind != "force_stop" and death.at_ns <= written_by_ns and name not in files:
-            files[name] = (memory_report(death, unix_s) if is_for_memory else crash_report(death, unix_s, major)).encode()
+            report = memory_report(death, unix_s) if is_for_memory else crash_report(death, unix_s, major)
+            files[name] = report.encode()
     for hang in device.screen.apps.hangs if device.detects_hangs else ():
         unix_s = clocks.unix_s(hang.end_ns)
         if hang.end_ns <= written_by_ns and hang.kind != apps.SWITCHED_AWAY:
-            files.setdefault(_file_name(f"UIKit-runloop-{hang.process.name}", unix_s), hang_report(hang, unix_s).encode())
+            files.setdefault(_file_name(f"UIKit-runloop-{hang.process.name}", unix_s),
+                             hang_report(hang, unix_s).encode())
     return files
 
 

@@ -118,7 +118,8 @@ class SignpostWriter:
             "BundleIdOverride": hang.process.app.package.encode(), "type": hang.kind.encode()}
         own: dict[str, Cell] = {"subsystem": HANG_SUBSYSTEM, "process": (Slot("pid"), "TODO")}
         parts = [("Begin", "begin_time"), ("End", "end_time")] if splits else [("Event", "end_time")]
-        rows = [(table, ChainMap(own, dict(cells))) for part in parts for table, cells in _rows(_HANG, HANG_CATEGORY, *part)]
+        rows = [(table, ChainMap(own, dict(cells)))
+                for part in parts for table, cells in _rows(_HANG, HANG_CATEGORY, *part)]
         return self._encoder.rows((_HANG.name, splits), lambda: rows, values)
 
     def _rows(self, form: str, category: str, touched: bool) -> Sequence[Row]:
