@@ -77,61 +77,44 @@ static bool replace_text(char *kept, size_t capacity, const char *text)
     return true;
 }
 
-/* Whether entry `index` of `*count` can be written; one past the end is added. Only the first refusal is a change
- * worth publishing, or a fact that is polled would change the state every time. */
-static bool has_room(struct device_state *state, size_t index, size_t *count, size_t capacity, bool *changed)
+/* Only the first refusal is a change worth publishing, or a fact that is polled would change the state every time. */
+static bool leave_out(struct device_state *state)
 {
-    if (index == capacity) {
-        *changed = state->left_out++ == 0;
-        return false;
-    }
-    *changed = index == *count;
-    *count += *changed;
-    return true;
+    return state->left_out++ == 0;
 }
 
 bool device_state_set_step(struct device_state *state, const char *rung, const char *reason)
 {
     char name[STATUS_WORD_MAX];
     size_t index = 0;
-    bool changed = false;
 
     text_copy(name, sizeof name, rung);
     while (index < state->step_count && strcmp(state->steps[index].rung, name) != 0)
         index++;
-    if (!has_room(state, index, &state->step_count, DEVICE_STEPS_MAX, &changed))
-        return changed;
+    if (index == DEVICE_STEPS_MAX)
+        return leave_out(state);
+    const bool is_new = index == state->step_count;
+
+    state->step_count += is_new;
     text_copy(state->steps[index].rung, sizeof name, name);
-    return replace_text(state->steps[index].reason, STATUS_TEXT_MAX, reason) || changed;
-}
-
-static size_t place_of_fact(const struct device_state *state, const char *name)
-{
-    char clean[READING_NAME_MAX];
-    size_t index = 0;
-
-    text_copy(clean, sizeof clean, name);
-    while (index < state->fact_count && strcmp(state->facts[index].name, clean) != 0)
-        index++;
-    return index;
+    return replace_text(state->steps[index].reason, STATUS_TEXT_MAX, reason) || is_new;
 }
 
 bool device_state_set_fact(struct device_state *state, const char *name, const char *value)
 {
-    const size_t index = place_of_fact(state, name);
-    bool changed = false;
+    const char *known = device_state_fact(state, name);
+    char before[FACT_VALUE_MAX];
 
-    if (!has_room(state, index, &state->fact_count, DEVICE_FACTS_MAX, &changed))
-        return changed;
-    text_copy(state->facts[index].name, READING_NAME_MAX, name);
-    return replace_text(state->facts[index].value, FACT_VALUE_MAX, value) || changed;
+    text_copy(before, sizeof before, known);
+    const struct fact *fact = fact_list_set(&state->facts, name, value);
+    return fact ? !known || strcmp(before, fact->value) != 0 : leave_out(state);
 }
 
 const char *device_state_fact(const struct device_state *state, const char *name)
 {
-    const size_t index = place_of_fact(state, name);
+    const struct fact *fact = fact_list_find(&state->facts, name);
 
-    return index < state->fact_count ? state->facts[index].value : NULL;
+    return fact ? fact->value : NULL;
 }
 
 void rack_status_init(struct rack_status *status)

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/error.h"
 #include "model/bounds.h"
+#include "model/readings.h"
 #include "model/record.h"
 #include "model/states.h"
 
@@ -29,7 +30,6 @@ enum {
     STATUS_NAME_MAX = 96,
     STATUS_TEXT_MAX = 320,
     DEVICE_STEPS_MAX = 6,
-    DEVICE_FACTS_MAX = 32,
 };
 
 /* A word that the table lacks, as from a newer agent, is a problem. */
@@ -54,11 +54,7 @@ struct device_state {
         char reason[STATUS_TEXT_MAX];
     } steps[DEVICE_STEPS_MAX];
 
-    size_t fact_count;
-    struct device_fact {
-        char name[READING_NAME_MAX];
-        char value[FACT_VALUE_MAX];
-    } facts[DEVICE_FACTS_MAX];
+    struct fact_list facts;
     uint64_t left_out; /* How often a step or a fact found no room. */
     struct label_set labels;
 };

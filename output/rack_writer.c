@@ -35,8 +35,8 @@ void device_state_write_members(const struct device_state *state, struct json *j
     }
     json_close_array(json);
     json_open_object(json, "facts");
-    for (size_t i = 0; i < state->fact_count; i++)
-        json_text(json, state->facts[i].name, state->facts[i].value);
+    for (size_t i = 0; i < state->facts.count; i++)
+        json_text(json, state->facts.list[i].name, state->facts.list[i].value);
     json_close_object(json);
     json_count(json, "left_out", state->left_out);
     write_labels(&state->labels, json);

@@ -110,8 +110,8 @@ static void tell_state(struct run_meter *meter, const struct device_state *state
     run_meter_take_fact(meter, FACT_MODEL, state->model);
     run_meter_take_fact(meter, FACT_OS_VERSION, state->os_version);
     run_meter_take_fact(meter, FACT_PROFILE, state->profile);
-    for (size_t i = 0; i < state->fact_count; i++)
-        run_meter_take_fact(meter, state->facts[i].name, state->facts[i].value);
+    for (size_t i = 0; i < state->facts.count; i++)
+        run_meter_take_fact(meter, state->facts.list[i].name, state->facts.list[i].value);
 }
 
 static int check_start(struct runs *runs, const char *device, const struct run_order *order, struct run_phone *phone,

@@ -76,7 +76,7 @@ static void publish_state(struct rack_phone *phone)
 static void clear_worker_state(struct rack_phone *phone)
 {
     phone->condition.status = (struct live_status){0};
-    phone->state.fact_count = 0;
+    phone->state.facts.count = 0;
     phone->state.profile[0] = '\0';
     phone->is_changed = true;
 }

@@ -83,18 +83,18 @@ void state_encode(const struct device_state *state, struct buffer *out)
     message.labels = labels_put(&arena, &state->labels);
     message.n_labels = state->labels.count;
     LIST_RESERVE(&arena, &message, steps_down, state->step_count);
-    LIST_RESERVE(&arena, &message, facts, state->fact_count);
+    LIST_RESERVE(&arena, &message, facts, state->facts.count);
     for (size_t i = 0; i < state->step_count; i++) {
         Jankd__V1__StepDown *step = LIST_ADD(&arena, &message, steps_down, jankd__v1__step_down__descriptor);
 
         PUT_TEXT(step, rung, state->steps[i].rung);
         PUT_TEXT(step, reason, state->steps[i].reason);
     }
-    for (size_t i = 0; i < state->fact_count; i++) {
+    for (size_t i = 0; i < state->facts.count; i++) {
         Jankd__V1__Fact *fact = LIST_ADD(&arena, &message, facts, jankd__v1__fact__descriptor);
 
-        PUT_TEXT(fact, name, state->facts[i].name);
-        PUT_TEXT(fact, value, state->facts[i].value);
+        PUT_TEXT(fact, name, state->facts.list[i].name);
+        PUT_TEXT(fact, value, state->facts.list[i].value);
     }
     message_pack(&message.base, out);
     arena_done(&arena);
