@@ -94,7 +94,14 @@ static bool is_base64(struct bytes before, struct bytes after)
     return bytes_is(after, "=") || (after.size == 0 && changes_of_case > 0);
 }
 
-static struct bytes value_of(struct bytes text)
+static struct bytes remark_of(struct bytes comment)
+{
+    comment = trim(comment);
+    return bytes_take_prefix(&comment, ";") ? trim(comment) : bytes_of(NULL, 0);
+}
+
+/* Leaves the comment, if there is one, in `*comment`. */
+static struct bytes value_of(struct bytes text, struct bytes *comment)
 {
     struct bytes rest = trim(text);
     struct bytes quoted;
@@ -102,19 +109,24 @@ static struct bytes value_of(struct bytes text)
     if (rest.size > 0 && (rest.data[0] == '"' || rest.data[0] == '\'')) {
         const char quote = (char)rest.data[0];
 
-        if (bytes_skip(&rest, 1) && bytes_take_until(&rest, quote, &quoted) && is_blank(rest))
+        if (bytes_skip(&rest, 1) && bytes_take_until(&rest, quote, &quoted) && is_blank(rest)) {
+            *comment = rest;
             return quoted;
+        }
     }
     for (size_t i = 1; i < text.size; i++) {
-        if ((text.data[i] == '#' || text.data[i] == ';') && isblank(text.data[i - 1]))
+        if ((text.data[i] == '#' || text.data[i] == ';') && isblank(text.data[i - 1])) {
+            *comment = bytes_of(text.data + i, text.size - i);
             return trim(bytes_of(text.data, i));
+        }
     }
     return trim(text);
 }
 
 static int read_header(struct reader *reader, struct bytes line, struct error *err)
 {
-    struct bytes header = value_of(line);
+    struct bytes comment = {0};
+    struct bytes header = value_of(line, &comment);
     struct bytes section = {0};
 
     /* The last bracket closes it, because a name may hold some: [device:[::1]:5555]. */
@@ -137,14 +149,15 @@ static int read_assignment(struct reader *reader, struct bytes line, struct erro
     char key[WORD_MAX];
     char value[INI_LINE_MAX];
     struct bytes before;
+    struct bytes comment = {0};
 
     if (!bytes_take_until(&line, '=', &before) || !copy_word(key, before) || is_base64(before, line))
         return error_set(err, -EINVAL, "expected \"key = value\" or \"[section]\"");
-    if (copy_text(value, value_of(line), err) < 0)
+    if (copy_text(value, value_of(line, &comment), err) < 0)
         return error_wrap(err, -EINVAL, "%s", key);
     if (!reader->section[0])
         return error_set(err, -EINVAL, "\"%s\" stands before any [section]", key);
-    const struct ini_entry entry = {reader->line, reader->section, reader->name, key, value};
+    const struct ini_entry entry = {reader->line, reader->section, reader->name, key, value, remark_of(comment)};
     return reader->take(reader->context, &entry, err);
 }
 

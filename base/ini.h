@@ -18,6 +18,7 @@ struct ini_entry {
     const char *name; /* What follows the colon in the section's header; empty without one. */
     const char *key;  /* NULL for the header itself. */
     const char *value;
+    struct bytes remark; /* A comment that follows the value and begins with a semicolon, without that. */
 };
 
 /* An error stops the reading, and gets "line N: " put in front. */

@@ -1,6 +1,7 @@
 #include "base/setting.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -139,6 +140,87 @@ int setting_parse(const struct setting *row, const char *text, void *values, str
     const int checked = row->check ? row->check(text, err) : 0;
 
     return checked < 0 ? checked : parse_typed(row, text, values, err);
+}
+
+/* "S2; S3" or "com.example.b", and not "broken" or "see ticket 12". */
+static bool looks_like_entries(struct bytes remark)
+{
+    bool has_name = false;
+
+    for (size_t i = 0; i < remark.size; i++) {
+        const int letter = remark.data[i];
+        const bool is_inside = i > 0 && i + 1 < remark.size;
+
+        if (letter == '#')
+            break;
+        if (is_inside && isblank(letter) && !strchr(",; \t", remark.data[i - 1]) &&
+            !strchr(",;# \t", remark.data[i + 1]))
+            return false;
+        has_name |= isdigit(letter) || letter == '*' || letter == '=' || (is_inside && letter == '.');
+    }
+    return has_name;
+}
+
+int setting_parse_line(const struct setting *row, const struct ini_entry *line, void *values, struct error *err)
+{
+    if ((row->flags & SETTING_LIST) && looks_like_entries(line->remark))
+        return error_set(err, -EINVAL,
+                         "what follows the semicolon is a comment, but looks like more of the list; part entries with "
+                         "commas, or begin the comment with #");
+    return setting_parse(row, line->value, values, err);
+}
+
+/* Also the spaces, quotes, dashes and commas of word processors and of East Asian keyboards. */
+static bool is_foreign_punctuation(uint32_t letter)
+{
+    if (letter < 0x80)
+        return strchr("\"'`;|&$(){}<>", (int)letter);
+    return letter <= 0xbf || (letter >= 0x2000 && letter <= 0x206f) || (letter >= 0x3000 && letter <= 0x301f) ||
+           letter == 0xfeff || (letter >= 0xff00 && letter <= 0xff20);
+}
+
+static bool is_list_entry(struct bytes entry)
+{
+    const struct bytes whole = entry;
+    size_t closings = 0;
+    int depth = 0;
+
+    for (uint32_t letter = 0; entry.size > 0;) {
+        const size_t size = text_character(entry, &letter);
+
+        if (size == 0 || is_foreign_punctuation(letter))
+            return false;
+        depth += (letter == '[') - (letter == ']');
+        closings += letter == ']' && depth == 0;
+        bytes_skip(&entry, size);
+    }
+    const bool is_bracketed = closings == 1 && bytes_starts_with(whole, "[") && bytes_ends_with(whole, "]");
+    return depth == 0 && !is_bracketed && !strchr("!^", whole.data[0]);
+}
+
+int setting_check_list(const char *value, struct error *err)
+{
+    static const char separators[] = ", \t";
+    size_t count = 0;
+
+    for (const char *rest = value + strspn(value, separators); *rest; rest += strspn(rest, separators)) {
+        const size_t size = strcspn(rest, separators);
+
+        count++;
+        if (!is_list_entry(bytes_of(rest, size)))
+            return error_set(err, -EINVAL,
+                             "entry %zu is no name or pattern; write a list as A1, B2, emulator-* without quotes, "
+                             "brackets or semicolons, and ? for an unusual character",
+                             count);
+        rest += size;
+    }
+    return value[0] && count == 0 ? error_set(err, -EINVAL, "the list has no entry") : 0;
+}
+
+int setting_check_name(const char *value, struct error *err)
+{
+    return strpbrk(value, ",;\"*?[") ? error_set(err, -EINVAL, "the value must be one name, and no list or pattern")
+                                     : 0;
 }
 
 void settings_init(const struct setting_table *table, void *values)

@@ -2,6 +2,7 @@
  * struct without pointers, which the table's owner defines. */
 #pragma once
 #include "base/error.h"
+#include "base/ini.h"
 
 enum setting_type {
     SETTING_SWITCH,   /* bool: on/off, also yes/no, true/false and 1/0. */
@@ -18,6 +19,7 @@ enum setting_flag {
     SETTING_PER_APP = 2,    /* May also stand in [app:NAME]. */
     SETTING_LOCAL = 4,      /* An address, path, credential or program: only the rack's own file may set it. */
     SETTING_PRIVATE = 8,    /* Might hold a secret, so its value is never reported. */
+    SETTING_LIST = 16,      /* Its text has entries, so what follows a semicolon may have been meant as more. */
 };
 
 struct setting {
@@ -54,3 +56,12 @@ const struct setting *settings_find(const struct setting_table *table, const cha
 /* Parses `text` into the row's field of `values`, or only checks it if `values` is NULL. On failure nothing changes,
  * and the message leaves the key to the caller. It never quotes the value, which may be a misplaced secret. */
 MUST_CHECK int setting_parse(const struct setting *row, const char *text, void *values, struct error *err);
+
+/* The same for the value of a line of config. */
+MUST_CHECK int setting_parse_line(const struct setting *row, const struct ini_entry *line, void *values,
+                                  struct error *err);
+
+/* Checks for a row. The first takes a list for text_in_list(), and refuses those of other languages, such as
+ * ["a", "b"] or a; b, which would match nothing. The second takes one name, and no list or pattern. */
+MUST_CHECK int setting_check_list(const char *value, struct error *err);
+MUST_CHECK int setting_check_name(const char *value, struct error *err);

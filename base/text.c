@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { FORMATTED_MAX = 2048, PATTERN_MAX = 512 };
+enum { FORMATTED_MAX = 2048, PATTERN_MAX = 4096 };
 
 size_t text_character(struct bytes text, uint32_t *code_point)
 {
@@ -96,7 +96,9 @@ bool text_in_list(const char *list, const char *name)
         const size_t size = strcspn(list, separators);
         char pattern[PATTERN_MAX];
 
-        if (text_clean(pattern, sizeof pattern, bytes_of(list, size)) && fnmatch(pattern, name, 0) == 0)
+        /* As a pattern, a name such as [::1]:5555 would not match itself. */
+        if (text_clean(pattern, sizeof pattern, bytes_of(list, size)) &&
+            (strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0))
             return true;
         list += size;
     }

@@ -85,4 +85,5 @@ RULE(RULE_APP_HANG, app_hang, ABOUT_APP, "Alert when the app in front stops resp
 KEY(DURATION, app_hang_resolve_after, PER_APP, .fallback = "10s", .least = "1s", .most = "1h",
     .help = "Resolves this long after the app last hung.")
 
-KEY(TEXT, fps_app, PER_PHONE, .help = "The app whose FPS the summaries give; without one, the whole screen's.")
+KEY(TEXT, fps_app, PER_PHONE, .check = setting_check_name,
+    .help = "The app whose FPS the summaries give; without one, the whole screen's.")

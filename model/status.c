@@ -25,6 +25,14 @@ bool label_set_put(struct label_set *labels, const char *name, const char *value
     return true;
 }
 
+/* As in "berlin; row=3" or "berlin row=3". */
+static bool holds_another_label(const char *value)
+{
+    const char *separator = strpbrk(value, "; |");
+
+    return separator && strchr(separator, '=');
+}
+
 int label_set_parse(struct label_set *labels, const char *text, struct error *err)
 {
     struct bytes rest = bytes_trim(bytes_of_text(text));
@@ -44,6 +52,8 @@ int label_set_parse(struct label_set *labels, const char *text, struct error *er
                              "entry %zu is not a label such as site=berlin: a letter and up to %d letters, digits and "
                              "underscores, then = and up to %d bytes",
                              count, LABEL_NAME_MAX - 2, LABEL_VALUE_MAX - 1);
+        if (holds_another_label(label.value))
+            return error_set(err, -EINVAL, "entry %zu holds several labels; part them with commas", count);
     }
     return 0;
 }

@@ -16,8 +16,10 @@ static const struct setting agent_rows[] = {
      .help = "This rack's name in topics: letters, digits, dots, dashes and underscores. If not set, the host's name."},
     {"state_dir", SETTING_TEXT, AGENT(state_dir), .flags = SETTING_LOCAL,
      .help = "The folder for the store and the phones' files. If not set, $STATE_DIRECTORY, or else /var/lib/jankd."},
-    {"allow", SETTING_TEXT, AGENT(allow), .help = "If set, only the phones in this list are used."},
-    {"deny", SETTING_TEXT, AGENT(deny), .help = "Phones that are neither touched nor published, even if allowed."},
+    {"allow", SETTING_TEXT, AGENT(allow), .check = setting_check_list, .flags = SETTING_LIST,
+     .help = "If set, only the phones in this list are used."},
+    {"deny", SETTING_TEXT, AGENT(deny), .check = setting_check_list, .flags = SETTING_LIST,
+     .help = "Phones that are neither touched nor published, even if allowed."},
     {"outbox_quota", SETTING_SIZE, AGENT(outbox_quota_bytes), .fallback = "64MiB", .least = "128KiB",
      .help = "The most that the store of messages may take on disk."},
     {"worker_memory", SETTING_SIZE, AGENT(worker_memory_bytes), .fallback = "128MiB", .least = "1MiB", .most = "2GiB",
@@ -36,7 +38,8 @@ static int check_labels(const char *value, struct error *err)
 static const struct setting phone_rows[] = {
     {"paused", SETTING_SWITCH, PHONE(is_paused), .fallback = "off",
      .help = "Whether to leave the phone alone and raise no alerts about it; it stays listed."},
-    {"labels", SETTING_TEXT, PHONE(labels), .check = check_labels,
+    {"labels", SETTING_TEXT, SETTING_FIELD(struct phone_settings, labels), .check = check_labels,
+     .flags = SETTING_PER_DEVICE | SETTING_LIST,
      .help = "Up to 8 names of your own, such as site=berlin, row=3. A phone has the rack's, and its own on top."},
 };
 const struct setting_table phone_keys = {phone_rows, ARRAY_LENGTH(phone_rows), sizeof(struct phone_settings)};
@@ -117,7 +120,8 @@ int placement_check_header(const struct ini_entry *line, struct error *err)
         return error_set(err, -EINVAL, "[%s] needs a name, as in %s", line->section,
                          scope == SCOPE_APP ? "[app:com.example.shop]" : "[device:SERIAL]");
     if (scope != SCOPE_RACK)
-        return 0;
+        return setting_check_list(line->name, err) < 0 ? error_wrap(err, -EINVAL, "the name of [%s]", line->section)
+                                                       : 0;
     for (size_t i = 0; key_group(i).table; i++) {
         if (strcmp(key_group(i).section, line->section) == 0)
             return line->name[0] ? error_set(err, -EINVAL, "[%s] takes no name after a colon", line->section) : 0;

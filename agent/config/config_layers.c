@@ -24,7 +24,7 @@ static int add_settings(struct config *config, enum config_origin origin, const 
     for (size_t i = 0; i < message->n_settings; i++) {
         const Jankd__V1__Setting *setting = message->settings[i];
         const struct ini_entry line = {(unsigned)i + 1, setting->section, setting->name ? setting->name : "",
-                                       setting->key, setting->value};
+                                       setting->key, .value = setting->value};
 
         if (!line.section || !line.key || !line.value)
             return error_set(err, -EINVAL, "setting %u lacks its section, key or value", line.line);

@@ -57,7 +57,7 @@ static int add_entry(struct config *config, const struct config_entry *new, cons
             return error_set(err, -EINVAL, "%s is already set %s %u", key, is_remote ? "by setting" : "on line",
                              entry->line);
     }
-    if (setting_parse(new->row, line->value, NULL, err) < 0)
+    if (setting_parse_line(new->row, line, NULL, err) < 0)
         return error_wrap(err, -EINVAL, "%s", key);
     if (config->entry_count == CONFIG_ENTRIES_MAX)
         return error_set(err, -E2BIG, "more than %d keys are set", CONFIG_ENTRIES_MAX);
@@ -307,7 +307,7 @@ static void each_of_rack(const struct config *config, struct key_group group, co
         const struct config_entry *entry = last_of(config->first_entry, row, SCOPE_RACK, "");
         const char *value = entry && (row->flags & SETTING_PRIVATE) ? NULL : rack_value(config, group.table, row);
 
-        take(context, &(struct ini_entry){0, group.section, "", row->key, value},
+        take(context, &(struct ini_entry){0, group.section, "", row->key, .value = value},
              entry ? entry->origin : ORIGIN_DEFAULT);
     }
 }
@@ -319,7 +319,7 @@ void config_each_in_force(const struct config *config, config_take *take, void *
     for (const struct config_entry *entry = config->first_entry; entry; entry = entry->next) {
         const bool has_twin = entry->next && entry->next->line == entry->line && entry->next->origin == entry->origin;
         const struct ini_entry line = {0, entry->scope == SCOPE_APP ? "app" : "device", entry->name, entry->row->key,
-                                       entry->row->flags & SETTING_PRIVATE ? NULL : entry->value};
+                                       .value = entry->row->flags & SETTING_PRIVATE ? NULL : entry->value};
 
         if (entry->scope != SCOPE_RACK && !has_twin && !last_of(entry->next, entry->row, entry->scope, entry->name))
             take(context, &line, entry->origin);

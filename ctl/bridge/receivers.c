@@ -30,7 +30,8 @@ static const struct setting rows[] = {
     {"proxy", SETTING_TEXT, SETTING_FIELD(struct receiver, proxy), .fallback = ""},
     {"ca_file", SETTING_TEXT, SETTING_FIELD(struct receiver, ca_file), .fallback = ""},
     {"kind", SETTING_CHOICE, SETTING_FIELD(struct receiver, kind), .fallback = "all", .choices = kind_names},
-    {"apps", SETTING_TEXT, SETTING_FIELD(struct receiver, apps), .fallback = ""},
+    {"apps", SETTING_TEXT, SETTING_FIELD(struct receiver, apps), .fallback = "", .check = setting_check_list,
+     .flags = SETTING_LIST},
 };
 static const struct setting_table keys = {rows, ARRAY_LENGTH(rows), sizeof(struct receiver)};
 
@@ -99,7 +100,9 @@ static int take_entry(void *context, const struct ini_entry *entry, struct error
                          entry->key);
     if (strlen(entry->value) >= RECEIVER_TEXT_MAX)
         return error_set(err, -EINVAL, "%s is over %d bytes long", entry->key, RECEIVER_TEXT_MAX - 1);
-    return setting_parse(row, entry->value, receiver, err) < 0 ? error_wrap(err, -EINVAL, "%s", entry->key) : 0;
+    if ((row->flags & SETTING_LIST) && receiver->apps[0])
+        return error_set(err, -EINVAL, "%s is already set; give all entries on one line", entry->key);
+    return setting_parse_line(row, entry, receiver, err) < 0 ? error_wrap(err, -EINVAL, "%s", entry->key) : 0;
 }
 
 int receivers_read_file(struct receivers *receivers, const char *path, struct error *err)

@@ -377,7 +377,8 @@ int command_bridge(int argc, char **argv)
                     {"linger", "TIME", "how long a phone's counters outlast its capture",
                      .duration_ns = &bridge.linger_ns, .fallback = "2m"},
                     RACK_OPTION(&bridge.options, "only this rack"),
-                    {"racks", "PATTERNS", "only racks that match, such as 'a-*,b-1'", .text = &bridge.rack_patterns},
+                    {"racks", "PATTERNS", "only racks that match, such as 'a-*,b-1'", .text = &bridge.rack_patterns,
+                     .check = setting_check_list},
                     {"shard", "K/N", "only part of the racks: 2/3 is the second third", .take = take_shard}),
         .context = &bridge,
     };

@@ -106,6 +106,55 @@ static void deny_wins_over_allow(void **state)
     config_free(closed);
 }
 
+static void expect_refusal(const char *before, const char *list, const char *after)
+{
+    struct config *config = NULL;
+    struct error err;
+    char text[256];
+
+    snprintf(text, sizeof text, "%s%s%s", before, list, after);
+    if (config_parse(bytes_of_text(text), &config, &err) == 0)
+        fail_msg("accepted: %s", text);
+}
+
+static void a_list_is_honoured_or_refused(void **state)
+{
+    static const char *const honoured[] = {"S1, S2",   "S1 S2",           "S1,S2,",  "\"S1, S2\"",        "S[12]",
+                                           "[RS][12]", "S1, S2 ; broken", "S? # S3", "S* ; see ticket 12"};
+    static const char *const refused[] = {
+        "\"S1\", \"S2\"", "[\"S1\", \"S2\"]", "[S1, S2]", "[S1]",    "S1; S2",  "S1;S2", "S1 ; S2", "\"S1\"; \"S2\"",
+        "S1 ;S2; S3",     "'S1' 'S2'",        "S1|S2",    "{S1,S2}", "(S1 S2)", "!S1",   ",",       "S1\u00a0S2",
+        "S1\uff0cS2",     "\u201cS1\u201d"};
+    struct config *config = NULL;
+    struct error err;
+    char text[256];
+
+    (void)state;
+    for (size_t i = 0; i < ARRAY_LENGTH(honoured); i++) {
+        snprintf(text, sizeof text, "[agent]\ndeny = %s", honoured[i]);
+        config = parsed(bytes_of_text(text));
+        assert_false(config_allows(config, "S1", "S1") || config_allows(config, "S2", "S2"));
+        assert_true(config_allows(config, "T3", "T3"));
+        config_free(config);
+    }
+    config = parsed(bytes_of_text("[agent]\ndeny = [::1]:5555"));
+    assert_false(config_allows(config, "[::1]:5555", "[::1]:5555"));
+    for (size_t i = 0; i < ARRAY_LENGTH(refused); i++) {
+        expect_refusal("[agent]\ndeny = ", refused[i], "");
+        expect_refusal("[agent]\nallow = ", refused[i], "");
+        expect_refusal("[device:", refused[i], "]");
+        expect_refusal("[app:", refused[i], "]");
+        assert_true(config_add_remote(config, ORIGIN_RACK,
+                                      &(struct ini_entry){1, "agent", "", "deny", .value = refused[i]}, &err) < 0);
+    }
+    config_free(config);
+    expect_refusal("[android]\natrace_apps = ", "com.example.a ; com.example.b", "");
+    expect_refusal("[rules]\nfps_app = ", "com.example.a, com.example.b", "");
+    expect_refusal("[agent]\nlabels = ", "site=berlin; row=3", "");
+    expect_refusal("[agent]\nlabels = ", "site=berlin ; row=3", "");
+    expect_refusal("[agent]\nlabels = ", "site=berlin row=3", "");
+}
+
 static void expect_no_secret_in_refusal(const char *text)
 {
     struct config *config = NULL;
@@ -280,6 +329,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(narrower_sections_win),
         cmocka_unit_test(deny_wins_over_allow),
+        cmocka_unit_test(a_list_is_honoured_or_refused),
         cmocka_unit_test(no_error_quotes_what_may_be_a_secret),
         cmocka_unit_test(mistakes_name_the_line_and_the_cure),
         cmocka_unit_test(bounds_are_errors_and_never_cut_a_value),
