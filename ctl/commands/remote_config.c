@@ -59,10 +59,21 @@ static bool config_is_same_key(const Jankd__V1__Setting *a, const Jankd__V1__Set
     return is_same_text(a->key, b->key) && is_same_text(a->section, b->section) && is_same_text(a->name, b->name);
 }
 
+/* For a phone, `get SECTION.KEY` also shows the value that the phone has in its place. */
+static bool names_setting(const struct config_job *job, const Jankd__V1__Setting *key,
+                          const Jankd__V1__Setting *setting)
+{
+    const bool is_phones_own = job->verb == VERB_GET && job->options.device &&
+                               is_same_text(setting->section, "device") &&
+                               is_same_text(setting->name, job->options.device);
+
+    return config_is_same_key(key, setting) || (is_phones_own && !key->name && is_same_text(key->key, setting->key));
+}
+
 static bool is_named(const struct config_job *job, const Jankd__V1__Setting *setting)
 {
     for (size_t i = 0; i < job->key_count; i++) {
-        if (config_is_same_key(&job->keys[i], setting))
+        if (names_setting(job, &job->keys[i], setting))
             return true;
     }
     return false;
@@ -147,7 +158,7 @@ static const char *origin_name(const struct config_job *job, const Jankd__V1__Se
     return job->is_fleet ? FLEET : names[GET_ENUM(setting, origin, ARRAY_LENGTH(names), 0)];
 }
 
-/* `json` is NULL for people. Returns how many were shown. */
+/* `json` is NULL for people. Returns how many of the job's keys were among them. */
 static size_t show_settings(const struct config_job *job, Jankd__V1__Setting *const *settings, size_t count,
                             struct json *json)
 {
@@ -161,7 +172,8 @@ static size_t show_settings(const struct config_job *job, Jankd__V1__Setting *co
 
         if (job->key_count > 0 && !is_named(job, setting))
             continue;
-        shown++;
+        for (size_t key = 0; key < job->key_count; key++)
+            shown += config_is_same_key(&job->keys[key], setting);
         if (json) {
             json_open_object(json, config_key_text(setting).text);
             json_text(json, "value", setting->value ? clean(setting->value).text : NULL);
@@ -494,6 +506,21 @@ static int split_key(char *word, enum verb verb, const char *device, Jankd__V1__
     return 0;
 }
 
+/* With --device a change is that phone's alone. The rack refuses a key that one phone cannot have for itself. */
+static int confine_to_device(Jankd__V1__Setting *setting, const char *device, struct error *err)
+{
+    if (strpbrk(device, "*?, "))
+        return error_set(err, -EINVAL, "--device takes one phone; for several, use --rack and device:PATTERN.KEY");
+    if (setting->name && !(is_same_text(setting->section, "device") && is_same_text(setting->name, device)))
+        return error_set(err, -EINVAL, "%s is not this phone's alone; change it with --rack",
+                         config_key_text(setting).text);
+    if (strcmp(setting->section, "broker") == 0)
+        return error_set(err, -EPERM, "%s " CONFIG_ONLY_LOCAL, config_key_text(setting).text);
+    setting->section = (char *)"device";
+    setting->name = (char *)device;
+    return 0;
+}
+
 static int take_key(void *context, const char *word, struct error *err)
 {
     struct config_job *job = context;
@@ -516,6 +543,8 @@ static int read_keys(struct config_job *job, struct error *err)
         return error_set(err, -EINVAL, "config needs --rack or --device, or else --fleet");
     for (size_t i = 0; i < job->key_count; i++) {
         if (split_key(job->words[i], job->verb, options->device, &job->keys[i], err) < 0)
+            return -EINVAL;
+        if (options->device && job->verb != VERB_GET && confine_to_device(&job->keys[i], options->device, err) < 0)
             return -EINVAL;
         for (size_t earlier = 0; earlier < i; earlier++) {
             if (config_is_same_key(&job->keys[earlier], &job->keys[i]))
@@ -560,7 +589,7 @@ int command_config(int argc, char **argv)
         .options = OPTIONS(
             RACK_OPTION(&job.options, "this rack's config, which overrides the fleet's and its file"),
             {"fleet", NULL, "the config of all racks", .flag = &job.is_fleet},
-            DEVICE_OPTION(&job.options, "the config of this phone's rack, where a bare KEY is the phone's own")),
+            DEVICE_OPTION(&job.options, "this phone's config: a change reaches it alone, and needs no SECTION")),
         .context = &job,
         .verbs = "get|set|unset",
         .verb = &job.verb,

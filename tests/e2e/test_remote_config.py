@@ -125,9 +125,14 @@ def test_a_change_disturbs_only_the_phone_that_it_concerns(start_lab, start_agen
     assert watch.wait_for("state", device=changed, profile="deep")["labels"] == {"site": "a", "row": "2"}
     config(lab, "set", "--device", changed, "games=off")
     watch.wait_for("summary", lambda summary: summary["losses"].get("reconfigured"), device=changed)
-    config(lab, "set", "--device", changed, "paused=on")
+    assert "not in [device:" in config(lab, "set", "--device", changed, "summary.period=9s", status=1).stderr
+    for others in (f"device:{bystander}.paused=on", "app:com.example.shop.stutter=off"):
+        assert "not this phone's alone" in config(lab, "set", "--device", changed, others, status=2).stderr
+    config(lab, "set", "--device", changed, "agent.paused=on")
+    assert config(lab, "get", "--device", changed, "agent.paused").stdout.split() == [
+        "agent.paused", "off", "default", f"device:{changed}.paused", "on", "rack"]
     watch.wait_for("state", device=changed, state="paused")
-    config(lab, "unset", "--device", changed, "paused")
+    config(lab, "unset", "--device", changed, "agent.paused")
     watch.wait_for("summary", lambda summary: summary["losses"].get("paused"), device=changed)
     config(lab, "set", "--rack", "lab", f"agent.deny={changed}")
     wait_for(lambda: [phone["device"] for phone in listing("devices", lab)] == [bystander])
@@ -162,7 +167,7 @@ def test_sighup_reloads_the_file_whole_or_not_at_all(broker, start_agent):
     wait_for(lambda: setting(broker, "summary.period") == ("7s", "file"))
     assert setting(broker, "rules.stutter") == ("off", "rack")
     reload({"summary": {"period": "banana"}})
-    wait_for(lambda: "banana" in (report(broker)["file_error"] or ""))
+    wait_for(lambda: "period: the value is not a duration" in (report(broker)["file_error"] or ""))
     reload({"summary": {"period": "8s"}, "agent": {"rack": "renamed"}})
     wait_for(lambda: report(broker)["file_error"] == "agent.rack has changed, which takes a restart")
     config(broker, "set", "--rack", "lab", "rules.thermal=off")
