@@ -1,21 +1,7 @@
 /* jankd: the agent, and the analysis of files. */
-#include <errno.h>
-
 #include "agent/commands/agent_commands.h"
 #include "agent/supervisor/supervisor.h"
 #include "base/log.h"
-#include "transport/mqtt/tls_check.h"
-
-static int check_broker_files(const struct config *config, struct error *err)
-{
-    struct broker_access access = config->broker.access;
-    const int result = broker_access_find_credentials(&access, err);
-
-    if (result != -ENOKEY)
-        return result < 0 ? result : tls_check_access(&access, err);
-    log_warning("the files of [broker] were not checked: %s", err->message);
-    return 0;
-}
 
 static int run_main(int argc, char **argv)
 {
@@ -27,9 +13,8 @@ static int run_main(int argc, char **argv)
         .usage = "[--config FILE] [--check]",
         .about = "Captures every attached phone and publishes summaries and alerts, until SIGTERM. SIGHUP reloads the "
                  "config file.",
-        .options = OPTIONS(
-            CONFIG_OPTION(&config_path),
-            {"check", NULL, "only check the config file, and the files that [broker] names", .flag = &only_checks}),
+        .options = OPTIONS(CONFIG_OPTION(&config_path),
+                           {"check", NULL, "only check that it would start", .flag = &only_checks}),
     };
     const int status = options_parse(argc, argv, &syntax);
 
@@ -37,11 +22,12 @@ static int run_main(int argc, char **argv)
         return status;
     int result = config_load(config_path, &config, &err);
     if (result >= 0 && only_checks) {
-        result = check_broker_files(config, &err);
+        result = start_check(config, config_path);
         config_free(config);
-    } else if (result >= 0) {
-        result = supervisor_run(config, config_path, &err);
+        return result;
     }
+    if (result >= 0)
+        result = supervisor_run(config, config_path, &err);
     if (result < 0)
         log_error("%s", err.message);
     return result < 0 ? EXIT_FAILED : EXIT_DONE;

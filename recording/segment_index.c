@@ -20,6 +20,9 @@ static const char *const migrations[] = {
     "ALTER TABLE pins ADD COLUMN preface BLOB;",
 };
 
+static const struct database_kind index_kind = {"index.db", "jankd", APPLICATION_ID, migrations,
+                                                ARRAY_LENGTH(migrations)};
+
 #define IN_STRETCH "device = ?1 AND (stream, end_ns) > (?2, ?3) AND stream <= ?4 AND (stream, start_ns) <= (?4, ?5)"
 #define STRETCH_ARGUMENTS(device, stretch)                                                                             \
     (device), (stretch)->from.stream, (stretch)->from.time_ns, (stretch)->to.stream, (stretch)->to.time_ns
@@ -40,15 +43,19 @@ static void relax(struct segment_index *index)
 
 int segment_index_open(const char *folder, struct segment_index **opened, struct error *err)
 {
-    const struct database_kind kind = {"index.db", "jankd", APPLICATION_ID, migrations, ARRAY_LENGTH(migrations)};
     struct database *database = NULL;
-    const int result = database_open_kind(kind, folder, LOG_BYTES, &database, err);
+    const int result = database_open_kind(index_kind, folder, LOG_BYTES, &database, err);
 
     if (result < 0)
         return result;
     *opened = (struct segment_index *)database;
     relax(*opened);
     return 0;
+}
+
+int segment_index_peek(const char *folder, struct error *err)
+{
+    return database_peek_kind(index_kind, folder, err);
 }
 
 void segment_index_close(struct segment_index *index)

@@ -26,6 +26,9 @@ struct segment_index;
 MUST_CHECK int segment_index_open(const char *folder, struct segment_index **opened, struct error *err);
 void segment_index_close(struct segment_index *index);
 
+/* As database_peek(). */
+MUST_CHECK int segment_index_peek(const char *folder, struct error *err);
+
 /* The first failure since the last call. After -EBADMSG the index has begun anew, empty. */
 MUST_CHECK int segment_index_check(struct segment_index *index, struct error *err);
 

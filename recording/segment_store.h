@@ -32,6 +32,9 @@ MUST_CHECK int segment_store_open(const char *state_dir, const struct recording_
                                   struct error *err);
 void segment_store_close(struct segment_store *store);
 
+/* Fails where segment_store_open() would, and changes nothing. */
+MUST_CHECK int segment_store_peek(const char *state_dir, struct error *err);
+
 void segment_store_set_limits(struct segment_store *store, const struct recording_settings *settings);
 
 /* NULL, with segment_store_problem() saying why, while it cannot be opened. Call segment_store_check() after using it.

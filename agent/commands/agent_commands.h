@@ -6,6 +6,10 @@ int analyze_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int cost_main(int argc, char **argv);
 
+/* `jankd run --check`, for the config that was read from `config_path`. Run by root, it may give up root for good. */
+struct config;
+int start_check(const struct config *config, const char *config_path);
+
 #define CONFIG_OPTION(path)                                                                                            \
     {                                                                                                                  \
         "config", "FILE", "the config file", .text = (path), .fallback = "/etc/jankd/jankd.conf", .letter = 'c'        \

@@ -7,6 +7,7 @@
 
 #include "agent/commands/agent_commands.h"
 #include "agent/supervisor/phone_finding.h"
+#include "agent/supervisor/reconfigure.h"
 #include "agent/supervisor/self_check.h"
 #include "agent/supervisor/state_dir.h"
 #include "base/clock.h"
@@ -16,7 +17,6 @@
 #include "transport/codec/codec.h"
 #include "transport/mqtt/mqtt.h"
 #include "transport/random.h"
-#include "transport/store/database.h"
 
 #define PATIENCE_NS (20 * NS_PER_S)
 
@@ -204,11 +204,11 @@ static void probe_phones(const struct config *config, struct checkup *checkup)
 static void check_store(const char *state_dir, struct checkup *checkup)
 {
     struct error err;
-    const int result = database_peek(state_dir, &err);
+    const int result = state_dir_peek(state_dir, &err);
 
     if (result == -EBADMSG)
         checkup_add(checkup, "store", NULL, CHECK_WARNING, err.message, "jankd will set it aside, and begin another");
-    else if (result < 0)
+    else if (result < 0 && result != -ENOTDIR) /* The check of the disk has said so. */
         checkup_add(checkup, "store", NULL, CHECK_FAILED, err.message, "jankd will not start until this is put right");
 }
 
@@ -246,7 +246,7 @@ int doctor_main(int argc, char **argv)
     if (early_status != OPTIONS_PARSED)
         return early_status;
     signal(SIGPIPE, SIG_IGN);
-    if (config_load(config_path, &config, &err) < 0) {
+    if (config_load(config_path, &config, &err) < 0 || reconfigurer_peek(&config, &err) < 0) {
         checkup_add(&checkup, "config", NULL, CHECK_FAILED, err.message, "put that right; the other checks need it");
     } else {
         checkup_note(&checkup, "config", CHECK_OK, NULL, "%s is valid, and names rack %s", config_path,

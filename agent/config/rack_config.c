@@ -221,7 +221,7 @@ static int place_state_dir(struct agent_settings *agent, const char *path, struc
     int size = 0;
 
     if (!agent->state_dir[0])
-        size = snprintf(placed, sizeof placed, "%s", from_systemd && *from_systemd ? from_systemd : "/var/lib/jankd");
+        size = snprintf(placed, sizeof placed, "%s", from_systemd && *from_systemd ? from_systemd : SERVICE_STATE_DIR);
     else if (agent->state_dir[0] != '/' && last_slash)
         size = snprintf(placed, sizeof placed, "%.*s/%s", (int)(last_slash - path), path, agent->state_dir);
     else

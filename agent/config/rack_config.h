@@ -3,6 +3,8 @@
 #include "agent/config/config_keys.h"
 #include "base/ini.h"
 
+#define SERVICE_STATE_DIR "/var/lib/jankd"
+
 /* The numbers are those of `Origin` in the schema. */
 enum config_origin { ORIGIN_DEFAULT = 1, ORIGIN_FILE, ORIGIN_FLEET, ORIGIN_RACK };
 

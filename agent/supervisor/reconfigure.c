@@ -10,12 +10,11 @@ struct kept_name {
 };
 
 /* Named after the topic, so that a rack which is renamed leaves its old name's config behind. */
-static struct kept_name kept_name(const struct reconfigurer *reconfigurer, enum config_origin origin)
+static struct kept_name kept_name(const struct config_layers *layers, enum config_origin origin)
 {
     struct kept_name name;
 
-    text_format(name.text, sizeof name.text, "config/%s",
-                origin == ORIGIN_FLEET ? FLEET : reconfigurer->layers.file->agent.rack);
+    text_format(name.text, sizeof name.text, "config/%s", origin == ORIGIN_FLEET ? FLEET : layers->file->agent.rack);
     return name;
 }
 
@@ -71,7 +70,8 @@ int reconfigurer_open(struct reconfigurer *reconfigurer, struct rack *rack, stru
     *reconfigurer = (struct reconfigurer){roster, rack, uplink, path, {.file = rack->config}};
     rack->config = NULL;
     for (enum config_origin origin = ORIGIN_FLEET; origin <= ORIGIN_RACK; origin++) {
-        const struct bytes kept = kept_get((struct kept){rack->outbox, THE_RACK}, kept_name(reconfigurer, origin).text);
+        const struct bytes kept =
+            kept_get((struct kept){rack->outbox, THE_RACK}, kept_name(&reconfigurer->layers, origin).text);
 
         if (kept.size > 0 && config_layers_take(&reconfigurer->layers, origin, kept, err) < 0)
             log_error("%s config from before the restart is not used: %s", whose(origin), err->message);
@@ -81,6 +81,24 @@ int reconfigurer_open(struct reconfigurer *reconfigurer, struct rack *rack, stru
     requests_serve(rack->requests, &row, 1, reconfigurer);
     report(reconfigurer);
     return 0;
+}
+
+int reconfigurer_peek(struct config **config, struct error *err)
+{
+    struct config_layers layers = {.file = *config};
+
+    for (enum config_origin origin = ORIGIN_FLEET; origin <= ORIGIN_RACK; origin++) {
+        struct buffer kept = {.limit = CONFIG_BYTES_MAX};
+
+        kept_peek(layers.file->agent.state_dir, kept_name(&layers, origin).text, &kept);
+        if (kept.size > 0 && config_layers_take(&layers, origin, buffer_bytes(&kept), err) < 0)
+            log_warning("%s stored config is not used: %s", whose(origin), err->message);
+        buffer_done(&kept);
+    }
+    *config = NULL;
+    const int result = config_layers_build(&layers, config, err);
+    config_layers_done(&layers);
+    return result;
 }
 
 void reconfigurer_close(struct reconfigurer *reconfigurer)
@@ -102,7 +120,7 @@ void reconfigurer_take(struct reconfigurer *reconfigurer, enum config_origin ori
     else if (result > 0)
         log_info("%s config is now version %" PRIu64, whose(origin), layer->version);
     if (result >= 0)
-        kept_put((struct kept){reconfigurer->rack->outbox, THE_RACK}, kept_name(reconfigurer, origin).text,
+        kept_put((struct kept){reconfigurer->rack->outbox, THE_RACK}, kept_name(&reconfigurer->layers, origin).text,
                  buffer_bytes(&layer->in_force));
     report(reconfigurer);
 }

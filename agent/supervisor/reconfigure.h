@@ -18,6 +18,10 @@ MUST_CHECK int reconfigurer_open(struct reconfigurer *reconfigurer, struct rack 
                                  struct uplink *uplink, const char *path, struct error *err);
 void reconfigurer_close(struct reconfigurer *reconfigurer);
 
+/* Replaces the file's config with the one that an agent would start with, which has the stored remote config on top;
+ * after a failure, with NULL. It writes nothing. */
+MUST_CHECK int reconfigurer_peek(struct config **config, struct error *err);
+
 /* Both log what came of it, and publish a report. */
 void reconfigurer_take(struct reconfigurer *reconfigurer, enum config_origin origin, struct bytes payload);
 void reconfigurer_reload(struct reconfigurer *reconfigurer);

@@ -6,6 +6,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "agent/supervisor/state_dir.h"
 #include "base/units.h"
 #include "transport/mqtt/tls_check.h"
 
@@ -60,22 +61,17 @@ static double in_mib(int64_t bytes)
     return (double)bytes / (double)MIB;
 }
 
-/* Before the first start the state folder is not there, and the one in which it would be made stands for it. */
 static void check_disk(const struct agent_settings *agent, struct checkup *checkup)
 {
     struct host_use use = HOST_USE_UNKNOWN;
-    char path[sizeof agent->state_dir + 2];
+    struct error err = {"the size of the state folder's disk cannot be read"};
+    char path[PATH_MAX];
 
-    snprintf(path, sizeof path, "%s%s", agent->state_dir[0] == '/' ? "" : "./", agent->state_dir);
-    for (char *slash = NULL; access(path, F_OK) < 0 && path[1] && (slash = strrchr(path, '/'));)
-        slash[slash == path] = '\0';
-    measure_disk(path, &use);
-    const size_t size = strlen(path);
-    if (size + 1 < sizeof path && path[size - 1] != '/')
-        memcpy(path + size, "/", 2); /* So that a file of that name does not pass for a folder. */
-    if (access(path, W_OK | X_OK) < 0 || !is_known(use.disk_free_bytes)) {
-        checkup_note(checkup, "disk", CHECK_FAILED, "give it to the user who runs jankd, or change [agent] state_dir",
-                     "%s is no folder that this user can write to", path);
+    if (state_dir_find_nearest(agent->state_dir, path, &err) == 0)
+        measure_disk(path, &use);
+    if (!is_known(use.disk_free_bytes)) {
+        checkup_add(checkup, "disk", NULL, CHECK_FAILED, err.message,
+                    "give it to the user who runs jankd, or change [agent] state_dir");
         return;
     }
     const enum check_verdict if_low = use.disk_free_bytes < DISK_FULL_BYTES ? CHECK_FAILED : CHECK_WARNING;

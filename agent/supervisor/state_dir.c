@@ -6,11 +6,39 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "base/durable.h"
+#include "recording/segment_store.h"
 #include "transport/codec/fields.h"
+#include "transport/store/database.h"
+
+#define LOCK_NAME "jankd.lock"
+
+int state_dir_find_nearest(const char *path, char nearest[PATH_MAX], struct error *err)
+{
+    struct stat entry;
+
+    snprintf(nearest, PATH_MAX, "%s%s", path[0] == '/' ? "" : "./", path);
+    for (char *slash = NULL; lstat(nearest, &entry) < 0 && nearest[1] && (slash = strrchr(nearest, '/'));)
+        slash[slash == nearest] = '\0';
+    if (stat(nearest, &entry) == 0 && S_ISDIR(entry.st_mode) && access(nearest, W_OK | X_OK) == 0)
+        return 0;
+    return error_set(err, -ENOTDIR, "%s is no folder that this user can write to", nearest);
+}
+
+int state_dir_peek(const char *path, struct error *err)
+{
+    char file[PATH_MAX];
+    int result = state_dir_find_nearest(path, file, err);
+
+    snprintf(file, sizeof file, "%s/" LOCK_NAME, path);
+    if (result < 0 || (result = database_check_file(file, err)) < 0 || (result = segment_store_peek(path, err)) < 0)
+        return result;
+    return database_peek(path, err);
+}
 
 int state_dir_claim(const char *path, int *lock_fd, struct error *err)
 {
@@ -20,7 +48,7 @@ int state_dir_claim(const char *path, int *lock_fd, struct error *err)
 
     if (durable_make_folder(path) < 0)
         return error_from_errno(err, "making %s for [agent] state_dir", path);
-    snprintf(lock_path, sizeof lock_path, "%s/jankd.lock", path);
+    snprintf(lock_path, sizeof lock_path, "%s/" LOCK_NAME, path);
     const int fd = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0640);
     if (fd < 0)
         return error_from_errno(err, "opening %s", lock_path);

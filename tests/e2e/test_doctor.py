@@ -47,6 +47,20 @@ def test_phones_are_tried_without_an_agent_and_not_disturbed_with_one(start_lab,
     assert failed(checks("jankctl", *remote, status=1)) == {("rack", None): "rack lab is offline (stopped)"}
 
 
+def test_a_phone_that_was_paused_from_afar_is_called_paused_and_left_alone(start_lab, start_agent, start_watch):
+    lab = start_lab("--scenario", "smooth")
+    watch, agent, [serial] = start_watch(lab), start_agent(lab), lab.serials
+    watch.wait_for("state", state="capturing")
+    run("jankctl", "config", "set", "--device", serial, "agent.paused=on", "--broker", lab.url)
+    watch.wait_for("state", state="paused")
+    sessions = lab.status()["sessions_started"]
+    assert checks("jankctl", "--device", serial, "--broker", lab.url)["phone", serial]["detail"] == "paused"
+    agent.stop()
+    files = sorted(agent.state_dir.rglob("*"))
+    assert checks("jankd", "--config", agent.config)["phone", serial]["detail"] == "paused"
+    assert lab.status()["sessions_started"] == sessions and sorted(agent.state_dir.rglob("*")) == files
+
+
 def test_a_phone_shows_its_fps_of_the_moment_and_never_a_stale_one(start_lab, start_agent):
     lab = start_lab("--scenario", "game-30")
     agent = start_agent(lab, {"summary": {"period": "5m"}})

@@ -156,7 +156,10 @@ def test_check_tries_each_file_that_the_broker_section_names(tmp_path):
         complaint = check(1, **{key: "absent"})
         assert f"{key} {tmp_path}/absent" in complaint and "No such file" in complaint
     assert "gives no key of that certificate" in check(1, key_file=authority.issue("other")["key_file"])
-    assert "were not checked" in check(0, password_file="credential:mqtt")
+    assert "was not checked" in check(4, password_file="credential:mqtt")
+    assert "was not checked" in check(4, key_file="credential:key")
+    for credential in ("password_file", "cert_file"):
+        assert f"key_file {tmp_path}/absent" in check(1, key_file="absent", **{credential: "credential:mqtt"})
 
 
 def test_shipped_config_keeps_a_backlog_for_a_reader_that_is_away(secure, keep):

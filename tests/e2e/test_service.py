@@ -2,13 +2,18 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 
 import pytest
 
 from harness import DEADLINE_S, PROJECT, Child, binary, run, wait_for
+from installed import NOBODY, open_folder
+
+NO_PHONES = "[android]\nadb = off\n[ios]\nusbmuxd = off\n"
 
 
 def test_a_broken_config_names_file_and_line(tmp_path):
@@ -26,6 +31,52 @@ def test_the_shipped_config_is_valid_with_its_examples_switched_on(tmp_path):
     lines = (PROJECT / "systemd/jankd.conf").read_text().splitlines()
     config.write_text("\n".join(line if line.startswith("# ") else line.lstrip("#") for line in lines))
     assert run("jankd", "run", "--config", config, "--check").stderr == ""
+
+
+def newer_store(path):
+    path.parent.mkdir(parents=True)
+    with contextlib.closing(sqlite3.connect(path)) as store:
+        store.execute("PRAGMA user_version = 1000")
+
+
+@pytest.mark.parametrize("spoil, complaint", [
+    (lambda state: state.write_text(""), "no folder"),
+    (lambda state: state.symlink_to("nowhere"), "no folder"),
+    (lambda state: (state / "jankd.lock").mkdir(parents=True), "jankd.lock"),
+    (lambda state: (state / "jankd.db").mkdir(parents=True), "jankd.db"),
+    (lambda state: newer_store(state / "jankd.db"), "from a newer jankd"),
+    (lambda state: newer_store(state / "recordings/index.db"), "from a newer jankd"),
+])
+def test_the_check_fails_on_a_state_folder_that_stops_a_start(broker, tmp_path, spoil, complaint):
+    config = tmp_path / "jankd.conf"
+    config.write_text(f"[agent]\nstate_dir = state\n[broker]\nurl = {broker.url}\n{NO_PHONES}")
+    run("jankd", "run", "--config", config, "--check")
+    spoil(tmp_path / "state")
+    before = sorted(tmp_path.glob("state/**/*"))
+    assert complaint in run("jankd", "run", "--config", config, "--check", status=1).stderr
+    assert sorted(tmp_path.glob("state/**/*")) == before
+    run("jankd", "run", "--config", config, status=1)
+
+
+def test_the_check_looks_for_the_workers(tmp_path):
+    (tmp_path / "jankd.conf").write_text("[agent]\nstate_dir = state\n")
+    alone = shutil.copy(binary("jankd"), tmp_path)
+    done = subprocess.run([alone, "run", "--check", "-c", tmp_path / "jankd.conf"], capture_output=True, text=True)
+    assert done.returncode == 1 and "jankd-android" in done.stderr
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can check as another user")
+def test_root_checks_as_the_owner_of_the_state_folder():
+    with contextlib.ExitStack() as stack:
+        folder = open_folder(stack)
+        config, password = folder / "jankd.conf", folder / "password"
+        config.write_text(f"[agent]\nstate_dir = state\n[broker]\nusername = a\npassword_file = password\n{NO_PHONES}")
+        password.write_text("s3cret")
+        (folder / "state").mkdir()
+        os.chown(folder / "state", NOBODY, NOBODY)
+        run("jankd", "run", "--config", config, "--check")
+        password.chmod(0o600)
+        assert "Permission denied" in run("jankd", "run", "--config", config, "--check", status=1).stderr
 
 
 def test_a_second_agent_on_one_state_folder_is_refused(broker, start_agent):

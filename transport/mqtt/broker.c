@@ -160,6 +160,16 @@ int broker_access_find_credentials(struct broker_access *access, struct error *e
     return 0;
 }
 
+void broker_access_leave_out_credentials(struct broker_access *access)
+{
+    char *const files[] = FILES_OF(access);
+
+    for (size_t i = 0; i < ARRAY_LENGTH(files); i++) {
+        if (is_credential(files[i]))
+            files[i][0] = '\0';
+    }
+}
+
 static int take_password(struct bytes content, char password[BROKER_PASSWORD_MAX])
 {
     size_t size = encoding_convert(encoding_of(content), &content, (uint8_t *)password, BROKER_PASSWORD_MAX - 1);

@@ -52,6 +52,9 @@ MUST_CHECK int broker_access_place(struct broker_access *access, const char *con
 /* Turns the names of credentials into paths. -ENOKEY outside a service that has credentials. */
 MUST_CHECK int broker_access_find_credentials(struct broker_access *access, struct error *err);
 
+/* Keeps only the files that are no credentials. */
+void broker_access_leave_out_credentials(struct broker_access *access);
+
 /* The file's one line, without its ending. */
 MUST_CHECK int broker_password_read(const char *path, char password[BROKER_PASSWORD_MAX], struct error *err);
 

@@ -83,6 +83,24 @@ int tls_check_access(const struct broker_access *access, struct error *err)
     return context ? 0 : -EINVAL;
 }
 
+static bool is_readable(const char *path)
+{
+    return access(path, R_OK) == 0;
+}
+
+int tls_check_each_file(const struct broker_access *access, struct error *err)
+{
+    struct broker_access rest = *access;
+
+    if (access->cert_file[0] && !is_readable(access->cert_file))
+        return error_from_errno(err, "cert_file %s", access->cert_file);
+    if (access->key_file[0] && !is_readable(access->key_file))
+        return error_from_errno(err, "key_file %s", access->key_file);
+    if (!access->key_file[0])
+        rest.cert_file[0] = '\0';
+    return tls_check_access(&rest, err);
+}
+
 int64_t tls_client_expiry_ns(const struct broker_access *access)
 {
     struct error ignored;

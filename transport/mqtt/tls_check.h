@@ -9,6 +9,9 @@ void tls_init(void);
 /* Whether each file that `access` names can be read, and the certificate and its key belong together. */
 MUST_CHECK int tls_check_access(const struct broker_access *access, struct error *err);
 
+/* The same where some files were left out, so that a certificate or a key may lack its other half. */
+MUST_CHECK int tls_check_each_file(const struct broker_access *access, struct error *err);
+
 /* When the client certificate expires, on the wall clock; UNKNOWN if there is none. */
 int64_t tls_client_expiry_ns(const struct broker_access *access);
 

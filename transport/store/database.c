@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/buffer.h"
 #include "base/durable.h"
 #include "base/log.h"
 #include "schemas/migrations.h"
@@ -369,7 +370,7 @@ int database_open_kind(struct database_kind kind, const char *folder, int64_t lo
 
 static struct database_kind rack_store(void)
 {
-    return (struct database_kind){"jankd.db", "jankd", APPLICATION_ID, store_migrations, store_migration_count};
+    return (struct database_kind){RACK_STORE_FILE, "jankd", APPLICATION_ID, store_migrations, store_migration_count};
 }
 
 int database_open(const char *folder, int64_t log_bytes, struct database **opened, struct error *err)
@@ -377,20 +378,62 @@ int database_open(const char *folder, int64_t log_bytes, struct database **opene
     return database_open_kind(rack_store(), folder, log_bytes, opened, err);
 }
 
-int database_peek(const char *folder, struct error *err)
+/* Without a log the file is whole, and SQLite is told so, or it would make one. */
+sqlite3 *database_open_to_read(const char *folder, const char *file)
 {
-    struct database database = {.kind = rack_store()};
+    struct database database = {0};
+    struct buffer uri = {.limit = 4 * (size_t)PATH_MAX};
+    sqlite3 *sqlite = NULL;
+
+    snprintf(database.path, sizeof database.path, "%s/%s", folder, file);
+    buffer_printf(&uri, "file:");
+    for (const char *letter = database.path; *letter; letter++)
+        buffer_printf(&uri, "%%%02x", (unsigned char)*letter);
+    buffer_printf(&uri, "?immutable=%d", !has_beside(&database, "-wal"));
+    if (!buffer_append(&uri, "", 1) ||
+        sqlite3_open_v2((const char *)uri.data, &sqlite, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL) != SQLITE_OK) {
+        sqlite3_close(sqlite);
+        sqlite = NULL;
+    }
+    buffer_done(&uri);
+    return sqlite;
+}
+
+int database_check_file(const char *path, struct error *err)
+{
     struct stat file;
 
-    snprintf(database.path, sizeof database.path, "%s/jankd.db", folder);
-    if (stat(database.path, &file) < 0 || file.st_size == 0)
-        return 0;
-    if (access(database.path, R_OK | W_OK) < 0)
-        return error_from_errno(err, "%s", database.path);
-    const int64_t version = version_in_header(database.path);
-    if (version == 0 && file.st_size > PAGE_BYTES) /* A new store has its version in the log alone. */
-        return error_set(err, -EBADMSG, "%s is corrupt", database.path);
-    return check_version(&database, version, err);
+    if (stat(path, &file) < 0 ? errno != ENOENT : access(path, R_OK | W_OK) < 0)
+        return error_from_errno(err, "%s", path);
+    return access(path, F_OK) < 0 || S_ISREG(file.st_mode) ? 0 : error_set(err, -EISDIR, "%s is not a file", path);
+}
+
+int database_peek_kind(struct database_kind kind, const char *folder, struct error *err)
+{
+    static const char *const suffixes[] = {"", "-wal", "-shm", ".lock"};
+    struct database database = {.kind = kind};
+    char path[PATH_MAX];
+    int result = 0;
+
+    snprintf(database.path, sizeof database.path, "%s/%s", folder, kind.file);
+    for (size_t i = 0; result == 0 && i < ARRAY_LENGTH(suffixes); i++) {
+        snprintf(path, sizeof path, "%s%s", database.path, suffixes[i]);
+        result = database_check_file(path, err);
+    }
+    if (result < 0 || !(database.sqlite = database_open_to_read(folder, kind.file)))
+        return result;
+    const int64_t version = database_integer(&database, database_run(&database, "PRAGMA user_version", ""), 0);
+
+    result = database_take_failure(&database, err);
+    disconnect(&database);
+    if (result == -EBADMSG)
+        return error_set(err, result, "%s is corrupt", database.path);
+    return result < 0 ? result : check_version(&database, version, err);
+}
+
+int database_peek(const char *folder, struct error *err)
+{
+    return database_peek_kind(rack_store(), folder, err);
 }
 
 void database_close(struct database *database)

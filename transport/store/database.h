@@ -5,6 +5,8 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
+#define RACK_STORE_FILE "jankd.db"
+
 struct database;
 
 /* Opens or makes `folder`/jankd.db. A corrupt file is set aside. A newer one is refused, untouched (-EPROTO), and so is
@@ -27,9 +29,16 @@ void database_close(struct database *database);
 /* Moves the file to jankd.db.corrupt, in place of an earlier one, and starts an empty one. */
 MUST_CHECK int database_start_afresh(struct database *database, struct error *err);
 
-/* Judges `folder`/jankd.db by its header alone, and touches nothing: 0, also for no file; -EPROTO if it is newer;
- * -EBADMSG if it is no database; or why it cannot be written. */
+/* Judges the file by its version alone, and changes nothing: 0, also for no file; -EPROTO if it is newer; -EBADMSG if
+ * it is no database; or why it, or a file beside it, cannot be written. */
 MUST_CHECK int database_peek(const char *folder, struct error *err);
+MUST_CHECK int database_peek_kind(struct database_kind kind, const char *folder, struct error *err);
+
+/* 0 if `path` is absent, or a file that this user may read and write. */
+MUST_CHECK int database_check_file(const char *path, struct error *err);
+
+/* For a look at a store that is another's, or nobody's. NULL if it cannot be opened. The caller closes it. */
+sqlite3 *database_open_to_read(const char *folder, const char *file);
 
 /* The file that was last set aside, for reading alone; NULL if it cannot be opened. The caller closes it. */
 sqlite3 *database_open_set_aside(const struct database *database);

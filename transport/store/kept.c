@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "transport/codec/codec.h"
+#include "transport/store/database.h"
 
 static bool add_message(struct kept kept, enum topic_kind kind, const struct buffer *body)
 {
@@ -122,4 +123,21 @@ void kept_visit(struct outbox *outbox, struct kept_visitor visitor)
         outbox_each_kept(outbox, KEPT_STATE, visit_state, &visit);
     if (visitor.take_firing)
         outbox_each_kept(outbox, KEPT_FIRING, visit_firing, &visit);
+}
+
+void kept_peek(const char *folder, const char *name, struct buffer *value)
+{
+    static const char sql[] = "SELECT value FROM kept WHERE shelf = ? AND device = '" THE_RACK "' AND name = ?";
+    sqlite3 *store = database_open_to_read(folder, RACK_STORE_FILE);
+    sqlite3_stmt *row = NULL;
+
+    if (store && sqlite3_prepare_v2(store, sql, -1, &row, NULL) == SQLITE_OK &&
+        sqlite3_bind_int(row, 1, KEPT_VALUE) == SQLITE_OK &&
+        sqlite3_bind_text(row, 2, name, -1, SQLITE_STATIC) == SQLITE_OK && sqlite3_step(row) == SQLITE_ROW) {
+        const struct bytes found = database_column(row, 0);
+
+        buffer_append(value, found.data, found.size);
+    }
+    sqlite3_finalize(row);
+    sqlite3_close(store);
 }

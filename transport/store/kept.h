@@ -38,3 +38,6 @@ struct kept_visitor {
 
 /* Gives what is committed: each phone with its last state, and then the alerts that are firing. */
 void kept_visit(struct outbox *outbox, struct kept_visitor visitor);
+
+/* Appends a value of the rack's from the store in `folder`, which it leaves as it is; nothing if that cannot be had. */
+void kept_peek(const char *folder, const char *name, struct buffer *value);
