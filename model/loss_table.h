@@ -220,6 +220,8 @@ LOSS(LOSS_CHANGES_DROPPED, "changes_dropped", LOSES_ON_RACK,
 LOSS(LOSS_MESSAGES_DAMAGED, "messages_damaged", LOSES_ON_RACK, "Stored messages that failed their checksum.")
 LOSS(LOSS_READS_FAILED, "reads_failed", LOSES_ON_RACK, "Reads of the store that failed.")
 LOSS(LOSS_STORES_SET_ASIDE, "stores_set_aside", LOSES_ON_RACK, "Corrupt stores that were renamed and replaced.")
+LOSS(LOSS_STORES_PUT_BACK, "stores_put_back", LOSES_ON_RACK,
+     "The state folder was deleted or replaced. The store was kept whole, but not the recordings and results of runs.")
 LOSS(LOSS_UNSENT_SALVAGED, "unsent_salvaged", LOSES_ON_RACK, "Unsent messages that were copied from a corrupt store.")
 LOSS(LOSS_UNSENT_SET_ASIDE, "unsent_set_aside", LOSES_ON_RACK,
      "Unsent messages that could not be copied from a corrupt store.")

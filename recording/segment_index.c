@@ -53,6 +53,11 @@ int segment_index_open(const char *folder, struct segment_index **opened, struct
     return 0;
 }
 
+bool segment_index_is_displaced(struct segment_index *index)
+{
+    return database_is_displaced(database_of(index));
+}
+
 int segment_index_peek(const char *folder, struct error *err)
 {
     return database_peek_kind(index_kind, folder, err);

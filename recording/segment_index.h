@@ -26,7 +26,8 @@ struct segment_index;
 MUST_CHECK int segment_index_open(const char *folder, struct segment_index **opened, struct error *err);
 void segment_index_close(struct segment_index *index);
 
-/* As database_peek(). */
+/* As database_is_displaced() and database_peek(). */
+bool segment_index_is_displaced(struct segment_index *index);
 MUST_CHECK int segment_index_peek(const char *folder, struct error *err);
 
 /* The first failure since the last call. After -EBADMSG the index has begun anew, empty. */

@@ -218,6 +218,18 @@ int segment_store_open(const char *state_dir, const struct recording_settings *s
     return 0;
 }
 
+void segment_store_keep_in_place(struct segment_store *store)
+{
+    if (!store->index || !segment_index_is_displaced(store->index))
+        return;
+    log_warning("%s was deleted or replaced; recording goes on in what is there now", store->folder);
+    segment_store_count(store, LOSS_RECORDING_INDEX_FAILURES, 1);
+    segment_index_close(store->index);
+    store->index = NULL;
+    store->reopen_due_ns = 0;
+    segment_store_index(store);
+}
+
 int segment_store_peek(const char *state_dir, struct error *err)
 {
     char folder[PATH_MAX];

@@ -32,6 +32,9 @@ MUST_CHECK int segment_store_open(const char *state_dir, const struct recording_
                                   struct error *err);
 void segment_store_close(struct segment_store *store);
 
+/* If its folder was deleted or replaced, goes on in the one that has that name now. */
+void segment_store_keep_in_place(struct segment_store *store);
+
 /* Fails where segment_store_open() would, and changes nothing. */
 MUST_CHECK int segment_store_peek(const char *state_dir, struct error *err);
 

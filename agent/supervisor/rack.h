@@ -21,6 +21,7 @@ struct rack {
     char workers[PLATFORM_COUNT][PATH_MAX]; /* The programs; empty for a platform that is off. */
     bool clock_synchronised;                /* Asked once a second, as it takes a system call. */
     int64_t worker_restarts;
+    struct error folder_problem; /* Why the store is not in the state folder; empty while it is. */
     bool stopping;
 };
 

@@ -115,9 +115,11 @@ static int tell_local_doctor(sd_event_source *source, int fd, uint32_t events, v
     return 0;
 }
 
-static void listen_for_doctor(struct rack_services *services)
+void rack_services_listen_for_doctor(struct rack_services *services)
 {
     struct error err = {"the event loop has no room"};
+
+    services->doctor_source = sd_event_source_disable_unref(services->doctor_source);
     const int fd = doctor_socket_listen(services->rack->config->agent.state_dir, &err);
 
     if (fd >= 0 && sd_event_add_io(services->rack->loop, &services->doctor_source, fd, EPOLLIN, tell_local_doctor,
@@ -176,7 +178,7 @@ int rack_services_open(struct rack_services *services, struct rack *rack, struct
         return error_set(err, -ENOMEM, "out of memory");
     uplink_listen(uplink, (struct uplink_listener){take_message, measure, services});
     requests_serve(rack->requests, rows, ARRAY_LENGTH(rows), services);
-    listen_for_doctor(services);
+    rack_services_listen_for_doctor(services);
     int result = reconfigurer_open(&services->reconfigurer, rack, roster, uplink, config_path, err);
     if (result == 0)
         result = open_recordings(services, err);

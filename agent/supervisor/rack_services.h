@@ -19,3 +19,6 @@ struct rack_services {
 MUST_CHECK int rack_services_open(struct rack_services *services, struct rack *rack, struct roster *roster,
                                   struct uplink *uplink, const char *config_path, struct error *err);
 void rack_services_close(struct rack_services *services);
+
+/* Makes the doctor's socket anew, as when the state folder was. */
+void rack_services_listen_for_doctor(struct rack_services *services);

@@ -161,11 +161,15 @@ static void check_store(const struct rack_status *status, struct checkup *checku
                              losses_get(&status->losses, LOSS_ALERTS_DROPPED) +
                              losses_get(&status->losses, LOSS_UNSENT_SET_ASIDE);
     const uint64_t set_aside = losses_get(&status->losses, LOSS_STORES_SET_ASIDE);
+    const uint64_t put_back = losses_get(&status->losses, LOSS_STORES_PUT_BACK);
 
     checkup_note(checkup, "store", status->outbox_oldest_ns > BACKLOG_WARNING_NS ? CHECK_WARNING : CHECK_OK,
                  "see to the broker; messages are dropped once the quota is reached",
                  "%" PRId64 " messages are unsent; %.1f of %.1f MiB are in use", status->outbox_unsent,
                  in_mib(status->outbox_bytes), in_mib(status->outbox_quota_bytes));
+    if (put_back > 0)
+        checkup_note(checkup, "store", CHECK_WARNING, "stop jankd before you delete or restore its state folder",
+                     "times that the state folder was deleted or replaced, and the store put back: %" PRIu64, put_back);
     if (dropped > 0 || set_aside > 0)
         checkup_note(checkup, "store", CHECK_WARNING,
                      set_aside > 0 ? "check the disk and the power supply" : "raise [agent] outbox_quota",
@@ -177,10 +181,14 @@ static void check_delivery(const struct rack *rack, const struct rack_status *st
                            struct checkup *checkup)
 {
     const char *if_no_problem = is_connected ? "connected" : "not connected yet";
+    const char *problem = rack->folder_problem.message[0] ? "" : status->problem;
 
-    checkup_note(checkup, "broker", is_connected && !status->problem[0] ? CHECK_OK : CHECK_FAILED,
+    checkup_note(checkup, "broker", is_connected && !problem[0] ? CHECK_OK : CHECK_FAILED,
                  "check [broker] and [agent] rack against the broker's address, certificates and ACL", "%s: %s",
-                 rack->config->broker.url, status->problem[0] ? status->problem : if_no_problem);
+                 rack->config->broker.url, problem[0] ? problem : if_no_problem);
+    if (rack->folder_problem.message[0])
+        checkup_add(checkup, "store", NULL, CHECK_FAILED, rack->folder_problem.message,
+                    "make the folder again for the user who runs jankd, and do not restart jankd before that");
     check_store(status, checkup);
 }
 

@@ -64,6 +64,24 @@ int state_dir_claim(const char *path, int *lock_fd, struct error *err)
     return result;
 }
 
+int state_dir_keep_claim(const char *path, int *lock_fd, struct error *err)
+{
+    char lock_path[PATH_MAX];
+    struct stat held;
+    struct stat named;
+    const int old_fd = *lock_fd;
+
+    snprintf(lock_path, sizeof lock_path, "%s/" LOCK_NAME, path);
+    if (fstat(old_fd, &held) == 0 && stat(lock_path, &named) == 0 && held.st_dev == named.st_dev &&
+        held.st_ino == named.st_ino)
+        return 0;
+    const int result = state_dir_claim(path, lock_fd, err);
+    if (result < 0)
+        return result;
+    close(old_fd);
+    return 1;
+}
+
 #define SOCKET_NAME "doctor.sock"
 
 enum { BACKLOG = 8, ANSWER_MS = 10000, READ_BYTES = 4096 };

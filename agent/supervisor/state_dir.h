@@ -15,6 +15,9 @@ MUST_CHECK int state_dir_peek(const char *path, struct error *err);
 /* Makes the folder if need be, and locks it until `*lock_fd` is closed or the process ends. */
 MUST_CHECK int state_dir_claim(const char *path, int *lock_fd, struct error *err);
 
+/* If the locked file was deleted or replaced, claims the folder anew and returns 1. */
+MUST_CHECK int state_dir_keep_claim(const char *path, int *lock_fd, struct error *err);
+
 /* The socket on which a running agent gives `jankd doctor` a Checkup, reading nothing and needing no broker.
  * Returns a descriptor or a negative errno. Only the holder of the state folder's lock may listen. */
 MUST_CHECK int doctor_socket_listen(const char *state_dir, struct error *err);

@@ -37,6 +37,7 @@ struct supervisor {
     struct rack_services services;
     struct status_line status_line;
     int lock_fd;
+    int64_t folder_due_ns; /* When to see whether the state folder is still the one in use. */
     bool uplink_is_ready;
     int64_t signalled_ns;
 };
@@ -207,11 +208,41 @@ static void end_runs(struct rack *rack)
     rack->runs = NULL;
 }
 
+/* Open files outlive their names, so nothing fails when the state folder is deleted or replaced: it has to be looked
+ * for. The agent's own store is the true one, as it has given the last numbers. */
+static void keep_state_dir(struct supervisor *supervisor)
+{
+    struct rack *rack = &supervisor->rack;
+    const char *path = rack->config->agent.state_dir;
+    struct error err = {""};
+    const int claimed = state_dir_keep_claim(path, &supervisor->lock_fd, &err);
+    const int result = claimed < 0 ? claimed : outbox_keep_in_place(rack->outbox, &err);
+
+    if (result > 0)
+        log_warning("%s was deleted or replaced; the store is there again, whole", path);
+    if (claimed > 0 || result > 0)
+        rack_services_listen_for_doctor(&supervisor->services);
+    if (result >= 0) {
+        segment_store_keep_in_place(rack->segments);
+        err.message[0] = '\0';
+    } else {
+        error_wrap(&err, result, "the state folder was deleted or replaced, and a stop would lose the store");
+        if (!rack->folder_problem.message[0])
+            log_error("%s", err.message);
+    }
+    rack->folder_problem = err;
+    uplink_set_problem(supervisor->uplink, err.message);
+}
+
 /* Does all that is due, and returns when more will be. */
 static int64_t tend(struct supervisor *supervisor, int64_t now_mono_ns)
 {
     struct uplink *uplink = supervisor->uplink;
 
+    if (now_mono_ns >= supervisor->folder_due_ns) {
+        keep_state_dir(supervisor);
+        supervisor->folder_due_ns = now_mono_ns + NS_PER_S;
+    }
     if (supervisor->uplink_is_ready || now_mono_ns >= uplink_deadline_ns(uplink)) {
         supervisor->uplink_is_ready = false;
         uplink_process(uplink); /* First, so that what a request changes is tended in this turn. */
@@ -225,7 +256,7 @@ static int64_t tend(struct supervisor *supervisor, int64_t now_mono_ns)
     else
         due_ns = min_i64(due_ns, status_line_tend(&supervisor->status_line, &supervisor->roster, uplink, now_mono_ns));
     uplink_set_worker_restarts(uplink, supervisor->rack.worker_restarts);
-    return min_i64(due_ns, uplink_deadline_ns(uplink));
+    return min_i64(min_i64(due_ns, supervisor->folder_due_ns), uplink_deadline_ns(uplink));
 }
 
 static bool has_stopped(const struct supervisor *supervisor)
@@ -246,6 +277,7 @@ static int serve(struct supervisor *supervisor, struct error *err)
         if (result < 0 && result != -EINTR)
             return error_set(err, result, "the event loop failed: %s", strerror(-result));
     }
+    keep_state_dir(supervisor);
     return 0;
 }
 

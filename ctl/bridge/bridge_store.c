@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/durable.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "transport/store/database.h"
 
@@ -28,6 +29,7 @@ static const struct database_kind store_kind = {"bridge.db", "jankctl", 0x6a6272
 #define NOTIFICATION_COLUMNS "rack, device, began_ns, changed_ns, alert"
 
 struct bridge_store {
+    const char *folder; /* Borrowed. */
     struct database *database;
     bool is_writing;
     int64_t firing_count;
@@ -56,7 +58,7 @@ int bridge_store_open(const char *folder, struct bridge_store **opened, struct e
         database_close(database);
         return error_set(err, -ENOMEM, "out of memory");
     }
-    *store = (struct bridge_store){.database = database, .payload.limit = MESSAGE_MAX};
+    *store = (struct bridge_store){.folder = folder, .database = database, .payload.limit = MESSAGE_MAX};
     store->firing_count = database_integer(database, database_run(database, "SELECT count(*) FROM firing", ""), 0);
     *opened = store;
     return 0;
@@ -71,8 +73,18 @@ void bridge_store_close(struct bridge_store *store)
     free(store);
 }
 
+static int keep_in_place(struct bridge_store *store, struct error *err)
+{
+    if (!database_is_displaced(store->database))
+        return 0;
+    log_warning("%s was deleted or replaced; the store is written there again", store->folder);
+    return durable_make_folder(store->folder) < 0 ? error_from_errno(err, "making %s", store->folder)
+                                                  : database_put_back(store->database, err);
+}
+
 int bridge_store_commit(struct bridge_store *store, struct error *err)
 {
+    const bool has_written = store->is_writing;
     struct error ignored;
 
     if (store->is_writing)
@@ -81,7 +93,7 @@ int bridge_store_commit(struct bridge_store *store, struct error *err)
     const int result = database_take_failure(store->database, err);
     if (result == -EBADMSG && database_start_afresh(store->database, &ignored) < 0)
         return error_wrap(err, result, "%s, after", ignored.message);
-    return result;
+    return result == 0 && has_written ? keep_in_place(store, err) : result;
 }
 
 bool bridge_store_read_cursor(struct bridge_store *store, const struct topic *topic, struct cursor *cursor,

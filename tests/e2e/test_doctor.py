@@ -1,8 +1,11 @@
 """jankd doctor, jankctl doctor, and the health in a rack's status."""
 
 import json
+import shutil
+import signal
 import sqlite3
-from contextlib import closing
+import subprocess
+from contextlib import closing, contextmanager
 
 from harness import free_port, run, wait_for
 
@@ -18,6 +21,15 @@ def checks(program, *options, status=0):
 
 def failed(found):
     return {key: check["detail"] for key, check in found.items() if check["verdict"] == "failed"}
+
+
+@contextmanager
+def suspended(agent):
+    agent.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        agent.process.send_signal(signal.SIGCONT)
 
 
 def test_phones_are_tried_without_an_agent_and_not_disturbed_with_one(start_lab, start_agent, start_watch):
@@ -72,6 +84,43 @@ def test_a_phone_shows_its_fps_of_the_moment_and_never_a_stale_one(start_lab, st
     shows(", now 30 FPS")
     lab.poke("android-1", "freeze")
     shows(", FPS unknown (stale-source)")
+
+
+def test_a_state_folder_that_is_deleted_or_replaced_in_an_outage_costs_no_message(start_lab, start_agent, start_watch):
+    lab = start_lab("--speed", 10)
+    lab.poke("broker", "kill")
+    agent = start_agent(lab)
+    state, backup = agent.state_dir, agent.directory / "backup"
+    wait_for(lambda: "capturing" in agent.stderr)
+    subprocess.run(["cp", "-a", state, backup], check=False)
+    wait_for(lambda: "missed_frames firing" in agent.stderr)
+
+    def remove():
+        state.rename(agent.directory / "doomed")
+        shutil.rmtree(agent.directory / "doomed")
+
+    with suspended(agent):
+        remove()
+    wait_for(lambda: agent.stderr.count("the store is there again") == 1)
+    with suspended(agent):
+        remove()
+        state.write_text("in the way")
+    wait_for(lambda: "a stop would lose the store" in agent.stderr)
+    with suspended(agent):
+        state.unlink()
+        backup.rename(state)
+    wait_for(lambda: agent.stderr.count("the store is there again") == 2)
+    assert "put back: 2" in checks("jankd", "--config", agent.config, status=1)["store", None]["detail"]
+    assert (state / "jankd.db.replaced").exists()
+    assert "another jankd" in run("jankd", "run", "--config", agent.config, status=1).stderr
+
+    agent.kill()
+    lab.poke("broker", "start")
+    watch = start_watch(lab, "--since", "1h")
+    agent.start()
+    assert watch.wait_for("alert", seq=1)["epoch"] == watch.wait_for("summary", seq=1)["epoch"] == 1
+    watch.wait_for("summary", epoch=2)
+    assert not watch.messages("gap")
 
 
 def test_config_broker_adb_disk_and_store_are_each_named(broker, start_agent, tmp_path):

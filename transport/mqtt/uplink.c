@@ -74,6 +74,7 @@ struct uplink {
     struct back_off report_back_off;
 
     char store_problem[STATUS_TEXT_MAX];
+    char agents_problem[STATUS_TEXT_MAX];
     char link_problem[STATUS_TEXT_MAX];
     char refusal[STATUS_TEXT_MAX];
     int64_t refusal_logged_ns;
@@ -83,6 +84,8 @@ static const char *problem(const struct uplink *uplink)
 {
     if (uplink->store_problem[0])
         return uplink->store_problem;
+    if (uplink->agents_problem[0])
+        return uplink->agents_problem;
     if (clock_mono_ns() < uplink->namesake.complain_until_ns)
         return uplink->namesake.complaint;
     if (!mqtt_is_up(uplink->mqtt))
@@ -520,6 +523,12 @@ void uplink_set_labels(struct uplink *uplink, const struct label_set *labels)
 {
     uplink->identity.labels = *labels;
     uplink->has_news = true;
+}
+
+void uplink_set_problem(struct uplink *uplink, const char *text)
+{
+    uplink->has_news |= !text[0] != !uplink->agents_problem[0];
+    text_copy(uplink->agents_problem, sizeof uplink->agents_problem, text);
 }
 
 void uplink_set_worker_restarts(struct uplink *uplink, int64_t count)

@@ -45,6 +45,7 @@ void uplink_set_report(struct uplink *uplink, struct bytes report);
 
 /* For the rack's status. */
 void uplink_set_labels(struct uplink *uplink, const struct label_set *labels);
+void uplink_set_problem(struct uplink *uplink, const char *text); /* Empty for none. */
 void uplink_set_worker_restarts(struct uplink *uplink, int64_t count);
 
 /* The status as it would be published now; returns whether the broker is connected. */

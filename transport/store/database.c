@@ -24,12 +24,22 @@ enum {
     SUFFIX_MAX = 16,
 };
 
+/* Which file a name stood for. Zeroed is none. */
+struct file_identity {
+    dev_t device;
+    ino_t inode;
+};
+
+/* The database, its log and its lock. */
+static const char *const own_suffixes[] = {"", "-wal", ".lock"};
+
 struct database {
     struct database_kind kind;
     char path[PATH_MAX - SUFFIX_MAX];
     int lock_fd;
     int64_t log_bytes;
     unsigned set_aside;
+    struct file_identity own_files[ARRAY_LENGTH(own_suffixes)]; /* As they were when it connected. */
 
     sqlite3 *sqlite;
     size_t statement_count;
@@ -227,12 +237,18 @@ static void migrate(struct database *database, size_t version)
     }
 }
 
-static bool has_beside(const struct database *database, const char *suffix)
+static struct file_identity identity_beside(const struct database *database, const char *suffix)
 {
     char path[PATH_MAX];
+    struct stat file;
 
     snprintf(path, sizeof path, "%s%s", database->path, suffix);
-    return access(path, F_OK) == 0;
+    return stat(path, &file) == 0 ? (struct file_identity){file.st_dev, file.st_ino} : (struct file_identity){0};
+}
+
+static bool has_beside(const struct database *database, const char *suffix)
+{
+    return identity_beside(database, suffix).inode != 0;
 }
 
 static int connect_to_file(struct database *database, struct error *err)
@@ -262,34 +278,51 @@ static int connect_to_file(struct database *database, struct error *err)
     /* A process that was killed may have left a commit in the log unsynced, and it is about to be published. */
     sqlite3_wal_checkpoint(database->sqlite, NULL);
     migrate(database, (size_t)version);
+    for (size_t i = 0; i < ARRAY_LENGTH(own_suffixes); i++)
+        database->own_files[i] = identity_beside(database, own_suffixes[i]);
     return database_take_failure(database, err);
 }
 
-int database_start_afresh(struct database *database, struct error *err)
+/* For a file that is no longer ours: SQLite would write to it, and delete whatever has its log's name. */
+static void abandon(struct database *database)
+{
+    if (database->sqlite)
+        sqlite3_db_config(database->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    disconnect(database);
+    database->failure = 0;
+}
+
+static int move_aside(const struct database *database, const char *ending, struct error *err)
 {
     /* The file goes first: left behind without its log, it would give the last numbers again. */
     static const char *const suffixes[] = {"", "-wal", "-shm"};
     char from[PATH_MAX];
     char to[PATH_MAX];
 
-    if (database->sqlite)
-        sqlite3_db_config(database->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    disconnect(database);
-    database->failure = 0;
-    const bool exists = version_in_header(database->path) > 0 || database->set_aside == 0;
-    for (size_t i = 0; exists && i < ARRAY_LENGTH(suffixes); i++) {
+    for (size_t i = 0; i < ARRAY_LENGTH(suffixes); i++) {
         snprintf(from, sizeof from, "%s%s", database->path, suffixes[i]);
-        snprintf(to, sizeof to, "%s.corrupt%s", database->path, suffixes[i]);
+        snprintf(to, sizeof to, "%s%.9s%.4s", database->path, ending, suffixes[i]);
         unlink(to);
         if (rename(from, to) < 0 && errno != ENOENT)
             return error_from_errno(err, "setting %s aside", from);
         durable_sync_name(from);
     }
+    return 0;
+}
+
+int database_start_afresh(struct database *database, struct error *err)
+{
+    abandon(database);
+    const bool exists = version_in_header(database->path) > 0 || database->set_aside == 0;
+    int result = exists ? move_aside(database, ".corrupt", err) : 0;
+
+    if (result < 0)
+        return result;
     if (exists) {
         log_error("the store is corrupt; it is now %s.corrupt, and a new one begins", database->path);
         database->set_aside++;
     }
-    const int result = connect_to_file(database, err);
+    result = connect_to_file(database, err);
     if (result < 0)
         disconnect(database);
     return result;
@@ -338,6 +371,54 @@ static int lock(struct database *database, struct error *err)
     if (errno == EWOULDBLOCK)
         return error_set(err, -EBUSY, "%s is in use by another %s", database->path, database->kind.program);
     return error_from_errno(err, "locking %s", path);
+}
+
+bool database_is_displaced(const struct database *database)
+{
+    for (size_t i = 0; database->sqlite && i < ARRAY_LENGTH(own_suffixes); i++) {
+        const struct file_identity found = identity_beside(database, own_suffixes[i]);
+
+        if (found.device != database->own_files[i].device || found.inode != database->own_files[i].inode)
+            return true;
+    }
+    return false;
+}
+
+static int copy_to(struct database *database, const char *path, struct error *err)
+{
+    sqlite3 *copy = NULL;
+
+    database_finish(database);
+    unlink(path);
+    sqlite3_backup *backup =
+        sqlite3_open(path, &copy) == SQLITE_OK ? sqlite3_backup_init(copy, "main", database->sqlite, "main") : NULL;
+    const int code = backup ? sqlite3_backup_step(backup, -1) : SQLITE_CANTOPEN;
+
+    sqlite3_backup_finish(backup);
+    sqlite3_close(copy);
+    if (code == SQLITE_DONE)
+        return 0;
+    unlink(path);
+    return error_set(err, -EIO, "writing %s: %s", path, sqlite3_errstr(code));
+}
+
+/* The old connection lasts until the copy has its name, so that a failure loses nothing. */
+int database_put_back(struct database *database, struct error *err)
+{
+    char draft[PATH_MAX];
+
+    snprintf(draft, sizeof draft, "%s.draft", database->path);
+    if (database->lock_fd >= 0)
+        close(database->lock_fd);
+    int result = lock(database, err);
+    if (result < 0 || (result = copy_to(database, draft, err)) < 0 ||
+        (result = move_aside(database, ".replaced", err)) < 0)
+        return result;
+    if (rename(draft, database->path) < 0)
+        return error_from_errno(err, "renaming %s", draft);
+    durable_sync_name(database->path);
+    abandon(database);
+    return connect_to_file(database, err);
 }
 
 int database_open_kind(struct database_kind kind, const char *folder, int64_t log_bytes, struct database **opened,
@@ -440,6 +521,8 @@ void database_close(struct database *database)
 {
     if (!database)
         return;
+    if (database_is_displaced(database))
+        abandon(database);
     disconnect(database);
     if (database->lock_fd >= 0)
         close(database->lock_fd);

@@ -29,6 +29,12 @@ void database_close(struct database *database);
 /* Moves the file to jankd.db.corrupt, in place of an earlier one, and starts an empty one. */
 MUST_CHECK int database_start_afresh(struct database *database, struct error *err);
 
+/* Whether its files were deleted, moved or replaced. It then still works, but what it holds ends with the process. */
+bool database_is_displaced(const struct database *database);
+
+/* Writes all that it holds to its path again, in a folder that exists. What stands there is renamed *.replaced. */
+MUST_CHECK int database_put_back(struct database *database, struct error *err);
+
 /* Judges the file by its version alone, and changes nothing: 0, also for no file; -EPROTO if it is newer; -EBADMSG if
  * it is no database; or why it, or a file beside it, cannot be written. */
 MUST_CHECK int database_peek(const char *folder, struct error *err);

@@ -330,6 +330,16 @@ int outbox_open(const char *folder, int64_t quota_bytes, struct outbox **opened,
     return 0;
 }
 
+int outbox_keep_in_place(struct outbox *outbox, struct error *err)
+{
+    if (!database_is_displaced(outbox->database))
+        return 0;
+    const int result = database_put_back(outbox->database, err);
+
+    outbox_count_loss(outbox, LOSS_STORES_PUT_BACK, result == 0);
+    return result < 0 ? result : 1;
+}
+
 void outbox_close(struct outbox *outbox)
 {
     if (!outbox)

@@ -19,6 +19,9 @@ struct outbox;
 /* The files in `folder` stay within about `quota_bytes`. Fails as database_open() does. */
 MUST_CHECK int outbox_open(const char *folder, int64_t quota_bytes, struct outbox **opened, struct error *err);
 
+/* If its files were deleted or replaced, writes all that it holds to the folder again, and returns 1. */
+MUST_CHECK int outbox_keep_in_place(struct outbox *outbox, struct error *err);
+
 /* Does not commit. Accepts NULL. */
 void outbox_close(struct outbox *outbox);
 
