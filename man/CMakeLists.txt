@@ -1,4 +1,4 @@
-# The pages take their commands and options from the programs' own help, so the programs must run here.
+# The pages take their commands and options from the programs' own tables, so the programs must run here.
 if(JANKD_TESTS OR JANKD_FUZZ OR (CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR))
     return()
 endif()
@@ -10,7 +10,7 @@ foreach(program jankd jankctl)
             OUTPUT ${page}
             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/generate.sh ${CMAKE_CURRENT_SOURCE_DIR}/${program}.1.in ${page}
                     ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:${program}>
-            DEPENDS ${program} ${program}.1.in generate.sh help.awk
+            DEPENDS ${program} ${program}.1.in generate.sh
             VERBATIM)
         add_custom_target(${program}_man ALL DEPENDS ${page})
         install(FILES ${page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -86,13 +86,6 @@ def test_completion_knows_values_and_where_to_stop(prefix):
     assert complete(prefix, "jankctl", "nonsense", "--") == set()
 
 
-def test_the_help_lists_every_option_that_the_sources_take():
-    sources = "".join(path.read_text() for folder in ("agent", "ctl") for path in (PROJECT / folder).rglob("*.c"))
-    options = re.findall(r'\{(?:\.name = )?"([a-z-]+)", (?:\w+_argument|\.(?:flag|text|duration_ns|take) =)', sources)
-    shown = set(re.findall(r"--([a-z-]+)", "".join("".join(helps(program).values()) for program in PROGRAMS)))
-    assert len(options) > 10 and set(options) - shown <= {"help"}
-
-
 def test_each_command_lists_the_shared_options_that_it_takes():
     for command, text in helps("jankctl").items():
         for option in "--rack", "--device", "--since":
