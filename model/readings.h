@@ -8,7 +8,7 @@
 #define ASKED_FPS_VIDEO "video"
 #define ASKED_FPS_NONE "none"
 
-#define FACT(constant, name, flags, help) extern const char constant[];
+#define FACT(constant, name, flags, help) extern const char(constant)[];
 #define GAUGE FACT
 #include "model/reading_table.h"
 #undef GAUGE

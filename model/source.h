@@ -6,14 +6,9 @@
 /* The numbers are part of the fleet contract. */
 enum frame_source {
     SOURCE_NONE,
-    SOURCE_FRAMETIMELINE,
-    SOURCE_SLICES,
-    SOURCE_FRAMESTATS,
-    SOURCE_BUFFER_EVENTS,
-    SOURCE_LATENCY,
-    SOURCE_SIGNPOSTS,
-    SOURCE_TABLE,
-    SOURCE_GRAPHICS_GAUGE,
+#define SOURCE(constant, name, abilities, ...) constant,
+#include "model/source_table.h"
+#undef SOURCE
     SOURCE_COUNT,
 };
 

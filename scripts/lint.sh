@@ -37,7 +37,7 @@ lint_files() {
         esac
     done
     [ ${#c_files[@]} = 0 ] || clang-format --dry-run -Werror "${c_files[@]}"
-    [ ${#c_files[@]} = 0 ] || "$PYTHON" scripts/includes.py circles "${c_files[@]}" || true # Reported, not yet fatal.
+    [ ${#c_files[@]} = 0 ] || "$PYTHON" scripts/includes.py circles "${c_files[@]}"
     [ ${#scripts[@]} = 0 ] || shellcheck -x "${scripts[@]}"
     [ ${#python_files[@]} = 0 ] || "$PYTHON" -m flake8 "${python_files[@]}"
     [ ${#typed_files[@]} = 0 ] || "$PYTHON" -m mypy --cache-dir build/mypy "${typed_files[@]}"

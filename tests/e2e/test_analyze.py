@@ -106,3 +106,24 @@ def test_the_capture_is_never_overwritten_and_a_full_disk_is_an_error(trace):
     (("x", "--frames", "out", "--html", "out"), "two outputs would both go to out")])
 def test_wrong_usage_exits_with_2(arguments, message):
     assert message in run("jankd", "analyze", *arguments, status=2).stderr
+
+
+def test_a_failed_analysis_leaves_no_earlier_pass(tmp_path):
+    table, junit, out = tmp_path / "times.csv", tmp_path / "junit.xml", tmp_path / "out.json"
+    arguments = ("analyze", table, "--budget", "frame_time_max<100", "--junit", junit, "--out", out)
+    table.write_text("frame_time_ms\n" + "16.7\n" * 300)
+    run("jankd", *arguments)
+    assert json.loads(out.read_text())["verdict"] == "pass"
+    table.write_bytes(b"\x00\x01 no capture")
+    run("jankd", *arguments, status=1)
+    assert junit.read_text() == out.read_text() == ""
+
+
+def test_text_json_and_result_give_one_average_and_one_time(tmp_path):
+    table, out = tmp_path / "times.csv", tmp_path / "out.json"
+    table.write_text("frame_time_ms\n" + ("16\n" * 29 + "600\n") * 10)
+    text = run("jankd", "analyze", table, "--budget", "frame_time_max<100", "--out", out, status=3).stdout
+    result, report = json.loads(out.read_text()), json.loads(run("jankd", "analyze", table, "--json").stdout)
+    assert round(result["metrics"]["fps_average"], 3) == report["fps"]["average"] == round(300 / 10.64, 3)
+    assert "FPS 28.2 on average" in text
+    assert f"{result['worst_frames'][0]['offset_ns'] / 1e9:.3f} s" in text
