@@ -93,7 +93,7 @@ static void print_metrics(FILE *page)
           "[FPS and jank](fps.md) has the exact definitions.\n\n",
           page);
     for (size_t i = 0; i < METRIC_COUNT; i++)
-        fprintf(page, "- `%s`: %s\n", metric_kinds[i].name, metric_kinds[i].label);
+        fprintf(page, "- `%s`: %s\n", metric_kinds[i].name, metric_kinds[i].help);
 
     fputs("\n## Sources\n\n| Source | Comes from | Tells |\n|---|---|---|\n", page);
     for (size_t i = SOURCE_NONE + 1; i < SOURCE_COUNT; i++) {
