@@ -74,11 +74,14 @@ bool incidents_take(struct run_incidents *incidents, const struct incident *inci
 
     if (is_new && !(entry = add_entry(result, incident->kind, incident->app, incident->pid, began_ns)))
         return incident->is_over;
-    if (is_new || (incident->kind != INCIDENT_DIED && explains(incident->kind, entry->kind))) {
+    const bool is_better = is_new || (incident->kind != INCIDENT_DIED && explains(incident->kind, entry->kind));
+
+    if (is_better) {
         entry->kind = incident->kind;
         entry->offset_ns = is_death ? time_ns : min_i64(entry->offset_ns, began_ns);
-        text_copy(entry->reason, sizeof entry->reason, incident->reason);
     }
+    if (is_better || (incident->kind == entry->kind && !entry->reason[0]))
+        text_copy(entry->reason, sizeof entry->reason, incident->reason);
     if (!is_death && time_ns > entry->offset_ns)
         entry->duration_ns = max_i64(entry->duration_ns, time_ns - entry->offset_ns);
     return is_new;

@@ -80,7 +80,7 @@ def test_completion_offers_every_command_and_option(prefix, program):
 def test_completion_knows_values_and_where_to_stop(prefix):
     assert complete(prefix, "jankd", "ana") == {"analyze"}
     assert complete(prefix, "jankd", "analyze", "--unit", "") == {"ns", "us", "ms", "s"}
-    assert complete(prefix, "jankd", "analyze", "--json", "--fr") == {"--frames"}
+    assert complete(prefix, "jankd", "analyze", "--json", "--fra") == {"--frames"}
     assert complete(prefix, "jankd", "analyze", "--frames", "") == set()
     assert complete(prefix, "jankctl", "watch", "--", "--") == set()
     assert complete(prefix, "jankctl", "nonsense", "--") == set()

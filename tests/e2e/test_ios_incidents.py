@@ -55,7 +55,7 @@ DEATHS = [("13", "crash", "crash", "EXC_CRASH (SIGABRT)", ["app_crash"], 3),
           ("15", "native-crash", "native_crash", "KERN_INVALID_ADDRESS", ["app_crash"], 3),
           ("16", "low-memory", "low_memory", "per-process-limit", ["app_crash"], 3),
           ("17.2", "crash", "crash", "abort() called", ["app_crash"], 3),
-          ("17.4", "unexplained-death", "unknown", "", [], 4),
+          ("17.4", "unexplained-death", "unknown", "0xc00010ff", [], 4),
           ("26", "force-stop", "asked", "no report", [], 0)]
 
 

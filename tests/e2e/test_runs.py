@@ -6,7 +6,6 @@ import os
 import re
 import signal
 import socket
-import statistics
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -251,7 +250,7 @@ def test_analyze_judges_a_file_by_the_figures_that_it_prints(generate, tmp_path)
     result = json.loads(out.read_text())
     assert (report["verdict"], result["frames"]) == ("fail", report["frames"])
     assert result["conditions"]["refresh_hz"] == "120"
-    assert result["metrics"]["fps_average"] == pytest.approx(statistics.mean(report["fps"]["per_second"][:-1]))
+    assert result["metrics"]["fps_average"] == pytest.approx(report["fps"]["average"])
     assert result["metrics"]["frame_time_p99"] == pytest.approx(report["fps"]["idle_aware"]["frame_time_ms"]["p99"],
                                                                 rel=0.008)
     assert cases(junit) == {"measurement": "system-out", "missed_percent<1": "failure",

@@ -27,8 +27,9 @@ def test_a_session_is_judged_as_its_run_was(start_lab, start_agent, tmp_path, ph
     lab = start_lab("--speed", 4, *phone)
     start_agent(lab)
     wait_for(lambda: [entry["state"] for entry in listing("devices", lab)] == ["capturing"])
+    app = "Shop" if source == "signposts" else SHOP
     script = 'sleep 0.7; "$0" run mark scroll; sleep 1'
-    run("jankctl", "run", "--broker", lab.url, "--device", lab.serials[0], "--app", SHOP, *BUDGET, "--min-frames", 1,
+    run("jankctl", "run", "--broker", lab.url, "--device", lab.serials[0], "--app", app, *BUDGET, "--min-frames", 1,
         "--artifacts", tmp_path, "--", "sh", "-c", script, binary("jankctl"), status=3)
     live = json.loads((tmp_path / "result.json").read_text())
     session = tmp_path / "session.pftrace"
