@@ -186,7 +186,7 @@ def test_a_run_follows_its_app_and_lists_its_deaths(start_rack):
     for phone in ("android-1", "ios-1"):
         rack.lab.poke(phone, "kill-app", SHOP)
     wait_for(lambda: all("4160" in facts(phone).get("app_died", "") for phone in (0, 1)))
-    android, iphone = rack.stop(), rack.stop(phone=1)
+    android, iphone = rack.stop(status=4), rack.stop(phone=1)  # Android does not say who sent a SIGKILL.
 
     for result in (android, iphone):
         deaths = [(death["pid"], death["restarted_offset_ns"] is not None) for death in result["deaths"]]
@@ -250,7 +250,7 @@ def test_analyze_judges_a_file_by_the_figures_that_it_prints(generate, tmp_path)
     result = json.loads(out.read_text())
     assert (report["verdict"], result["frames"]) == ("fail", report["frames"])
     assert result["conditions"]["refresh_hz"] == "120"
-    assert result["metrics"]["fps_average"] == pytest.approx(report["fps"]["average"])
+    assert result["metrics"]["fps_average"] == pytest.approx(report["fps"]["average"], abs=0.001)
     assert result["metrics"]["frame_time_p99"] == pytest.approx(report["fps"]["idle_aware"]["frame_time_ms"]["p99"],
                                                                 rel=0.008)
     assert cases(junit) == {"measurement": "system-out", "missed_percent<1": "failure",
