@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "output/message_json.h"
 #include "output/result_forms.h"
 #include "output/terminal.h"
-#include "output/message_json.h"
 
 enum column { NAME, BEFORE, AFTER, CHANGE, INTERVAL, CONFIDENCE, FINDING, COLUMN_COUNT };
 enum { CELL_MAX = 64 };

@@ -1,7 +1,7 @@
 /* An alert as each kind of receiver wants it. */
 #pragma once
-#include "ctl/bridge/bridge_store.h"
 #include "base/json.h"
+#include "ctl/bridge/bridge_store.h"
 
 /* A change that reaches the bridge, or a receiver, later than this is no news. */
 #define LATE_NS (10 * NS_PER_S)

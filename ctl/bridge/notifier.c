@@ -5,11 +5,11 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "ctl/bridge/notification_body.h"
 #include "transport/random.h"
-#include "base/json.h"
 
 enum { ALERTMANAGER_BATCH = 64, KEY_MAX = 64, CONNECT_S = 10, TOTAL_S = 30 };
 
