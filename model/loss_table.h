@@ -175,6 +175,8 @@ LOSS(LOSS_NAMES_CUT, "names_cut", LOSES_DETAIL, "Names that were too long.")
 LOSS_GROUP("Summaries, alerts, runs and reports")
 LOSS(LOSS_FRAMES_OFF_CLOCK, "frames_off_clock", LOSES_FRAMES,
      "Frames 10 minutes ahead of the phone's clock. They count, but in no FPS.")
+LOSS(LOSS_FRAMES_IN_DROPPED_SUMMARIES, "frames_in_dropped_summaries", LOSES_FRAMES,
+     "The frames of the phone's `summaries_dropped`, which are in no total.")
 LOSS(LOSS_LATE_PICTURES, "late_pictures", LOSES_FRAMES,
      "Frames that came after their second was final. They count, but in no FPS.")
 LOSS(LOSS_RECORDS_WITHOUT_TICKS, "records_without_ticks", LOSES_FRAMES,
@@ -212,7 +214,8 @@ LOSS(LOSS_ENTRIES_NOT_READ, "entries_not_read", LOSES_FRAMES,
 
 LOSS_GROUP("The rack's store and broker")
 LOSS(LOSS_SUMMARIES_DROPPED, "summaries_dropped", LOSES_ON_RACK,
-     "Unsent summaries that were deleted for the quota, or found no room while the disk failed.")
+     "Unsent summaries that were deleted for the quota, or found no room while the disk failed. The next summary "
+     "of their phone counts them too.")
 LOSS(LOSS_ALERTS_DROPPED, "alerts_dropped", LOSES_ON_RACK,
      "Unsent alerts that were deleted for the quota, or found no room while the disk failed.")
 LOSS(LOSS_CHANGES_DROPPED, "changes_dropped", LOSES_ON_RACK,

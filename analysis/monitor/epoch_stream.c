@@ -19,6 +19,18 @@ static bool lies_in_gap(const struct epoch_stream *stream, const struct summary 
            summary->end_ns <= stream->gap_end_ns;
 }
 
+/* The next summary speaks for one that could not be stored. */
+static void drop_summary(struct epoch_stream *stream, struct summary *summary)
+{
+    struct losses losses = summary->losses;
+
+    losses_add(&losses, LOSS_SUMMARIES_DROPPED, 1);
+    losses_add(&losses, LOSS_FRAMES_IN_DROPPED_SUMMARIES, summary->tally.frames.total);
+    summary_clear(summary);
+    summary->losses = losses;
+    coverage_rewind(&stream->coverage, stream->gap_if_last, summary);
+}
+
 static void close_summary(struct epoch_stream *stream)
 {
     struct watched_phone *phone = stream->phone;
@@ -37,13 +49,12 @@ static void close_summary(struct epoch_stream *stream)
         if (source_can(phone->source, KNOWS_JANK_TYPES))
             frame_counts_expect(&summary->display_frames, phone->source);
     }
-    const bool is_published = phone->sink.summary(phone->sink.context, summary);
-
-    summary_clear(summary);
-    if (is_published)
+    if (phone->sink.summary(phone->sink.context, summary)) {
+        summary_clear(summary);
         stream->gap_if_last = stream->coverage.rest;
-    else
-        coverage_rewind(&stream->coverage, stream->gap_if_last, summary);
+    } else {
+        drop_summary(stream, summary);
+    }
     summary->start_ns = stream->clock_ns;
     stream->screen.late_pictures = 0;
     stream->has_news = false;

@@ -24,6 +24,11 @@ void alert_encode(const struct alert *alert, struct buffer *out);
 MUST_CHECK int summary_decode(struct bytes payload, struct summary *summary, struct error *err);
 MUST_CHECK int alert_decode(struct bytes payload, struct alert *alert, struct error *err);
 
+/* A note stands for summaries that were dropped: it has their periods as gaps, their losses, and how many they and
+ * their frames were. It starts empty, and ends as a part of a later encoded summary of the same phone. */
+void dropped_note_add(struct buffer *note, struct bytes summary);
+void dropped_note_attach(struct bytes note, struct buffer *summary);
+
 struct last_numbers {
     uint64_t summary;
     uint64_t alert;

@@ -59,6 +59,10 @@ static inline int64_t ms_to_ns(bool present, int64_t value_ms)
 Jankd__V1__Loss **losses_put(struct arena *arena, const struct losses *losses);
 void losses_take(struct losses *losses, Jankd__V1__Loss *const *list, size_t count);
 
+/* The message borrows the reasons. */
+void gaps_put(struct arena *arena, Jankd__V1__Summary *message, const struct capture_gap *gaps, size_t count);
+struct capture_gap gap_take(const Jankd__V1__Gap *entry);
+
 /* No run is a NULL message. Tags that do not fit a label are an error. */
 Jankd__V1__Run *run_label_put(struct arena *arena, const struct run_label *label);
 MUST_CHECK int run_label_take(struct run_label *label, const Jankd__V1__Run *message, struct error *err);

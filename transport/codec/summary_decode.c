@@ -141,7 +141,7 @@ static bool take_gauge(struct summary *summary, const Jankd__V1__Gauge *gauge)
     return fits;
 }
 
-static bool take_gap(struct summary *summary, const Jankd__V1__Gap *entry)
+struct capture_gap gap_take(const Jankd__V1__Gap *entry)
 {
     struct capture_gap gap = {.epoch = entry->epoch,
                               .start_ns = GET_KNOWN(entry, start_ns),
@@ -149,7 +149,7 @@ static bool take_gap(struct summary *summary, const Jankd__V1__Gap *entry)
                               .frames_counted = entry->frames_counted};
 
     GET_TEXT(gap.reason, entry, reason);
-    return summary_add_gap(summary, &gap);
+    return gap;
 }
 
 static int take_summary(struct summary *summary, const Jankd__V1__Summary *message, struct error *err)
@@ -176,7 +176,9 @@ static int take_summary(struct summary *summary, const Jankd__V1__Summary *messa
             return error_set(err, -EBADMSG, "it has too many gauge readings");
     }
     for (size_t i = 0; i < message->n_gaps; i++) {
-        if (!take_gap(summary, message->gaps[i]))
+        const struct capture_gap gap = gap_take(message->gaps[i]);
+
+        if (!summary_add_gap(summary, &gap))
             return error_set(err, -EBADMSG, "it has over %d gaps", SUMMARY_GAPS_MAX);
     }
     return 0;

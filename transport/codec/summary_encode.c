@@ -191,10 +191,10 @@ static void put_gauges(struct arena *arena, Jankd__V1__Summary *message, const s
     }
 }
 
-static void put_gaps(struct arena *arena, Jankd__V1__Summary *message, const struct summary *summary)
+void gaps_put(struct arena *arena, Jankd__V1__Summary *message, const struct capture_gap *gaps, size_t count)
 {
-    LIST_RESERVE(arena, message, gaps, summary->gap_count);
-    for (const struct capture_gap *gap = summary->gaps; gap < summary->gaps + summary->gap_count; gap++) {
+    LIST_RESERVE(arena, message, gaps, count);
+    for (const struct capture_gap *gap = gaps; gap < gaps + count; gap++) {
         Jankd__V1__Gap *entry = LIST_ADD(arena, message, gaps, jankd__v1__gap__descriptor);
 
         PUT_TEXT(entry, reason, gap->reason);
@@ -224,7 +224,7 @@ void summary_encode(const struct summary *summary, struct buffer *out)
     put_apps(&arena, &message, summary);
     put_fps(&arena, &message, summary);
     put_gauges(&arena, &message, summary);
-    put_gaps(&arena, &message, summary);
+    gaps_put(&arena, &message, summary->gaps, summary->gap_count);
     message.losses = losses_put(&arena, &summary->losses);
     message.n_losses = summary->losses.count;
     message_pack(&message.base, out);

@@ -20,6 +20,8 @@ enum {
 #define COMMIT_MESSAGE_NS (800 * NS_PER_MS)
 #define COMMIT_MARK_NS (15 * NS_PER_S) /* Losing a mark only repeats a message. */
 
+#define KEPT_DROPPED "dropped" /* A note of dropped summaries that waits for the phone's next. */
+
 #define STREAM_ID "(SELECT id FROM streams WHERE device = ?1 AND kind = ?2)"
 
 /* Kept beside the tables, and put back if a commit fails. */
@@ -136,6 +138,79 @@ void outbox_forget(struct outbox *outbox, const char *device)
     enqueue(outbox, (struct change){.type = CHANGE_FORGET, .device = device});
 }
 
+static void append_column(struct buffer *out, sqlite3_stmt *row, int column)
+{
+    const struct bytes value = row ? database_column(row, column) : bytes_of(NULL, 0);
+
+    buffer_append(out, value.data, value.size);
+}
+
+static void take_waiting_note(struct database *database, const char *device, struct buffer *note)
+{
+    append_column(note,
+                  database_run(database, "DELETE FROM kept WHERE shelf = ? AND device = ? AND name = ? RETURNING value",
+                               "itt", (int64_t)KEPT_VALUE, device, KEPT_DROPPED),
+                  0);
+    database_finish(database);
+}
+
+/* False if the phone has no sound summary left to send. */
+static bool attach_to_next_unsent(struct database *database, const char *device, struct bytes note)
+{
+    struct buffer heir = {.limit = MESSAGE_MAX};
+    sqlite3_stmt *row = database_run(database,
+                                     "SELECT id, checksum, payload FROM messages WHERE stream = " STREAM_ID
+                                     " AND +unsent > 0 ORDER BY seq LIMIT 1",
+                                     "ti", device, (int64_t)TOPIC_SUMMARY);
+
+    if (!row || message_checksum(database_column(row, 2)) != sqlite3_column_int64(row, 1))
+        return false;
+    const int64_t id = sqlite3_column_int64(row, 0);
+    append_column(&heir, row, 2);
+    dropped_note_attach(note, &heir);
+    const bool fits = !heir.overflowed;
+    if (fits)
+        database_run(database, "UPDATE messages SET checksum = ?, payload = ? WHERE id = ?", "ibi",
+                     message_checksum(buffer_bytes(&heir)), buffer_bytes(&heir), id);
+    buffer_done(&heir);
+    return fits;
+}
+
+/* A hole in the numbers tells only a reader who was there before it. The next summary tells all who add them up. */
+static void drop_summary(struct database *database, int64_t id)
+{
+    struct buffer summary = {.limit = MESSAGE_MAX};
+    struct buffer note = {.limit = MESSAGE_MAX};
+    char device[DEVICE_ID_MAX];
+    sqlite3_stmt *row = database_run(database,
+                                     "DELETE FROM messages WHERE id = ? RETURNING "
+                                     "(SELECT device FROM streams WHERE streams.id = stream), checksum, payload",
+                                     "i", id);
+
+    if (!row)
+        return;
+    text_clean(device, sizeof device, database_column(row, 0));
+    if (message_checksum(database_column(row, 2)) == sqlite3_column_int64(row, 1))
+        append_column(&summary, row, 2);
+    take_waiting_note(database, device, &note);
+    dropped_note_add(&note, buffer_bytes(&summary));
+    if (!attach_to_next_unsent(database, device, buffer_bytes(&note)))
+        database_run(database, "REPLACE INTO kept VALUES (?, ?, ?, ?)", "ittb", (int64_t)KEPT_VALUE, device,
+                     KEPT_DROPPED, buffer_bytes(&note));
+    buffer_done(&note);
+    buffer_done(&summary);
+}
+
+static void attach_waiting_note(struct database *database, const char *device, struct buffer *summary)
+{
+    struct buffer note = {.limit = MESSAGE_MAX};
+
+    take_waiting_note(database, device, &note);
+    if (note.size > 0)
+        dropped_note_attach(buffer_bytes(&note), summary);
+    buffer_done(&note);
+}
+
 /* Deletes the message that matters least, unless even that one matters more than one of kind `most`. */
 static bool evict_one(struct outbox *outbox, int64_t most)
 {
@@ -149,7 +224,10 @@ static bool evict_one(struct outbox *outbox, int64_t most)
     const int64_t unsent = sqlite3_column_int64(row, 1);
     database_run(database, "UPDATE streams SET evicted_ms = max(evicted_ms, ?2) WHERE id = ?1", "ii",
                  (int64_t)sqlite3_column_int64(row, 2), (int64_t)sqlite3_column_int64(row, 3));
-    database_run(database, "DELETE FROM messages WHERE id = ?", "i", id);
+    if (unsent == TOPIC_SUMMARY)
+        drop_summary(database, id);
+    else
+        database_run(database, "DELETE FROM messages WHERE id = ?", "i", id);
     if (unsent > 0) {
         outbox->counts.unsent--;
         outbox_count_loss(outbox, dropped_name(unsent), 1);
@@ -175,6 +253,8 @@ static void insert(struct outbox *outbox, const struct change *change)
     buffer_clear(&outbox->scratch);
     stamp_encode(&(struct stamp){outbox->store_id, (uint64_t)seq, UNKNOWN, false}, &outbox->scratch);
     buffer_append(&outbox->scratch, change->value.data, change->value.size);
+    if (change->group == TOPIC_SUMMARY && !outbox->scratch.overflowed)
+        attach_waiting_note(database, change->device, &outbox->scratch);
     if (outbox->scratch.overflowed) {
         outbox_count_loss(outbox, dropped_name(change->group), 1);
         return;

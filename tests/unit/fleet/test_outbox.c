@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "transport/codec/codec.h"
 #include "transport/store/database.h"
+#include "unit/fleet/samples.h"
 #include "unit/fleet/store_fixture.h"
 #include "unit/support/unit.h"
 
@@ -239,6 +241,70 @@ static void setting_aside_never_leaves_the_store_without_its_log(void **state)
     assert_int_equal(outbox_last_seq(store->outbox, "a", TOPIC_ALERT), 7);
 }
 
+static struct summary summary;
+
+/* Each has one loss. Returns its frames. */
+static uint64_t add_summary(struct store *store, const char *device, int64_t number)
+{
+    struct buffer body = {.limit = MESSAGE_MAX};
+
+    sample_summary(&summary, (uint64_t)number + 1, 5);
+    summary.epoch = 1;
+    summary.start_ns = number * 10 * NS_PER_S;
+    summary.end_ns = summary.start_ns + 10 * NS_PER_S;
+    summary.losses = (struct losses){0};
+    losses_add(&summary.losses, LOSS_POLL_GAPS, 1);
+    summary_encode(&summary, &body);
+    outbox_add(store->outbox, device, TOPIC_SUMMARY, 0, buffer_bytes(&body));
+    buffer_done(&body);
+    return summary.tally.frames.total;
+}
+
+static void assert_all_is_told(struct store *store, const char *device, uint64_t summaries, uint64_t frames)
+{
+    struct stored_message message = {0};
+    struct losses losses = {0};
+    uint64_t first_seq = 0;
+
+    while (outbox_read(store->outbox, device, TOPIC_SUMMARY, message.seq + 1, true, &message) > 0) {
+        assert_int_equal(summary_decode(message.payload, &summary, &err), 0);
+        losses_merge(&losses, &summary.losses);
+        frames -= summary.tally.frames.total;
+        assert_int_equal(summary.gap_count, first_seq == 0);
+        if (first_seq > 0)
+            continue;
+        first_seq = message.seq;
+        assert_string_equal(summary.gaps[0].reason, "summaries_dropped");
+        assert_int_equal(summary.gaps[0].start_ns, 0);
+        assert_int_equal(summary.gaps[0].end_ns, summary.start_ns);
+    }
+    assert_true(first_seq > 1);
+    assert_int_equal(losses_get(&losses, LOSS_SUMMARIES_DROPPED), first_seq - 1);
+    assert_int_equal(losses_get(&losses, LOSS_FRAMES_IN_DROPPED_SUMMARIES), frames);
+    assert_int_equal(losses_get(&losses, LOSS_POLL_GAPS), summaries);
+}
+
+static void the_next_summary_tells_what_the_quota_took(void **state)
+{
+    struct store *store = *state;
+    uint64_t busy_frames = 0;
+    uint64_t absent_frames = 0;
+
+    for (int64_t number = 0; number < 3; number++)
+        absent_frames += add_summary(store, "absent", number);
+    for (int64_t number = 0; number < 500; number++) {
+        busy_frames += add_summary(store, "busy", number);
+        if (number % 20 == 19)
+            store_commit(store);
+    }
+    assert_int_equal(store_first(store, "absent", TOPIC_SUMMARY, 1, false), 0);
+    store_reopen(store);
+    absent_frames += add_summary(store, "absent", 3);
+    store_commit(store);
+    assert_all_is_told(store, "busy", 500, busy_frames);
+    assert_all_is_told(store, "absent", 4, absent_frames);
+}
+
 static void long_failure_drops_summaries_before_alerts(void **state)
 {
     struct store *store = *state;
@@ -255,6 +321,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         store_test(only_what_was_committed_outlives_the_process),
         store_test(quota_takes_sent_then_old_summaries_and_alerts_last),
+        store_test(the_next_summary_tells_what_the_quota_took),
         store_test(history_begins_before_what_may_have_been_evicted),
         store_test(second_process_and_newer_version_are_refused),
         store_test(bad_header_sets_the_store_aside),

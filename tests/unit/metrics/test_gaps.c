@@ -159,6 +159,8 @@ static void dropped_summaries_leave_a_gap(void **state)
     assert_int_equal(rig->last.gap_count, 1);
     assert_string_equal(gap.reason, "summaries_dropped");
     assert_int_equal(missing, 20 * 50);
+    assert_int_equal(losses_get(&rig->last.losses, LOSS_SUMMARIES_DROPPED), 2);
+    assert_int_equal(losses_get(&rig->last.losses, LOSS_FRAMES_IN_DROPPED_SUMMARIES), missing);
 }
 
 static void an_epoch_whose_end_is_dropped_still_ends_in_a_gap(void **state)
