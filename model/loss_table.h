@@ -28,6 +28,8 @@ LOSS(LOSS_CAPTURE_FAILURES, "capture_failures", LOSES_FRAMES,
      "A capture method failed; frames are missing until the next one started.")
 LOSS(LOSS_RUNG_CHANGES, "rung_changes", LOSES_FRAMES, "A capture method was left for a better one.")
 LOSS(LOSS_SESSION_GAPS, "session_gaps", LOSES_FRAMES, "Two runs of `perfetto` did not overlap.")
+LOSS(LOSS_RENEWAL_GAPS, "renewal_gaps", LOSES_FRAMES,
+     "A new tracing session did not reach back to the last one's end, as when its buffer overflowed at once.")
 LOSS(LOSS_POLL_GAPS, "poll_gaps", LOSES_FRAMES, "A dump had turned over between two polls.")
 LOSS(LOSS_VANISHED_LAYERS, "vanished_layers", LOSES_FRAMES, "A polled window or layer went away while it was drawing.")
 LOSS(LOSS_LATE_FIRST_POLLS, "late_first_polls", LOSES_FRAMES, "A dump was already full when it was first polled.")

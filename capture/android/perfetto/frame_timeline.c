@@ -39,6 +39,7 @@ struct timeline_decoder {
     struct position reached;       /* The last start's cookie, and the latest time. */
     struct position repeats_until; /* Where the previous session ended. */
     int64_t overlap_max_ns;
+    bool awaits_renewal; /* A phone's next session has yet to give a start. */
 };
 
 struct timeline_decoder *timeline_decoder_new(struct event_sink sink)
@@ -141,6 +142,17 @@ static bool is_repeat(const struct timeline_decoder *decoder, int64_t cookie, in
            until->time_ns - time_ns < decoder->overlap_max_ns;
 }
 
+/* traced marks no loss before a session's first packet, so only a skipped cookie shows that the new session does not
+ * reach back to the old one's end. */
+static void check_renewal(struct timeline_decoder *decoder, int64_t cookie, int64_t time_ns)
+{
+    const int64_t last_cookie = decoder->repeats_until.cookie;
+
+    if (decoder->awaits_renewal && is_known(last_cookie) && cookie > last_cookie && cookie - 1 > last_cookie)
+        event_emit_gap(decoder->sink, LOSS_RENEWAL_GAPS, UNKNOWN, time_ns);
+    decoder->awaits_renewal = false;
+}
+
 static void take_start(struct timeline_decoder *decoder, enum member member, struct bytes encoded, int64_t time_ns)
 {
     struct fields fields;
@@ -151,6 +163,7 @@ static void take_start(struct timeline_decoder *decoder, enum member member, str
         return;
     }
     const int64_t cookie = (int64_t)fields.values[COOKIE];
+    check_renewal(decoder, cookie, time_ns);
     if (is_repeat(decoder, cookie, time_ns))
         return;
     decoder->reached = (struct position){cookie, max_i64(decoder->reached.time_ns, time_ns)};
@@ -189,6 +202,7 @@ void timeline_decoder_take(struct timeline_decoder *decoder, const struct backlo
         decoder->session = entry->session;
         decoder->repeats_until = decoder->reached;
         decoder->overlap_max_ns = backlog_overlap_max_ns(entry);
+        decoder->awaits_renewal = !entry->is_from_file; /* A recording has the gap as a note. */
     }
     if (entry->follows_loss) {
         timeline_decoder_finish(decoder);

@@ -42,7 +42,7 @@ def timeline_packets(drawing: Drawing, device: Device) -> list[bytes]:
                  (4, surface + surface_verdict, start_ns, drawing.ready_ns)]
     packets = []
     for member, fields, start_ns, end_ns in rows:
-        cookie = b"\x08" + varint(4 * frame.number + member)
+        cookie = b"\x08" + varint(drawing.last_cookie + member)
         packets.append(b"\x40" + varint(start_ns - offset_ns) + clock + nested(76, nested(member, cookie + fields)))
         packets.append(b"\x40" + varint(end_ns - offset_ns) + clock + nested(76, nested(5, cookie)))
     return packets

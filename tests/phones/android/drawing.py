@@ -33,7 +33,7 @@ class Drawing:
     """A frame's stages, on the boot clock: main thread, then render thread, GPU and compositor."""
 
     __slots__ = ("frame", "window", "buffer_number", "receipt", "token", "display_token", "app_late", "delays",
-                 "ui_start_ns", "ui_end_ns", "queued_ns", "ready_ns", "latch_ns", "framestats_row")
+                 "ui_start_ns", "ui_end_ns", "queued_ns", "ready_ns", "latch_ns", "framestats_row", "last_cookie")
 
     def __init__(self, frame: Frame, window: Window, chance: random.Random) -> None:
         self.frame, self.window = frame, window
@@ -42,6 +42,7 @@ class Drawing:
         self.buffer_number = window.frame_count
         self.receipt = Receipt(frame.missed)
         self.framestats_row = ""  # kept once final, as every poll repeats it
+        self.last_cookie = 0  # the one before those of its rows
         self.token = token_of(frame)
         self.display_token = self.token + 1
         self.app_late = frame.missed and frame.causes[0] not in COMPOSITOR_CAUSES

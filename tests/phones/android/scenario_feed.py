@@ -24,6 +24,7 @@ class ScenarioFeed:
         self._playback: Playback | None = None
         self._kernel = Kernel(device, seed)
         self._unreported: deque[Drawing] = deque()
+        self._last_cookie = 0  # SurfaceFlinger has one counter for all rows and sessions.
         self._fences_pending: deque[Drawing] = deque()
         self._names: WeakKeyDictionary[Session, ProcessNames] = WeakKeyDictionary()
         self._readers: WeakKeyDictionary[Session, FtraceReader] = WeakKeyDictionary()
@@ -81,6 +82,8 @@ class ScenarioFeed:
         device = self._device
         for frame in playback.begun_by(device.now_ns):
             drawing = Drawing(frame, device.window_of(frame.app, frame.window), self._chance)
+            drawing.last_cookie = self._last_cookie
+            self._last_cookie += 2 if frame.app.own_surface else 4
             device.charge_cpu(drawing)
             device.ledger.frames_drawn += 1
             self._unreported.append(drawing)

@@ -298,6 +298,40 @@ static void a_live_stream_gives_what_its_file_gives(void **state)
     buffer_done(&content);
 }
 
+static void take_session(struct perfetto_stream *stream, int first_frame, int end_frame)
+{
+    struct trace trace = {.drops_a_packet = true};
+    struct bytes packet;
+    uint64_t size = 0;
+
+    perfetto_stream_begin_session(stream);
+    add_frames(&trace, first_frame, end_frame);
+    for (struct bytes rest = buffer_bytes(&trace.bytes); framing_take_packet(&rest, &packet, &size) == FRAMING_WHOLE;)
+        assert_true(perfetto_stream_take(stream, packet));
+    perfetto_stream_release(stream, TIME_MAX_NS);
+    buffer_done(&trace.bytes);
+}
+
+static void a_renewal_that_skips_frames_is_a_gap(void **state)
+{
+    struct report *live = new_report();
+    struct perfetto_stream *stream = perfetto_stream_new(report_sink(live));
+    struct error err;
+
+    (void)state;
+    take_session(stream, 5, 20);
+    take_session(stream, 15, 30);
+    take_session(stream, 30, 40);
+    take_session(stream, 41, 50);
+    perfetto_stream_finish(stream);
+    assert_int_equal(report_finish(live, &err), 0);
+    assert_int_equal(live->result->whole.frames.total, 44);
+    assert_int_equal(losses_get(&live->result->losses, LOSS_RENEWAL_GAPS), 1);
+    assert_string_equal(live->result->doubts[0].kind, "gap");
+    perfetto_stream_free(stream);
+    report_free(live);
+}
+
 static void damage_anywhere_costs_a_few_frames_at_most(void **state)
 {
     struct trace trace = {0};
@@ -381,6 +415,7 @@ int main(void)
         cmocka_unit_test(reading_goes_on_after_damage_and_says_where_it_was),
         cmocka_unit_test(a_games_presents_are_put_in_order_and_counted_beside_the_timeline),
         cmocka_unit_test(a_live_stream_gives_what_its_file_gives),
+        cmocka_unit_test(a_renewal_that_skips_frames_is_a_gap),
         cmocka_unit_test(damage_anywhere_costs_a_few_frames_at_most),
         cmocka_unit_test(text_that_starts_with_a_blank_line_is_no_trace),
         cmocka_unit_test(every_kind_of_marker_decodes),
