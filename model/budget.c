@@ -193,6 +193,17 @@ static const struct budget *first_with(const struct run_result *result, enum run
     return NULL;
 }
 
+static void note_held_back(struct run_result *result)
+{
+    const struct figure frames = result->whole.metrics[METRIC_FRAMES];
+    const size_t used = strlen(result->reason);
+
+    if (frames.high > frames.value)
+        text_format(result->reason + used, sizeof result->reason - used,
+                    "; the run ended on a still screen, so up to %.0f last frames are not counted",
+                    frames.high - frames.value);
+}
+
 void budgets_judge(const struct budgets *budgets, struct run_result *result)
 {
     result->budget_count = budgets->count;
@@ -218,6 +229,8 @@ void budgets_judge(const struct budgets *budgets, struct run_result *result)
         text_copy(result->reason, sizeof result->reason,
                   budgets->count > 0 ? "every budget is met" : "no budget is set");
     }
+    if (!fatal)
+        note_held_back(result);
 }
 
 enum exit_status run_verdict_exit_status(enum run_verdict verdict)

@@ -37,3 +37,12 @@ enum trace_profile trace_profile_named(const char *name)
         profile--;
     return profile;
 }
+
+/* SurfaceFlinger is a composition or two behind, and makes none while the screen is still. */
+enum { HELD_BACK_MAX = 2 };
+#define STILL_AFTER_NS (250 * NS_PER_MS)
+
+uint64_t frames_held_back(int64_t latest_ns, int64_t watermark_ns)
+{
+    return known_difference(watermark_ns, latest_ns) > STILL_AFTER_NS ? HELD_BACK_MAX : 0;
+}

@@ -1,6 +1,7 @@
 /* The sources of frames, in the order of Source in schemas/jankd.proto: SOURCE(constant, name, abilities, ...). The
  * rest is part of a struct source_kind. */
-SOURCE(SOURCE_FRAMETIMELINE, "frametimeline", KNOWS_COUNTS | KNOWS_THREADS, .origin = "FrameTimeline, from Android 12",
+SOURCE(SOURCE_FRAMETIMELINE, "frametimeline", KNOWS_COUNTS | KNOWS_THREADS | HOLDS_BACK_FRAMES,
+       .origin = "FrameTimeline, from Android 12",
        .tells = "which frames missed, by the platform's own verdict, and whether app or compositor was late")
 SOURCE(SOURCE_SLICES, "slices",
        KNOWS_FRAMES | KNOWS_MISSED | KNOWS_OVERRUN | KNOWS_THREADS | ESTIMATES_MISSED | SEES_ONLY_APP,
@@ -10,7 +11,7 @@ SOURCE(SOURCE_SLICES, "slices",
 SOURCE(SOURCE_FRAMESTATS, "framestats", KNOWS_FRAMES | KNOWS_MISSED | KNOWS_OVERRUN | SEES_ONLY_APP | KEEPS_FEW_ROWS,
        .origin = "`dumpsys gfxinfo framestats`", .tells = TELLS_MISSED,
        .no_cause = "framestats has no thread states; record a Perfetto trace with gfx, view and sched")
-SOURCE(SOURCE_BUFFER_EVENTS, "buffer_events", KNOWS_FRAMES | FILLS_IN_LAYERS,
+SOURCE(SOURCE_BUFFER_EVENTS, "buffer_events", KNOWS_FRAMES | FILLS_IN_LAYERS | HOLDS_BACK_FRAMES,
        .origin = "SurfaceFlinger's buffer events in an Android trace", .tells = TELLS_PACE, .cannot_tell = NO_DEADLINES)
 SOURCE(SOURCE_LATENCY, "latency", KNOWS_FRAMES | FILLS_IN_LAYERS, .origin = "`dumpsys SurfaceFlinger --latency`",
        .tells = TELLS_PACE, .cannot_tell = NO_DEADLINES)

@@ -32,6 +32,8 @@ struct tally {
     struct frame_counts frames;
     struct pacing_counts pacing;
 
+    uint64_t held_back; /* The most frames that a still screen keeps back at the span's end. A merge leaves it alone. */
+
     /* No message carries the rest. */
     uint64_t frame_times; /* How many make up `drawing_ns`. */
     uint64_t late_by_app; /* As `frames.app`, but also where the source sees nothing but the app. */

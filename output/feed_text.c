@@ -147,6 +147,8 @@ void feed_text_summary(const struct summary *summary)
         terminal_print(TONE_PLAIN, 0, " (%s)", cause_name(cause));
     if (summary->app_count > 1)
         terminal_print(TONE_QUIET, 0, " +%zu", summary->app_count - 1);
+    if (summary->tally.held_back > 0)
+        terminal_print(TONE_QUIET, 0, "  still: up to %" PRIu64 " frames to come", summary->tally.held_back);
     for (size_t i = 0; i < min_size(summary->losses.count, LOSSES_SHOWN); i++)
         terminal_print(TONE_WARNING, 0, "%s %s %" PRIu64, i == 0 ? "  losses:" : ",", summary->losses.kinds[i].name,
                        summary->losses.kinds[i].count);

@@ -253,6 +253,7 @@ void summary_write_members(const struct summary *summary, struct json *json)
     json_text(json, "source", frame_source_name(summary->source));
     json_text(json, "profile", trace_profile_name(summary->profile));
     frame_counts_write_json(&summary->tally.frames, json, "frames");
+    json_count(json, "frames_held_back", summary->tally.held_back);
     frame_counts_write_json(&summary->display_frames, json, "display_frames");
     json_open_array(json, "apps");
     for (size_t i = 0; i < summary->app_count; i++)

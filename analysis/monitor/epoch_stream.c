@@ -43,6 +43,7 @@ static void close_summary(struct epoch_stream *stream)
     summary->source = phone->source;
     summary->profile = phone->profile;
     summary->late_pictures = stream->screen.late_pictures;
+    summary->tally.held_back = frames_held_back(stream->holder_ns, stream->watermark_ns);
     summary->gap_if_last = stream->coverage.rest;
     if (summary->tally.frames.total > 0 || !lies_in_gap(stream, summary)) {
         frame_counts_expect(&summary->tally.frames, phone->source);
@@ -114,7 +115,7 @@ static void reset_clock(struct epoch_stream *stream, enum loss reason)
     const struct fps_proof none = {.complete_ns = UNKNOWN};
 
     stream->clock_ns = stream->first_ns = stream->latest_ns = stream->due_ns = UNKNOWN;
-    stream->gap_start_ns = stream->gap_end_ns = UNKNOWN;
+    stream->gap_start_ns = stream->gap_end_ns = stream->holder_ns = stream->watermark_ns = UNKNOWN;
     phone->summary->start_ns = phone->watched_from_ns = UNKNOWN;
     stream->last_point = (struct fps_point){.start_ns = UNKNOWN, .value = NAN};
     coverage_begin(&stream->coverage, phone->epoch, reason);
@@ -196,8 +197,8 @@ static void take_tick(struct epoch_stream *stream, const struct record *tick)
         return;
     check_clock(stream, tick->time_ns, true);
     fps_live_tick(&stream->live, tick->time_ns, tick->tick.complete_ns);
-    coverage_take_tick(&stream->coverage, tick->time_ns, min_i64(tick->tick.complete_ns, tick->time_ns),
-                       stream->phone->summary);
+    stream->watermark_ns = min_i64(tick->tick.complete_ns, tick->time_ns);
+    coverage_take_tick(&stream->coverage, tick->time_ns, stream->watermark_ns, stream->phone->summary);
     run_clock(stream, tick->time_ns);
     stream->latest_ns = max_i64(stream->latest_ns, tick->time_ns);
 }
@@ -218,6 +219,8 @@ static void take_frame(struct epoch_stream *stream, const struct frame *frame)
         return;
     }
     stream->latest_ns = max_i64(stream->latest_ns, frame_time_ns(frame));
+    if (source_can(frame->source, HOLDS_BACK_FRAMES))
+        stream->holder_ns = max_i64(stream->holder_ns, frame_time_ns(frame));
     if (moment_of_frame(&moment, frame)) {
         rule_set_take_frame(stream->rules, frame, &moment);
         fps_live_add(&stream->live, &moment);

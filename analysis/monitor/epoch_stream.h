@@ -7,10 +7,12 @@
 struct epoch_stream {
     struct watched_phone *phone;
     struct rule_set *rules;
-    bool has_news;        /* The open summary holds something. */
-    int64_t clock_ns;     /* The latest time told; UNKNOWN before any. */
-    int64_t first_ns;     /* The first. */
-    int64_t latest_ns;    /* Of the latest frame or tick. */
+    bool has_news;     /* The open summary holds something. */
+    int64_t clock_ns;  /* The latest time told; UNKNOWN before any. */
+    int64_t first_ns;  /* The first. */
+    int64_t latest_ns; /* Of the latest frame or tick. */
+    int64_t holder_ns; /* Of the latest frame from a source that holds frames back. */
+    int64_t watermark_ns;
     int64_t due_ns;       /* When the open summary ends. */
     int64_t gap_start_ns; /* The latest gap; UNKNOWN before any. */
     int64_t gap_end_ns;

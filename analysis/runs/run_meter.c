@@ -20,6 +20,7 @@ struct run_meter {
     int64_t to_ns;
 
     int64_t latest_ns; /* Of frames and ticks. */
+    int64_t holder_ns; /* Of the latest frame from a source that holds frames back. */
     int64_t first_tick_ns;
     int64_t tick_ns;
     int64_t watermark_ns;
@@ -62,6 +63,7 @@ struct run_meter *run_meter_new(struct run_result *result, const struct run_scop
     meter->to_ns = result->whole.end_ns = scope->is_chosen ? scope->to_ns : UNKNOWN;
     meter->latest_ns = meter->first_tick_ns = meter->tick_ns = meter->watermark_ns = UNKNOWN;
     meter->watermark_moved_ns = meter->all_clear_ns = meter->last_counted_ns = meter->frozen_until_ns = UNKNOWN;
+    meter->holder_ns = UNKNOWN;
     meter->unfinished_from_ns = INT64_MAX;
     meter->queue =
         (struct moment_queue){.limit = REORDER_FRAMES_MAX,
@@ -170,6 +172,8 @@ void run_meter_take_frame(struct run_meter *meter, const struct frame *frame, bo
     struct moment moment;
 
     meter->latest_ns = max_i64(meter->latest_ns, time_ns);
+    if (source_can(frame->source, HOLDS_BACK_FRAMES))
+        meter->holder_ns = max_i64(meter->holder_ns, time_ns);
     if (frame->kind == FRAME_DISPLAY) {
         if (run_meter_is_within(meter, time_ns))
             conditions_take_composition(&meter->conditions, frame);
@@ -479,6 +483,9 @@ void run_meter_finish(struct run_meter *meter)
 
     if (!meter->scope.detour.take)
         run_meter_flush(meter);
+    if (is_run(meter) && run_meter_is_within(meter, meter->holder_ns))
+        run_timeline_hold_back(&meter->timeline, meter->holder_ns,
+                               frames_held_back(meter->holder_ns, meter->watermark_ns));
     run_timeline_finish(&meter->timeline, meter->last_counted_ns);
 
     const int64_t origin_ns = result->whole.start_ns;

@@ -103,6 +103,15 @@ void run_timeline_add_freeze(struct run_timeline *timeline, int64_t since_ns, in
         tally_merge(&step->tally, &freeze);
 }
 
+void run_timeline_hold_back(struct run_timeline *timeline, int64_t after_ns, uint64_t count)
+{
+    struct step_frames *step = step_at(timeline, after_ns);
+
+    timeline->whole.tally.held_back = count;
+    if (step)
+        step->tally.held_back = count;
+}
+
 static void settle_span(const struct run_timeline *timeline, const struct span_meter *meter, struct run_span *span)
 {
     span->offset_ns = known_difference(span->start_ns, timeline->result->whole.start_ns);

@@ -33,6 +33,9 @@ void run_timeline_add_step(struct run_timeline *timeline, const char *name, int6
 void run_timeline_add_frame(struct run_timeline *timeline, const struct frame *frame);
 void run_timeline_add_freeze(struct run_timeline *timeline, int64_t since_ns, int64_t until_ns, bool is_new);
 
+/* Up to `count` frames that followed the one at `after_ns` have not come. Call it before the timeline is finished. */
+void run_timeline_hold_back(struct run_timeline *timeline, int64_t after_ns, uint64_t count);
+
 /* In order of time. */
 void run_timeline_take(struct run_timeline *timeline, const struct moment *moment);
 

@@ -104,7 +104,7 @@ void figures_of_frames(const struct tally *tally, const struct tally_spread *spr
     static const struct percentile percentiles[] = {
         {METRIC_OVERRUN_P50, 50}, {METRIC_OVERRUN_P90, 90}, {METRIC_OVERRUN_P95, 95}, {METRIC_OVERRUN_P99, 99}};
     const struct frame_counts *frames = &tally->frames;
-    const uint64_t untold = tally->unjudgeable;
+    const uint64_t untold = tally->unjudgeable + tally->held_back;
     const double freeze_ms = milliseconds((double)tally->longest_freeze_ns);
     struct figure *longest = &metrics[METRIC_FRAME_TIME_MAX];
 
@@ -112,7 +112,7 @@ void figures_of_frames(const struct tally *tally, const struct tally_spread *spr
         *longest = (struct figure){fmax(longest->value, freeze_ms), fmax(longest->low, freeze_ms),
                                    fmax(longest->high, freeze_ms)};
     if (frames->abilities & KNOWS_FRAMES)
-        metrics[METRIC_FRAMES] = count_of(frames->total, 0);
+        metrics[METRIC_FRAMES] = count_of(frames->total, tally->held_back);
     if (frames->drawn > 0 || tally->frozen > 0)
         metrics[METRIC_FROZEN_FRAMES] = count_of(tally->frozen, tally->long_blind_pauses);
     if (frames->judged > 0) {
@@ -125,7 +125,7 @@ void figures_of_frames(const struct tally *tally, const struct tally_spread *spr
         metrics[METRIC_DROPPED_PERCENT] = share_of(frames->dropped, frames->judged, untold);
     }
     /* The overrun of a few windows says nothing about a game that is drawn beside them. */
-    if (spread->overrun.count == 0 || untold > 0)
+    if (spread->overrun.count == 0 || tally->unjudgeable > 0)
         return;
     for (size_t i = 0; i < ARRAY_LENGTH(percentiles); i++)
         metrics[percentiles[i].metric] = overrun_at(spread, percentiles[i].percent);

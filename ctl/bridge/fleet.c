@@ -271,6 +271,7 @@ void fleet_take_summary(struct fleet *fleet, struct bridged_phone *phone, const 
     phone->summed_ns = phone->met_ns = now.mono_ns;
     phone->period_ns = min_i64(max_i64(known_difference(summary->end_ns, summary->start_ns), 0), PERIOD_MAX_NS);
     phone->summary_count++;
+    phone->frames_held_back = summary->tally.held_back;
     for (size_t i = 0; i < summary->app_count; i++) {
         struct app_sums *sums = sums_of(fleet, phone, summary->apps[i].name);
 

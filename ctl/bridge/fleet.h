@@ -81,7 +81,8 @@ struct bridged_phone {
     int64_t summed_ns; /* When the last summary came; UNKNOWN while there are no sums. */
     int64_t period_ns;
     uint64_t summary_count;
-    struct losses *losses; /* NULL until there is one. */
+    uint64_t frames_held_back; /* As of the last. */
+    struct losses *losses;     /* NULL until there is one. */
     struct app_sums *apps[PHONE_APPS_MAX];
     struct reading {
         double value;

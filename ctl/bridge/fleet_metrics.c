@@ -170,6 +170,12 @@ static void phone_summaries(struct scrape *scrape, const struct bridged_phone *p
         exposition_count(scrape->out, &scrape->labels, phone->summary_count);
 }
 
+static void phone_held_back(struct scrape *scrape, const struct bridged_phone *phone)
+{
+    if (is_known(phone->summed_ns))
+        exposition_count(scrape->out, &scrape->labels, phone->frames_held_back);
+}
+
 static void phone_losses(struct scrape *scrape, const struct bridged_phone *phone)
 {
     write_losses(scrape, phone->losses);
@@ -230,6 +236,7 @@ static const struct family present[] = {
 static const struct family sums[] = {
     {"jankd_summaries_total", "counter", "Summaries added up.", .of_phone = phone_summaries},
     {"jankd_capture_losses_total", "counter", "What the capture lost, refused or cut.", .of_phone = phone_losses},
+    {"jankd_frames_held_back", "gauge", "The most frames that a still screen keeps back.", .of_phone = phone_held_back},
     {"jankd_frames_total", "counter", "App frames.", .of_app = app_frames},
     {"jankd_frames_judged_total", "counter", "Frames that have a verdict.", .of_app = app_judged},
     {"jankd_frames_missed_total", "counter", "Frames that missed their deadline.", .of_app = app_missed},

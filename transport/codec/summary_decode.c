@@ -163,6 +163,7 @@ static int take_summary(struct summary *summary, const Jankd__V1__Summary *messa
     summary->source = GET_ENUM(message, source, SOURCE_COUNT, SOURCE_NONE);
     summary->profile = GET_ENUM(message, profile, TRACE_PROFILE_COUNT, TRACE_PROFILE_UNKNOWN);
     summary->late_pictures = message->late_pictures;
+    summary->tally.held_back = message->frames_held_back;
     take_counts(&summary->display_frames, message->display_frames);
     losses_take(&summary->losses, message->losses, message->n_losses);
     if (!take_apps(summary, message) || !take_pacing(&summary->tally.pacing, message->pacing))

@@ -218,6 +218,7 @@ void summary_encode(const struct summary *summary, struct buffer *out)
     PUT_ENUM(&message, source, summary->source);
     PUT_ENUM(&message, profile, summary->profile);
     PUT_IF(&message, late_pictures, summary->late_pictures > 0, summary->late_pictures);
+    PUT_IF(&message, frames_held_back, summary->tally.held_back > 0, summary->tally.held_back);
     message.frames = put_totals(&arena, &summary->tally.frames);
     message.display_frames = put_counts(&arena, &summary->display_frames);
     message.pacing = put_pacing(&arena, &summary->tally);

@@ -118,6 +118,7 @@ static void fullest_summary_fits_a_message(void **state)
     (void)state;
     sample_summary(summary, 1, 10);
     summary->late_pictures = 3;
+    summary->tally.held_back = 2;
     summary->tally.pacing.pictures++;
     assert_true(summary_add_gap(summary, &(struct capture_gap){3, UNKNOWN, UNKNOWN, 0, "agent_restart"}));
     while (summary_add_gap(summary, &(struct capture_gap){4, 0, TIME_MAX_NS, 250, "poll_gaps"}))

@@ -139,6 +139,22 @@ static void the_next_run_publishes_what_a_killed_one_left(void **state)
     assert_int_equal(rig->last.gap_if_last.epoch, 0);
 }
 
+static void a_summary_says_while_frames_may_be_held_back(void **state)
+{
+    struct rig *rig = *state;
+
+    rig_play(rig, (struct spell){15, .fps = 50});
+    assert_int_equal(rig->last.tally.held_back, 0);
+    rig_play(rig, (struct spell){10, .fps = 0});
+    assert_int_equal(rig->last.tally.held_back, 2);
+    rig_play(rig, (struct spell){10, .fps = 50});
+    assert_int_equal(rig->last.tally.held_back, 0);
+    rig_begin_epoch(rig, 2, SOURCE_SIGNPOSTS);
+    rig_play(rig, (struct spell){5, .fps = 50, .source = SOURCE_SIGNPOSTS});
+    rig_play(rig, (struct spell){10, .fps = 0});
+    assert_int_equal(rig->last.tally.held_back, 0);
+}
+
 static void play_unpublished(struct rig *rig, double seconds)
 {
     rig->drops_summaries = true;
@@ -193,6 +209,7 @@ int main(void)
         cmocka_unit_test_setup(a_gap_on_a_still_screen_waits_for_its_last_frame, begin),
         cmocka_unit_test_setup(gaps_without_room_are_joined, begin),
         RIG_TEST(the_next_run_publishes_what_a_killed_one_left),
+        RIG_TEST(a_summary_says_while_frames_may_be_held_back),
         RIG_TEST(dropped_summaries_leave_a_gap),
         RIG_TEST(an_epoch_whose_end_is_dropped_still_ends_in_a_gap),
     };

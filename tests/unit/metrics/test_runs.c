@@ -361,6 +361,32 @@ static void a_run_that_ends_inside_a_hang_never_passes(void **state)
 }
 
 /* The worker stands still from 4 s to 10 s, and then stamps the phone's old ticks with the host's time of reading. */
+static void a_still_end_is_a_range_that_decides_only_a_close_budget(void **state)
+{
+    struct bench bench = begin_with(SOURCE_FRAMETIMELINE);
+    const struct figure *frames = &bench.result->whole.metrics[METRIC_FRAMES];
+
+    (void)state;
+    play_until(&bench, 8000);
+    live_run_end(bench.run, 8105 * MS);
+    for (int64_t at_ms = 8500; at_ms <= 10000; at_ms += 500)
+        tick(&bench, at_ms, at_ms - 1000);
+    live_run_finish(bench.run);
+    assert_true(frames->low == 489 && frames->high == 491);
+    assert_int_equal(verdict_on(&bench, "missed_percent<1"), RUN_PASS);
+    assert_contains(bench.result->reason, "up to 2 last frames are not counted");
+    assert_int_equal(verdict_on(&bench, "frozen_frames<1"), RUN_PASS);
+    assert_int_equal(verdict_on(&bench, "missed_percent<0.3"), RUN_INCONCLUSIVE);
+    done(&bench);
+
+    bench = begin_with(SOURCE_FRAMETIMELINE);
+    play_until(&bench, 8000);
+    end(&bench);
+    assert_int_equal(verdict_on(&bench, "missed<1"), RUN_PASS);
+    assert_string_equal(bench.result->reason, "every budget is met");
+    done(&bench);
+}
+
 static void a_backlog_moves_no_mark(void **state)
 {
     struct bench bench = begin_with(SOURCE_SIGNPOSTS);
@@ -493,6 +519,7 @@ int main(void)
         cmocka_unit_test(follows_its_app_through_deaths),
         cmocka_unit_test(a_crash_or_hang_fails_without_budgets_and_an_asked_end_does_not),
         cmocka_unit_test(a_run_that_ends_inside_a_hang_never_passes),
+        cmocka_unit_test(a_still_end_is_a_range_that_decides_only_a_close_budget),
         cmocka_unit_test(a_backlog_moves_no_mark),
         cmocka_unit_test(a_gauge_that_falls_silent_is_a_doubt_and_heat_a_condition),
         cmocka_unit_test(present_times_cannot_tell_a_pause_from_a_freeze),
