@@ -32,7 +32,8 @@ struct live_status {
 
     /* Higher gives more; 0 if unknown. Capturing at a lower rank than the phone once had raises `capture_degraded`. */
     int32_t rank;
-    bool yields; /* The rank is low only to make way for another tool, which raises no alert. */
+    bool yields;       /* The rank is low only to make way for another tool, which raises no alert. */
+    bool reads_slowly; /* One read has been bringing data for a while. The worker sets it, and not the capture. */
 
     char model[PHONE_TEXT_MAX];
     char os_version[PHONE_TEXT_MAX];

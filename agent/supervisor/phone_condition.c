@@ -24,6 +24,9 @@ static void describe_worker(const struct condition *condition, struct device_sta
         set_problem(state, DEVICE_WAITING, problem);
     else if (condition->failure.name[0])
         set_problem(state, condition->failure.name, &condition->failure);
+    else if (condition->is_stalled && condition->status.reads_slowly)
+        set_verdict(state, DEVICE_CAPTURING, "a slow read: the phone is sending, but its frames are late",
+                    "use a faster cable, hub or host, or trace fewer phones deeply; the phone itself needs nothing");
     else if (condition->is_stalled)
         set_verdict(state, DEVICE_STALLED, "the phone is attached but sends nothing", "replug or restart the phone");
     else
@@ -95,5 +98,6 @@ struct phone_link condition_link(const struct condition *condition, const struct
         .reason = is_capturing && !state->detail[0] && status->note_count > 0 ? status->notes[0].text : state->detail,
         .rank = is_capturing && !status->yields ? status->rank : 0,
         .rung = state->rung,
+        .reads_slowly = status->reads_slowly,
     };
 }

@@ -137,7 +137,7 @@ static const char *status_fault(const struct live_status *status)
     const struct phone_problem *problem = &status->problem;
 
     if ((unsigned)status->state >= LIVE_STATE_COUNT || status->rank < 0 || !is_flag(&status->yields) ||
-        status->note_count > LIVE_NOTES_MAX)
+        !is_flag(&status->reads_slowly) || status->note_count > LIVE_NOTES_MAX)
         return "state";
     for (size_t i = 0; i < status->note_count; i++) {
         if (!IS_CLEAN(status->notes[i].subject) || !IS_CLEAN(status->notes[i].text))

@@ -24,6 +24,18 @@ enum { OWN_MAPPING_FROM_BYTES = 128 * 1024 };
 /* How often free pages inside the heap go back. One long read would otherwise set its size for months. */
 #define TRIM_PERIOD_NS (10 * NS_PER_S)
 
+/* A read is slow once data has been coming for this long without a pause for other work, and until none has come for
+ * the second time. */
+#define SLOW_READ_NS NS_PER_S
+#define READ_SILENCE_NS (5 * NS_PER_S)
+
+struct read_pace {
+    uint64_t received_bytes;
+    int64_t flowing_since_ns; /* 0 between reads. */
+    int64_t heard_ns;
+    int64_t slow_until_ns;
+};
+
 struct worker {
     struct live live; /* First, so that a capture's pointer leads back here. */
     struct link_order first_order;
@@ -34,6 +46,7 @@ struct worker {
     bool records;
     struct link_report batch;
     struct live_status status; /* As last reported. */
+    struct read_pace pace;
 
     int64_t heartbeat_due_ns;
     int64_t trim_due_ns;
@@ -153,6 +166,15 @@ static void end_epoch(struct live *live)
     send_report(worker, begin_report(worker, LINK_EPOCH_END));
 }
 
+static void send_status(struct worker *worker)
+{
+    struct link_report *report = begin_report(worker, LINK_STATUS);
+
+    report->status = worker->status;
+    report->status.reads_slowly = worker->pace.slow_until_ns != 0;
+    send_report(worker, report);
+}
+
 static void report_status(struct live *live, const struct live_status *status)
 {
     struct worker *worker = (struct worker *)live;
@@ -161,9 +183,29 @@ static void report_status(struct live *live, const struct live_status *status)
     if (memcmp((const char *)&worker->status, (const char *)status, sizeof *status) == 0)
         return;
     memcpy(&worker->status, status, sizeof *status);
-    struct link_report *report = begin_report(worker, LINK_STATUS);
-    report->status = *status;
-    send_report(worker, report);
+    send_status(worker);
+}
+
+/* No frame leaves the worker while a read lasts, which the supervisor could not tell from a phone that is silent. */
+static void follow_read(struct worker *worker, bool is_idle, int64_t now_ns)
+{
+    struct read_pace *pace = &worker->pace;
+    const bool was_slow = pace->slow_until_ns != 0;
+
+    if (is_idle || now_ns - pace->heard_ns > READ_SILENCE_NS)
+        pace->flowing_since_ns = 0;
+    if (!is_idle && worker->live.received_bytes != pace->received_bytes) {
+        pace->heard_ns = now_ns;
+        if (pace->flowing_since_ns == 0)
+            pace->flowing_since_ns = now_ns;
+        if (now_ns - pace->flowing_since_ns >= SLOW_READ_NS)
+            pace->slow_until_ns = now_ns + READ_SILENCE_NS;
+    }
+    pace->received_bytes = worker->live.received_bytes;
+    if (now_ns >= pace->slow_until_ns)
+        pace->slow_until_ns = 0;
+    if (was_slow != (pace->slow_until_ns != 0))
+        send_status(worker);
 }
 
 static void expect_block(struct live *live, int64_t duration_ns)
@@ -224,6 +266,7 @@ static int wait_for(struct live *live, struct pollfd *fds, size_t count, int64_t
     for (bool has_polled = false;; has_polled = true) {
         const int64_t now_ns = clock_mono_ns();
 
+        follow_read(worker, is_idle, now_ns);
         if (is_idle && (live->stopping || worker->profile_changed)) {
             worker->profile_changed = false;
             return -EINTR;

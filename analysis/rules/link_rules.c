@@ -76,6 +76,13 @@ static void review_stalled(struct watch *watch, int64_t now_ns)
         return;
     reset(watch);
     alert_add_figure(alert, "silent_s", (double)link->overdue_ns / 1e9, (double)limit_ns / 1e9);
+    if (link->reads_slowly) {
+        watch_fire(watch, alert,
+                   "a slow read has held up the frames of the phone%s for %s: it is sending, and the cable, "
+                   "the hub or the host is too slow",
+                   port_clause(watch).text, units_duration(link->overdue_ns).text);
+        return;
+    }
     watch_fire(watch, alert, "the phone%s has sent nothing for %s%s", port_clause(watch).text,
                units_duration(link->overdue_ns).text,
                clause_of(": ", link->rank > 0 ? "" : link->reason).text); /* With a rank, it only explains that rank. */

@@ -154,6 +154,7 @@ void phone_set_link(struct watched_phone *phone, const struct phone_link *link)
     if (state->best_rank == 0)
         state->best_rank = link->best_rank;
     state->presence = link->presence;
+    state->reads_slowly = link->reads_slowly;
     state->rank = link->rank;
     text_copy(state->rung, sizeof state->rung, link->rung);
     text_copy(state->reason, sizeof state->reason, link->reason);

@@ -30,6 +30,7 @@ struct phone_link {
     enum phone_presence presence;
     const char *usb_port; /* The last one given is remembered. */
     const char *reason;   /* Why it gives nothing, or less than it could. */
+    bool reads_slowly;    /* Data is coming, though no frame or tick is. */
 
     /* For `capture_degraded`. A higher rank gives more. Give 0 while it is unknown, or low only to make way. */
     int32_t rank;
@@ -44,6 +45,7 @@ struct link_state {
     int64_t absent_from_mono_ns;
     int64_t heard_mono_ns;
     int64_t overdue_ns; /* The part of the silence in which data was expected. */
+    bool reads_slowly;
     int32_t rank;
     int32_t best_rank;
     char rung[LINK_RUNG_MAX];

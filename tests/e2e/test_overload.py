@@ -117,6 +117,20 @@ def test_a_slow_link_costs_causes_but_no_frame_and_every_output_says_so(keep):
     assert stop_and_count(rigs) == [1, 1]
 
 
+def test_a_slow_read_is_not_taken_for_a_stalled_phone(keep):
+    lab = keep(Lab, "--phones", "android=2", "--android", "13,13", "--scenario", "smooth")
+    slow, frozen = rigs = start_rigs(keep, lab, {"rules": {"capture_stalled_after": "4s"}})
+    for rig in rigs:
+        rig.wait_for_frames()
+    slow.poke("throttle", 8_000)
+    frozen.poke("freeze")
+    assert "has sent nothing" in frozen.watch.wait_for("alert", device=frozen.serial)["message"]
+    assert "replug" in frozen.wait_for_state(state="stalled")["fix"]
+    assert "a slow read" in slow.watch.wait_for("alert", device=slow.serial, rule="capture_stalled")["message"]
+    assert "faster" in slow.wait_for_state(lambda state: "slow read" in str(state["detail"]), state="capturing")["fix"]
+    assert "stalled" not in [state["state"] for state in slow.messages("state")]
+
+
 def test_a_starved_worker_drops_and_one_stall_of_either_side_does_not(keep):
     hungry, stalled, frozen = rigs = start_deep(keep, (15, "2s"), (13, "1h"), (13, "1h"))
     with starved(hungry):
