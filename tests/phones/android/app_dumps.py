@@ -34,9 +34,11 @@ def _dispatcher(version: int, state: State, now_ns: int) -> str:
 
 def input_manager(device: Device, _: list[str]) -> str:
     version, anr = device.release.version, device.activities.last_anr
-    text = "INPUT MANAGER (dumpsys input)\n\nInput Dispatcher State:\n" + _dispatcher(version, device.state, device.now_ns)
+    text = "INPUT MANAGER (dumpsys input)\n\nInput Dispatcher State:\n"
+    text += _dispatcher(version, device.state, device.now_ns)
     if anr:
-        text += "\nInput Dispatcher State at time of last ANR:\n  ANR:\n" + _dispatcher(version, anr, anr.since_ns + ANR_NS)
+        text += "\nInput Dispatcher State at time of last ANR:\n  ANR:\n"
+        text += _dispatcher(version, anr, anr.since_ns + ANR_NS)
     return text
 
 
@@ -55,7 +57,8 @@ def audio(device: Device, _: list[str]) -> str:
 def media_resources(device: Device, _: list[str]) -> str:
     text = "ResourceManagerService: 0xf1e41000\n  Policies:\n    SupportsMultipleSecureCodecs: 1\n  Processes:\n"
     if (app := device.state.app) and app.plays_video:
+        no_id = "[]:" * (device.release.version >= 11)
         text += (f"    Pid: {app.pid}\n      Client:\n        Id: 5121\n        Name: c2.qti.avc.decoder\n"
-                 f"        Resources:\n          non-secure-codec/video-codec:{'[]:' * (device.release.version >= 11)}1\n")
+                 f"        Resources:\n          non-secure-codec/video-codec:{no_id}1\n")
     return text + ("  Events logs (most recent at top):\n"
                    "    11-14 22:13:20 addResource(pid 4300, clientId 77, resources non-secure-codec/video-codec:1 )\n")
