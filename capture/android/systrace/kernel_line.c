@@ -127,23 +127,52 @@ static inline bool read_task(place start, place bracket, struct trace_line *line
     return true;
 }
 
+/* "TASK-TID CPUFLAGS SECONDS:", the latency form of `trace-cmd report -l`. Returns what follows, or NULL. */
+static place take_latency_columns(place start, place end, struct trace_line *line)
+{
+    for (place at = start + 1; at < end; at++) {
+        uint64_t cpu = 0;
+
+        if (at[-1] != ' ' || !is_digit(*at))
+            continue;
+        place flags = take_digits(at, end, &cpu);
+        place blank = memchr(flags, ' ', min_size((size_t)(end - flags), FLAGS_MAX + 1));
+        place after = blank && blank > flags ? take_time(skip_spaces(blank, end), end, &line->time_ns) : NULL;
+        if (after && flags - at <= ID_DIGITS_MAX && read_task(start, at, line)) {
+            line->cpu = (uint32_t)cpu;
+            return after;
+        }
+    }
+    return NULL;
+}
+
+static inline place take_columns(place start, place end, struct trace_line *line)
+{
+    for (place bracket = start; (bracket = memchr(bracket, '[', (size_t)(end - bracket))); bracket++) {
+        place after = take_cpu_and_time(bracket + 1, end, line);
+
+        if (after && read_task(start, bracket, line))
+            return after;
+    }
+    return take_latency_columns(start, end, line);
+}
+
 bool trace_line_parse(struct bytes text, struct trace_line *line)
 {
     if (text.size == 0)
         return false;
     place end = text.data + text.size;
-    place at = NULL;
+    place at = take_columns(text.data, end, line);
 
-    for (place bracket = text.data; !at; bracket++) {
-        bracket = memchr(bracket, '[', (size_t)(end - bracket));
-        if (!bracket)
-            return false;
-        at = take_cpu_and_time(bracket + 1, end, line);
-        if (at && !read_task(text.data, bracket, line))
-            at = NULL;
-    }
+    if (!at)
+        return false;
     end = skip_spaces_back(at, end);
     at = skip_spaces(at, end);
+    if (at < end && *at == '(') { /* "(+12)" of `trace-cmd report --ts-diff`. */
+        place closing = memchr(at, ')', (size_t)(end - at));
+
+        at = closing ? skip_spaces(closing + 1, end) : at;
+    }
     place colon = memchr(at, ':', (size_t)(end - at));
     line->event = bytes_of(at, colon ? (size_t)(colon - at) : 0);
     at = colon ? skip_spaces(colon + 1, end) : at;
@@ -391,10 +420,14 @@ static bool decode_block(struct trace_line *line, struct event *event)
     return bytes_starts_with(body, " ");
 }
 
-static enum decoding decode_marker(struct bytes body, struct event *event)
+/* After `print:`, trace-cmd names the caller: by its symbol, or by its address where the kernel hides those. */
+static struct bytes without_caller(struct bytes body)
 {
-    bytes_take_prefix(&body, "tracing_mark_write: "); /* After `print:`, trace-cmd names the caller. */
-    return marker_decode(body, event);
+    struct bytes rest = body;
+    struct bytes word;
+
+    return bytes_take_until(&rest, ' ', &word) && bytes_ends_with(word, ":") && !bytes_contains(word, "|") ? rest
+                                                                                                           : body;
 }
 
 #define NAMED(name) name, sizeof(name) - 1
@@ -433,8 +466,10 @@ enum decoding trace_body_decode(struct trace_line *line, struct event *event)
 {
     const struct bytes name = line->event;
 
-    if (bytes_is(name, "tracing_mark_write") || bytes_is(name, "0") || bytes_is(name, "print"))
-        return decode_marker(line->body, event);
+    if (bytes_is(name, "tracing_mark_write") || bytes_is(name, "0"))
+        return marker_decode(line->body, event);
+    if (bytes_is(name, "print"))
+        return marker_decode(without_caller(line->body), event);
     for (const struct kernel_event *known = KERNEL_EVENTS; known < KERNEL_EVENTS + ARRAY_LENGTH(KERNEL_EVENTS);
          known++) {
         if (name.size == known->name_size && memcmp(name.data, known->name, name.size) == 0) {

@@ -103,6 +103,22 @@ static void trace_cmd_reports_are_read(void **state)
           "kernel-gap at=1000003\nloss kernel_buffer_overruns 1\n");
 }
 
+static void trace_cmd_markers_are_read_in_each_of_its_forms(void **state)
+{
+    static const char *const reports[] = {
+        "cpus=2\napp-7 [001] 1.000001: print: 0xffffffc0001b2b0cs: B|7|draw\napp-7 [001] 1.000002: print: 0x0s: E\n",
+        "app-7 [001] 1.000001:          print: tracing_mark_write: B|7|draw\n"
+        "app-7 [001] 1.000002: (+1)     print: tracing_mark_write.cfi_jt: E\n",
+        "cpus=2\n     app-7       1.....     1.000001: print:                tracing_mark_write: B|7|draw\n"
+        "     app-7       1d..2.     1.000002: print:                tracing_mark_write: E\n",
+    };
+
+    (void)state;
+    for (size_t i = 0; i < ARRAY_LENGTH(reports); i++)
+        check(reports[i], SLICE);
+    check_body("print: B|7|a: b", "begin" AT " pid=7 value=0 'a: b'\n");
+}
+
 static void binder_block_and_sync_bodies(void **state)
 {
     (void)state;
@@ -191,6 +207,7 @@ int main(void)
         cmocka_unit_test(names_are_sent_when_new_and_placeholders_never),
         cmocka_unit_test(scheduler_and_frequency_bodies),
         cmocka_unit_test(trace_cmd_reports_are_read),
+        cmocka_unit_test(trace_cmd_markers_are_read_in_each_of_its_forms),
         cmocka_unit_test(binder_block_and_sync_bodies),
         cmocka_unit_test(every_container_gives_the_same_events),
         cmocka_unit_test(lost_events_reset_state_and_are_counted),
