@@ -130,7 +130,7 @@ static void take_actual_row(struct assembler *assembler, const struct timeline_r
     if (!row->is_display)
         place_on_layer(assembler, frame, row->pid, row->layer);
     if (!row->is_display && row->is_buffer)
-        layers_note_timeline_frame(&assembler->layers, row->layer);
+        layers_note_timeline_row(&assembler->layers, row);
     joiner_add(&assembler->joiner, &record, row->is_display ? UNKNOWN : row->token);
 }
 
@@ -148,19 +148,15 @@ static void take_timeline_row(struct assembler *assembler, const struct event *e
         expectations_advance(&assembler->expectations, event->time_ns);
 }
 
-/* Present times come for every layer, also for those that another source already reports. */
-static bool is_reported_otherwise(struct assembler *assembler, const struct source_frame *given)
-{
-    return source_can(given->source, FILLS_IN_LAYERS) && source_can(assembler->source, KNOWS_THREADS) &&
-           !layers_present_is_new(&assembler->layers, given->layer, source_is_timeline(assembler->source));
-}
-
 static void take_source_frame(struct assembler *assembler, const struct source_frame *given)
 {
     struct record record;
     struct frame *frame = &record.frame;
+    const bool fills_in = source_can(given->source, FILLS_IN_LAYERS) && source_can(assembler->source, KNOWS_THREADS);
+    const bool has_timeline = source_is_timeline(assembler->source);
 
-    if (is_reported_otherwise(assembler, given))
+    /* Present times come for every layer, also for those that another source already reports. */
+    if (fills_in && !layers_note_present(&assembler->layers, given->layer, has_timeline))
         return;
     frame_init(frame, FRAME_SURFACE, given->source);
     frame->pid = given->pid;
@@ -174,11 +170,13 @@ static void take_source_frame(struct assembler *assembler, const struct source_f
     frame->follows_gap = given->follows_gap;
     frame->opens_window = given->opens_window;
     frame->verdict = given->verdict;
+    if (source_can(given->source, LISTS_INTERVALS) && !is_known(given->present_ns))
+        frame->present_type = PRESENT_DROPPED;
     if (given->verdict == VERDICT_UNKNOWN && is_known(frame_overrun_ns(frame)))
         frame->verdict = frame_overrun_ns(frame) > 0 ? VERDICT_MISSED : VERDICT_ON_TIME;
     assembler->names_cut += !text_clean(frame->app, sizeof frame->app, given->app);
     place_on_layer(assembler, frame, (int64_t)bytes_hash(given->app) ^ given->pid, given->layer);
-    joiner_add(&assembler->joiner, &record, UNKNOWN);
+    joiner_add(&assembler->joiner, &record, fills_in && has_timeline ? layer_name_key(given->layer) : UNKNOWN);
 }
 
 static void take_slice_frame(struct assembler *assembler, const struct thread_frame *ui)
@@ -352,6 +350,7 @@ struct assembler *assembler_new(struct record_sink records)
     assembler->now_ns = UNKNOWN;
     assembler->joiner = (struct joiner){.records = records,
                                         .processes = &assembler->processes,
+                                        .layers = &assembler->layers,
                                         .expectations = &assembler->expectations,
                                         .work = &assembler->work,
                                         .refresh = &assembler->refresh,

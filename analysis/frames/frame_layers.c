@@ -1,6 +1,7 @@
 #include "analysis/frames/frame_layers.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 
@@ -8,12 +9,22 @@
 enum { OPENING_FRAMES = 3 };
 #define OPENING_NS NS_PER_S
 
-/* Splash screens and wallpapers show a few buffers that FrameTimeline never reports. A game keeps going. */
-enum { PRESENTS_TO_PROVE_A_GAME = 32 };
+/* Splash screens and wallpapers show a few buffers that FrameTimeline never reports, and so does any window where a
+ * trace begins or ends. A game keeps going. Each row takes back two presents, so that an ordinary window stays at the
+ * lower end, however its presents and rows are batched. */
+enum { PRESENTS_TO_PROVE_A_GAME = 32, SURPLUS_MAX = 64, SURPLUS_MIN = -128, ROW_WEIGHT = 2 };
+
+enum { ROWS_KEPT = 64 };
+#define SAME_PRESENT_NS (2 * NS_PER_MS)   /* Under half a period at 240 Hz. */
+#define SHOWN_WITHIN_NS (100 * NS_PER_MS) /* Of its end, for a row whose display frame is not known. */
 
 struct layer_source {
-    bool in_timeline;
-    uint32_t presents;
+    int64_t surplus; /* Of presents over rows. */
+    uint64_t row_count;
+    struct kept_row {
+        int64_t ready_ns;
+        int64_t display_token; /* UNKNOWN once its present has come. */
+    } rows[ROWS_KEPT];
 };
 
 bool layers_init(struct layers *layers)
@@ -90,32 +101,66 @@ void layers_note_foreground(struct layers *layers, struct bytes app)
     }
 }
 
-static struct layer_source *source_of(struct layers *layers, struct bytes name)
+int64_t layer_name_key(struct bytes name)
 {
-    const struct table_key key = {.low = bytes_hash(name)};
-    struct layer_source *source = table_find(layers->sources, key);
+    bytes_take_prefix(&name, "TX - ");
+    return (int64_t)(bytes_hash(name) >> 1);
+}
+
+static struct layer_source *source_of(struct layers *layers, int64_t key)
+{
+    struct layer_source *source = table_find(layers->sources, table_key(0, key));
     uint64_t evicted = 0; /* `by_id` fills at the same pace, and is counted. */
 
     if (!source)
-        source = table_add_evicting(layers->sources, key, &evicted);
+        source = table_add_evicting(layers->sources, table_key(0, key), &evicted);
     table_keep(layers->sources, source);
     return source;
 }
 
-void layers_note_timeline_frame(struct layers *layers, struct bytes name)
+void layers_note_timeline_row(struct layers *layers, const struct timeline_row *row)
 {
-    bytes_take_prefix(&name, "TX - ");
-    source_of(layers, name)->in_timeline = true;
+    if (row->present_type == PRESENT_DROPPED)
+        return;
+    struct layer_source *source = source_of(layers, layer_name_key(row->layer));
+
+    source->surplus = max_i64(source->surplus - ROW_WEIGHT, SURPLUS_MIN);
+    source->rows[source->row_count++ % ROWS_KEPT] =
+        (struct kept_row){max_i64(row->start_ns, row->end_ns), row->display_token};
 }
 
-bool layers_present_is_new(struct layers *layers, struct bytes name, bool has_timeline)
+bool layers_note_present(struct layers *layers, struct bytes name, bool has_timeline)
 {
-    struct layer_source *source = source_of(layers, name);
-
-    if (source->in_timeline)
-        return false;
     if (bytes_contains(name, "SurfaceView"))
         return true;
-    source->presents += source->presents <= PRESENTS_TO_PROVE_A_GAME;
-    return has_timeline && source->presents > PRESENTS_TO_PROVE_A_GAME && layer_package(name).size > 0;
+    struct layer_source *source = source_of(layers, layer_name_key(name));
+
+    source->surplus = min_i64(source->surplus + 1, SURPLUS_MAX);
+    return has_timeline && source->surplus > PRESENTS_TO_PROVE_A_GAME && layer_package(name).size > 0;
+}
+
+static bool was_shown_at(const struct kept_row *row, int64_t present_ns, const struct expectations *expectations)
+{
+    if (!is_known(row->display_token) || present_ns + SAME_PRESENT_NS < row->ready_ns)
+        return false;
+    const struct display_frame *display = expectations_display(expectations, row->display_token);
+
+    if (display && is_known(display->present_ns))
+        return llabs(display->present_ns - present_ns) < SAME_PRESENT_NS;
+    return present_ns - row->ready_ns < SHOWN_WITHIN_NS;
+}
+
+bool layers_take_repeat(struct layers *layers, int64_t key, int64_t present_ns, const struct expectations *expectations)
+{
+    struct layer_source *source = source_of(layers, key);
+    const uint64_t oldest = source->row_count > ROWS_KEPT ? source->row_count - ROWS_KEPT : 0;
+
+    for (uint64_t i = oldest; i < source->row_count; i++) {
+        if (was_shown_at(&source->rows[i % ROWS_KEPT], present_ns, expectations)) {
+            source->rows[i % ROWS_KEPT].display_token = UNKNOWN;
+            return true;
+        }
+    }
+    /* So many rows have overtaken it that rows are this layer's rule. */
+    return oldest > 0 && present_ns < source->rows[oldest % ROWS_KEPT].ready_ns + SHOWN_WITHIN_NS;
 }

@@ -1,5 +1,6 @@
 /* The layers that draw: their cleaned names, whose they are, and how new. */
 #pragma once
+#include "analysis/frames/expectations.h"
 #include "base/table.h"
 #include "model/frame.h"
 
@@ -33,10 +34,18 @@ bool layer_opens_window(struct layer *layer, const struct frame *frame);
 /* Slices do not tell windows apart, so a new app in front stands for a new window of every thread. */
 void layers_note_foreground(struct layers *layers, struct bytes app);
 
-void layers_note_timeline_frame(struct layers *layers, struct bytes name);
+/* The same for a layer's name in FrameTimeline and beside its present times. Never negative. */
+int64_t layer_name_key(struct bytes name);
 
-/* Whether a bare present time on this layer is of a frame that FrameTimeline or slices do not report. */
-bool layers_present_is_new(struct layers *layers, struct bytes name, bool has_timeline);
+/* An actual row that carried a buffer. */
+void layers_note_timeline_row(struct layers *layers, const struct timeline_row *row);
+
+/* Notes a bare present time, and says whether its layer shows frames that FrameTimeline or slices do not report. */
+bool layers_note_present(struct layers *layers, struct bytes name, bool has_timeline);
+
+/* Whether one of the layer's rows is of the frame shown at `present_ns`. A row stands for one present only. */
+bool layers_take_repeat(struct layers *layers, int64_t key, int64_t present_ns,
+                        const struct expectations *expectations);
 
 /* The package in a name such as "TX - com.example/.Main#12" or "SurfaceView[com.example/.Game](BLAST)#3". */
 struct bytes layer_package(struct bytes name);

@@ -67,6 +67,9 @@ int64_t refresh_meter_period_ns(const struct refresh_meter *meter)
 /* No phone animates below 30 Hz. */
 #define LATE_ON_ANY_DISPLAY_NS (NS_PER_S / 30)
 
+/* A present's FrameTimeline row, if it has one, is written at the compositor's next frame. */
+#define ROW_FOLLOWS_WITHIN_NS (100 * NS_PER_MS)
+
 struct waiting_frame {
     int64_t stamp_ns;
     int64_t group;
@@ -122,6 +125,8 @@ static bool is_ready(const struct joiner *joiner, const struct frame *frame, int
         return false;
     if (source_is_timeline(frame->source))
         return timeline_frame_is_ready(joiner, frame, group);
+    if (source_can(frame->source, FILLS_IN_LAYERS) && is_known(group_number))
+        return joiner->now_ns > frame_time_ns(frame) + ROW_FOLLOWS_WITHIN_NS;
     return !source_is_slices(frame->source) || slice_frame_is_ready(joiner, frame, group);
 }
 
@@ -141,12 +146,12 @@ static void complete_timeline_frame(const struct joiner *joiner, struct frame *f
 /* Without FrameTimeline nobody states a deadline, so the frame gets one refresh period from its start. */
 static void complete_slice_frame(const struct joiner *joiner, struct frame *frame, const struct work_group *group)
 {
-    frame->drawn = (group && group->has_draw) || !joiner->work->any_draw; /* With none traced, assume that it drew. */
+    frame->drawn = thread_work_drew(joiner->work, group);
     frame->unfinished = group && group->open_draws > 0 && !is_known(group->draw_end_ns);
     frame->end_ns = frame->unfinished ? UNKNOWN : max_i64(frame->end_ns, group ? group->draw_end_ns : UNKNOWN);
     if (!is_known(frame->refresh_ns))
         frame->refresh_ns = refresh_meter_period_ns(joiner->refresh);
-    if (frame->unfinished)
+    if (frame->unfinished || !frame->drawn)
         return;
     if (!is_known(frame->refresh_ns)) {
         frame->verdict = frame->end_ns - frame->start_ns > LATE_ON_ANY_DISPLAY_NS ? VERDICT_MISSED : VERDICT_UNKNOWN;
@@ -172,6 +177,10 @@ static void name_app(struct joiner *joiner, struct frame *frame)
 static void send(struct joiner *joiner, struct record *record, int64_t group_number)
 {
     struct frame *frame = &record->frame;
+
+    if (source_can(frame->source, FILLS_IN_LAYERS) && is_known(group_number) &&
+        layers_take_repeat(joiner->layers, group_number, frame_time_ns(frame), joiner->expectations))
+        return;
     struct frame_witnesses witnesses = {.group = thread_work_group(joiner->work, frame->pid, group_number),
                                         .display = expectations_display(joiner->expectations, frame->display_token),
                                         .threads_were_traced = joiner->threads_are_traced};

@@ -1,6 +1,7 @@
 /* Holds each frame until its deadline, display frame, process name and thread work are there, then completes it.
  * Frames leave in the order in which they came. */
 #pragma once
+#include "analysis/frames/frame_layers.h"
 #include "analysis/frames/thread_work.h"
 #include "model/event.h"
 #include "model/record.h"
@@ -30,6 +31,7 @@ int64_t refresh_meter_period_ns(const struct refresh_meter *meter);
 struct joiner {
     struct record_sink records;
     struct processes *processes;
+    struct layers *layers;
     const struct expectations *expectations;
     const struct thread_work *work;
     const struct refresh_meter *refresh;
@@ -55,7 +57,8 @@ static inline bool source_is_slices(enum frame_source source)
 bool joiner_init(struct joiner *joiner);
 void joiner_done(struct joiner *joiner);
 
-/* `group` is the key of the frame's thread work, or UNKNOWN. The record is used as scratch. */
+/* `group` is the key of the frame's thread work; for a bare present that FrameTimeline may report too, its
+ * layer_name_key(); else UNKNOWN. The record is used as scratch. */
 void joiner_add(struct joiner *joiner, struct record *record, int64_t group);
 
 /* Sends the frames that are ready, or that have waited for the whole window. INT64_MAX sends all. */

@@ -33,6 +33,19 @@ const struct work_group *thread_work_group(const struct thread_work *work, int32
     return table_find(work->groups, table_key(pid, group));
 }
 
+bool thread_work_drew(const struct thread_work *work, const struct work_group *group)
+{
+    const unsigned signs = group ? group->signs : 0;
+
+    if ((group && group->has_draw) || (signs & SIGN_PICTURE))
+        return true;
+    if (work->any_draw)
+        return false;
+    if (signs & (SIGN_TRAVERSAL | SIGN_DRAW))
+        return (signs & SIGN_DRAW) || !(signs & SIGN_LAYOUT);
+    return !work->any_callbacks;
+}
+
 static struct table_key ui_key(int32_t pid, int64_t group, uint32_t slot)
 {
     return table_key((int64_t)slot << 32 | (uint32_t)pid, group);
@@ -152,6 +165,8 @@ void thread_work_end(struct thread_work *work, const struct thread_frame *frame)
         group = touch_group(work, frame->pid, frame->drawn_group);
         group->open_ui -= group->open_ui > 0;
     }
+    group->signs |= frame->signs;
+    work->any_callbacks |= frame->signs & SIGN_CALLBACKS;
     keep_ui_frame(work, frame, group->ui_count);
     group->ui_count += group->ui_count < UI_FRAMES_PER_GROUP;
 }

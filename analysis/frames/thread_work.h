@@ -9,6 +9,7 @@ struct work_group {
     int64_t stamp_ns;
     bool has_ui;
     bool has_draw;
+    unsigned signs;          /* Of its doFrames. */
     bool draw_is_late_extra; /* The open DrawFrame came after the frame's own: an animation on the render thread. */
     uint32_t ui_count;
     uint32_t open_ui;
@@ -44,6 +45,7 @@ struct thread_work {
     struct table *ui_frames;
     int64_t now_ns;
     bool any_draw;
+    bool any_callbacks;       /* The trace shows Choreographer's steps. */
     uint64_t frames_with_ids; /* The two ways in which Perfetto's standard library counts android_frames. */
     uint64_t owned_bare_draws;
     uint64_t evicted;
@@ -61,6 +63,9 @@ void thread_work_end(struct thread_work *work, const struct thread_frame *frame)
 void thread_work_advance(struct thread_work *work, int64_t now_ns);
 
 const struct work_group *thread_work_group(const struct thread_work *work, int32_t pid, int64_t group);
+
+/* Whether the group's doFrames gave a new picture. They did if the trace cannot show otherwise. `group` may be NULL. */
+bool thread_work_drew(const struct thread_work *work, const struct work_group *group);
 
 /* Of the group's doFrames, the one that began closest to `near_ns`; NULL if it has none. */
 const struct thread_frame *thread_work_ui_frame(const struct thread_work *work, int32_t pid, int64_t group,

@@ -76,12 +76,14 @@ static void check_surface_views(const struct report *report, struct health *heal
     const struct counter *drawing = busiest_surface_view(report);
     char text[LOSS_DETAIL_MAX];
 
-    TABLE_FOR_EACH (struct layer_report, layer, report->apps.layers) {
-        if (strstr(layer->name, "SurfaceView") && layer->frames.tally.frames.drawn > 0)
-            return;
-    }
     if (!drawing)
         return;
+    /* A buffer moves the counter twice. FrameTimeline has a row for the odd one, which measures nothing. */
+    TABLE_FOR_EACH (struct layer_report, layer, report->apps.layers) {
+        if (strstr(layer->name, "SurfaceView") &&
+            (source_can(layer->source, FILLS_IN_LAYERS) || layer->frames.tally.frames.drawn * 4 >= drawing->samples))
+            return;
+    }
     text_format(text, sizeof text, "frames and FPS leave out what was drawn on %s", drawing->name);
     add(health, HEALTH_WARNING, text);
     add(health, HEALTH_CANNOT, "the FPS of a game, video or Flutter: record android.surfaceflinger.frame or --latency");

@@ -42,10 +42,26 @@ static struct app_report *find_app(const struct apps_report *report, const struc
     return table_find(report->apps, table_key(frame->pid, (int64_t)bytes_hash(bytes_of_text(frame->app))));
 }
 
+/* Present times name no process, so they go with the latest one of their app's name, and it with them. */
+static struct app_report *find_namesake(const struct apps_report *report, const struct frame *frame)
+{
+    for (size_t i = report->count; i > 0 && frame->app[0]; i--) {
+        struct app_report *app = report->list[i - 1];
+
+        if ((frame->pid == 0 || app->pid == 0 || app->pid == frame->pid) && strcmp(app->name, frame->app) == 0) {
+            app->pid = app->pid != 0 ? app->pid : frame->pid;
+            return app;
+        }
+    }
+    return NULL;
+}
+
 static struct app_report *app_of(struct apps_report *report, const struct frame *frame, struct losses *losses)
 {
     struct app_report *app = find_app(report, frame);
 
+    if (!app)
+        app = find_namesake(report, frame);
     if (!app && table_count(report->apps) >= REPORT_APPS_MAX) {
         losses_add(losses, LOSS_FRAMES_UNDER_OTHER_APPS, 1);
         if (!(app = table_find(report->apps, table_key(-1, -1))))

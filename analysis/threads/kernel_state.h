@@ -72,6 +72,7 @@ struct watch {
     int64_t last_blocked_ns; /* The wait that has just ended, while its reason may still come. */
     int64_t work_ns;         /* Ever. */
     uint32_t open_frames;
+    unsigned signs; /* Since its outermost frame began. */
     uint32_t wait_root_depth;
     struct time_account account;
 };

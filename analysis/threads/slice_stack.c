@@ -84,6 +84,20 @@ static struct slice_meaning slice_meaning_of(struct bytes name)
     return meaning;
 }
 
+static unsigned sign_of(struct bytes name)
+{
+    if (bytes_is(name, "input") || bytes_is(name, "animation") || bytes_is(name, "insets_animation") ||
+        bytes_is(name, "commit"))
+        return SIGN_CALLBACKS;
+    if (bytes_is(name, "traversal") || bytes_is(name, "performTraversals"))
+        return SIGN_TRAVERSAL;
+    if (bytes_is(name, "measure") || bytes_is(name, "layout"))
+        return SIGN_LAYOUT;
+    if (bytes_is(name, "draw") || bytes_starts_with(name, "draw-"))
+        return SIGN_DRAW;
+    return bytes_is(name, "Record View#draw()") || bytes_is(name, "queueBuffer") ? SIGN_PICTURE : 0;
+}
+
 static void start_watching(struct tracker *tracker, struct thread *thread)
 {
     if (table_is_full(tracker->watches)) {
@@ -212,7 +226,8 @@ static void begin_frame(struct tracker *tracker, struct thread *thread, const st
     memcpy(open->states_before_ns, thread->state_ns, sizeof open->states_before_ns);
     time_spent_from_account(&frame->lead_in, &watch->account, watch->account.spent_ns);
     account_clear(&watch->account);
-    watch->open_frames++;
+    if (watch->open_frames++ == 0)
+        watch->signs = 0;
     table_make_newest(tracker->watches, watch);
     binder_abandon_calls(&tracker->binder, thread->tid, UNKNOWN);
     if (meaning->role == ROLE_DRAW_FRAME) {
@@ -254,6 +269,8 @@ void slices_begin(struct tracker *tracker, struct thread *thread, const struct e
 
         if (open)
             open->resynced_token = meaning.token;
+    } else if (!thread->watch->is_render_thread) {
+        thread->watch->signs |= sign_of(event->marker.name);
     }
 }
 
@@ -279,6 +296,7 @@ static void end_frame(struct tracker *tracker, struct thread *thread, struct ope
     frame->end_ns = tracker->now_ns;
     set_states(tracker, thread, open);
     if (watch) {
+        frame->signs = watch->signs;
         time_spent_from_account(&frame->own, &watch->account,
                                 open->handed_over ? open->spent_at_handover_ns : watch->account.spent_ns);
         time_spent_add(&frame->own, &open->queue_wait, TIME_MAX_NS);

@@ -55,6 +55,15 @@ enum slice_role {
     ROLE_RESYNC, /* Inside a doFrame: some releases then draw the frame under this token. */
 };
 
+/* What the slices inside a doFrame show of it. */
+enum frame_sign {
+    SIGN_CALLBACKS = 1 << 0, /* Choreographer ran a step that draws nothing: input, animation or commit. */
+    SIGN_TRAVERSAL = 1 << 1,
+    SIGN_LAYOUT = 1 << 2,
+    SIGN_DRAW = 1 << 3,    /* The traversal came to its draw, which may find nothing to do. */
+    SIGN_PICTURE = 1 << 4, /* It recorded or queued one. */
+};
+
 enum { THREAD_NAME_MAX = 32, THREAD_STATES = THREAD_BLOCKED + 1 };
 
 /* A frame slice. Only the first block is set when it begins. */
@@ -69,6 +78,7 @@ struct thread_frame {
     int64_t start_ns;
 
     int64_t end_ns;
+    unsigned signs;
     int64_t drawn_group;             /* A doFrame's `group`, unless it was drawn under the token that it resynced to. */
     int64_t state_ns[THREAD_STATES]; /* By enum thread_state; UNKNOWN where the trace does not tell. */
     struct time_spent lead_in;       /* What the thread had been busy with, since it last had nothing to do. */

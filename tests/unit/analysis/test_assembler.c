@@ -2,6 +2,7 @@
 
 #include "analysis/frames/frame_layers.h"
 #include "analysis/report/file_report.h"
+#include "base/text.h"
 #include "capture/android/marker.h"
 
 enum { APP = 10, RENDER = 11, SERVER = 20, RIVAL = 30, COMPOSITOR = 40, FRAMES_KEPT = 256 };
@@ -299,6 +300,138 @@ static void without_layers_a_new_app_in_front_opens_a_window(void **state)
     assert_true(bench->frames[200].opens_window);
 }
 
+/* A doFrame of 40 ms, which is late on any display, around the slices that `inside` names with commas between. */
+static void slow_do_frame(struct bench *bench, double ms, const char *inside)
+{
+    struct bytes rest = bytes_of_text(inside);
+    size_t depth = 1;
+
+    mark(bench, ms, APP, "B|10|Choreographer#doFrame");
+    for (struct bytes slice; bytes_take_part(&rest, ',', &slice); depth++)
+        send(bench, ms, APP, (struct event){.type = EVENT_SLICE_BEGIN, .marker = {.pid = APP, .name = slice}});
+    for (; depth > 0; depth--)
+        mark(bench, ms + 40, APP, "E");
+}
+
+static void without_draw_frames_a_do_frames_own_slices_show_whether_it_drew(void **state)
+{
+    static const struct {
+        const char *inside;
+        bool drew;
+    } cases[] = {{"animation", false},         {"input,commit", false},  {"", false},
+                 {"traversal,layout", false},  {"traversal,draw", true}, {"traversal,layout,draw-VRI[Main]", true},
+                 {"animation,traversal", true}};
+    struct bench *bench = *state;
+
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
+        slow_do_frame(bench, 50 * (double)i, cases[i].inside);
+    finish(bench);
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        assert_int_equal(bench->frames[i].drawn, cases[i].drew);
+        assert_int_equal(bench->frames[i].verdict, cases[i].drew ? VERDICT_MISSED : VERDICT_UNKNOWN);
+    }
+    assert_int_equal(bench->report->cpu.frames, ARRAY_LENGTH(cases));
+}
+
+static void do_frames_that_drew_nothing_stay_out_of_the_missed_share(void **state)
+{
+    struct bench *bench = *state;
+
+    slow_do_frame(bench, 0, "traversal,draw");
+    mark(bench, 40, RENDER, "B|10|DrawFrame");
+    mark(bench, 41, RENDER, "E");
+    slow_do_frame(bench, 50, "traversal,draw");
+    slow_do_frame(bench, 100, "traversal,draw,queueBuffer"); /* In software. */
+    finish(bench);
+
+    const struct frame_counts *frames = &bench->report->result->whole.frames;
+    assert_true(frames->total == 3 && frames->drawn == 2 && frames->judged == 2 && frames->overrun_positive <= 2);
+}
+
+static void do_frames_that_show_nothing_of_themselves_are_kept(void **state)
+{
+    struct bench *bench = *state;
+
+    slow_do_frame(bench, 0, "");
+    slow_do_frame(bench, 50, "inflate");
+    finish(bench);
+    assert_int_equal(bench->report->result->whole.frames.drawn, 2);
+}
+
+#define GAME_LAYER "SurfaceView[com.example/.Game](BLAST)#3"
+#define WINDOW_LAYER "com.example/.Main#2"
+
+/* Frame `number` is ready 25 ms before it is shown, so another present lies between the two. */
+static void rows_of_present(struct bench *bench, const char *layer, int number)
+{
+    char layer_name[LAYER_NAME_MAX];
+    struct timeline_row row = {.is_actual = true,
+                               .is_buffer = true,
+                               .pid = APP,
+                               .jank_type = JANK_NONE,
+                               .severity = UNKNOWN,
+                               .token = 1 + number,
+                               .display_token = 5000 + number,
+                               .start_ns = at(20 * number - 30),
+                               .end_ns = at(20 * number - 25)};
+
+    text_format(layer_name, sizeof layer_name, "TX - %s", layer);
+    row.layer = bytes_of_text(layer_name);
+    send(bench, 20 * number - 25, 0, (struct event){.type = EVENT_TIMELINE, .timeline = row});
+    row.is_display = true;
+    row.pid = COMPOSITOR;
+    row.token = row.display_token;
+    row.end_ns = at(20 * number);
+    send(bench, 20 * number, 0, (struct event){.type = EVENT_TIMELINE, .timeline = row});
+}
+
+/* 600 presents at 50 FPS. Each `every`th has a row, which comes `row_lag` frames after its present. */
+static const struct run_span *play(void **state, const char *layer, int every, int row_lag)
+{
+    struct bench *bench = with_timeline(state);
+    struct source_frame frame = source_frame_unknown(SOURCE_BUFFER_EVENTS);
+
+    frame.layer = bytes_of_text(layer);
+    for (int number = -200; number < 800; number++) {
+        const int row = number - row_lag;
+
+        frame.present_ns = at(20 * number);
+        if (number >= 0 && number < 600)
+            event_emit_frame(report_sink(bench->report), &frame);
+        if (row >= 0 && row < 600 && (row + 1) % every == 0)
+            rows_of_present(bench, layer, row);
+    }
+    finish(bench);
+    assert_int_equal(bench->report->apps.count, 1);
+    assert_true(bench->report->result->whole.metrics[METRIC_FRAME_TIME_MAX].value == 20);
+    return &bench->report->result->whole;
+}
+
+static void one_timeline_row_takes_the_place_of_one_present(void **state)
+{
+    assert_int_equal(play(state, GAME_LAYER, 400, -2)->frames.total, 600);
+}
+
+static void rows_that_follow_their_presents_are_counted_once(void **state)
+{
+    assert_int_equal(play(state, GAME_LAYER, 2, 2)->frames.total, 600);
+}
+
+static void presents_long_after_their_rows_are_repeats(void **state)
+{
+    assert_int_equal(play(state, GAME_LAYER, 1, -120)->frames.total, 600);
+}
+
+static void an_ordinary_windows_presents_are_repeats(void **state)
+{
+    assert_int_equal(play(state, WINDOW_LAYER, 1, 20)->frames.total, 600);
+}
+
+static void a_row_does_not_hide_a_game_that_draws_on_its_window(void **state)
+{
+    assert_int_equal(play(state, WINDOW_LAYER, 400, 0)->frames.total, 600 - 32); /* Those prove it to be one. */
+}
+
 static void an_interaction_counts_its_frames_and_a_cancelled_one_is_left_out(void **state)
 {
     struct bench *bench = with_timeline(state);
@@ -360,6 +493,14 @@ int main(void)
         BENCH_TEST(only_a_windows_first_second_opens_it),
         BENCH_TEST(slices_are_judged_against_the_measured_period),
         BENCH_TEST(without_layers_a_new_app_in_front_opens_a_window),
+        BENCH_TEST(without_draw_frames_a_do_frames_own_slices_show_whether_it_drew),
+        BENCH_TEST(do_frames_that_drew_nothing_stay_out_of_the_missed_share),
+        BENCH_TEST(do_frames_that_show_nothing_of_themselves_are_kept),
+        BENCH_TEST(one_timeline_row_takes_the_place_of_one_present),
+        BENCH_TEST(rows_that_follow_their_presents_are_counted_once),
+        BENCH_TEST(presents_long_after_their_rows_are_repeats),
+        BENCH_TEST(an_ordinary_windows_presents_are_repeats),
+        BENCH_TEST(a_row_does_not_hide_a_game_that_draws_on_its_window),
         BENCH_TEST(an_interaction_counts_its_frames_and_a_cancelled_one_is_left_out),
         BENCH_TEST(slices_that_never_end_reach_a_bound_that_is_counted),
         cmocka_unit_test(a_package_is_taken_only_from_an_apps_own_layer),
