@@ -108,6 +108,8 @@ LOSS(LOSS_PRESENTS_WITHOUT_TIME, "presents_without_time", LOSES_FRAMES,
 LOSS(LOSS_ROWS_WITH_UNKNOWN_FLAGS, "rows_with_unknown_flags", LOSES_FRAMES,
      "`framestats` rows with a flag that jankd does not know.")
 LOSS(LOSS_ROWS_WITHOUT_TIME, "rows_without_time", LOSES_FRAMES, "Table rows of 0, -1 or a value out of range.")
+LOSS(LOSS_ROWS_MISSING, "rows_missing", LOSES_FRAMES,
+     "Places where a table's clock jumps further than its frame times.")
 LOSS(LOSS_ROWS_OUT_OF_ORDER, "rows_out_of_order", LOSES_FRAMES, "Rows older than those before them.")
 
 LOSS_GROUP("iPhones")

@@ -171,6 +171,31 @@ static void take_counter(struct table *counters, const struct event *event, stru
     counter->last = value;
 }
 
+static void take_platform_total(struct report *report, const struct event *event)
+{
+    const struct table_key key = table_key(event->marker.pid, (int64_t)bytes_hash(event->marker.track));
+    struct platform_totals *totals = table_find(report->platform_totals, key);
+    char app[APP_NAME_MAX];
+    size_t at = 0;
+
+    text_clean(app, sizeof app, event->marker.track);
+    if (!app_filter_takes(report->result->app, event->marker.pid, app))
+        return;
+    if (!totals && (totals = table_add(report->platform_totals, key))) {
+        totals->pid = event->marker.pid;
+        memcpy(totals->app, app, sizeof app);
+    }
+    while (totals && at < totals->count && !bytes_is(event->marker.name, totals->list[at].name))
+        at++;
+    if (!totals || at == PLATFORM_TOTALS_MAX) {
+        losses_add(&report->listing_losses, LOSS_COUNTER_SAMPLES_NOT_LISTED, 1);
+        return;
+    }
+    totals->count += at == totals->count;
+    text_clean(totals->list[at].name, TOTAL_NAME_MAX, event->marker.name);
+    totals->list[at].value = event->marker.value;
+}
+
 static void take_thread_row(void *context, const struct thread_row *row)
 {
     struct report *report = context;
@@ -204,6 +229,10 @@ static bool concerns_interactions(enum event_type type)
 
 OUT_OF_LINE void take_listed_event(struct report *report, const struct event *event)
 {
+    if (event->type == EVENT_COUNTER && !is_known(event->time_ns)) {
+        take_platform_total(report, event);
+        return;
+    }
     event_emit(assembler_sink(report->assembler), event);
     if (is_counted(event->type))
         take_counter(report->counters, event, &report->listing_losses);
@@ -251,8 +280,9 @@ struct report *report_new(const struct report_options *options)
     report->assembler = assembler_new((struct record_sink){take_record, report});
     report->interactions = interactions_new(&report->listing_losses);
     report->counters = table_new(COUNTERS_MAX, sizeof(struct counter));
+    report->platform_totals = table_new(REPORT_APPS_MAX, sizeof(struct platform_totals));
     if (apps_report_init(&report->apps) && report->assembler && report->meter && report->interactions &&
-        report->counters &&
+        report->counters && report->platform_totals &&
         assembler_inspect(report->assembler, (struct thread_row_listener){take_thread_row, report},
                           (struct activity_listener){options->take_activity, options->context}))
         return report;
@@ -272,6 +302,7 @@ void report_free(struct report *report)
     spooled_list_done(&report->seconds);
     interactions_free(report->interactions);
     table_free(report->counters);
+    table_free(report->platform_totals);
     apps_report_done(&report->apps);
     free(report);
 }

@@ -41,6 +41,19 @@ struct counter {
     char name[COUNTER_NAME_MAX];
 };
 
+enum { PLATFORM_TOTALS_MAX = 16, TOTAL_NAME_MAX = 32 }; /* More than any dump has. */
+
+/* What the platform itself has counted for one process, as of the file's last dump. */
+struct platform_totals {
+    int32_t pid;
+    char app[APP_NAME_MAX];
+    size_t count;
+    struct platform_total {
+        char name[TOTAL_NAME_MAX];
+        int64_t value;
+    } list[PLATFORM_TOTALS_MAX];
+};
+
 struct logged_reading {
     uint64_t gauge; /* An index into `gauge_names`. */
     double value;
@@ -53,6 +66,7 @@ struct report {
     struct assembler *assembler;
     struct interactions *interactions;
     struct table *counters;
+    struct table *platform_totals;
     struct apps_report apps;
 
     uint64_t events[EVENT_TYPE_COUNT]; /* By type. */

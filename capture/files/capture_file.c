@@ -12,6 +12,7 @@
 #include "capture/android/perfetto/perfetto_file.h"
 #include "capture/android/systrace/systrace_file.h"
 #include "capture/files/containers.h"
+#include "capture/files/gfxinfo_totals.h"
 #include "capture/files/time_table.h"
 #include "capture/input.h"
 #include "capture/ios/dtx_file.h"
@@ -220,8 +221,10 @@ int capture_file_read(const struct capture_file *file, const struct read_options
         if (file->content.damages[i].loss)
             event_emit_loss(sink, file->content.damages[i].loss, 1, file->content.damages[i].detail);
     }
-    const int result = file->format->read(&file->content.input, options, sink, err);
+    int result = file->format->read(&file->content.input, options, sink, err);
 
+    if (result == 0 && file->format == &framestats_format)
+        result = gfxinfo_totals_read(&file->content.input, sink, err);
     return result < 0 ? error_wrap(err, result, "%s", file->name) : 0;
 }
 

@@ -1,36 +1,66 @@
 #include "capture/files/table_layout.h"
 
 #include <ctype.h>
-#include <errno.h>
-
-#include "base/cells.h"
 
 #define SEPARATORS "\t;,|\n " /* In the order they are tried. */
 enum { LIST_SHARE_PERCENT = 80, UNIT_TEXT_MAX = 16 };
 
-/* The best come first. The last rows say that a column holds times, but not which. */
-static const struct column_name {
+/* For each role, the best come first. */
+static const struct known_column {
     const char *name;
+    enum column_role role;
     enum table_values values;
     int64_t unit_ns;
-} COLUMN_NAMES[] = {
-    {"frametime", VALUES_FRAME_TIMES, 0},
-    {"frametimes", VALUES_FRAME_TIMES, 0},
-    {"ftime", VALUES_FRAME_TIMES, NS_PER_MS},                  /* PerfDog */
-    {"msbetweendisplaychange", VALUES_FRAME_TIMES, NS_PER_MS}, /* PresentMon and FrameView */
-    {"msbetweenpresents", VALUES_FRAME_TIMES, NS_PER_MS},
-    {"frameinterval", VALUES_FRAME_TIMES, 0},
-    {"frameduration", VALUES_FRAME_TIMES, 0},
-    {"present", VALUES_PRESENT_TIMES, 0},
-    {"presenttime", VALUES_PRESENT_TIMES, 0},
-    {"presenttimes", VALUES_PRESENT_TIMES, 0},
-    {"presenttimestamp", VALUES_PRESENT_TIMES, 0},
-    {"actualpresenttime", VALUES_PRESENT_TIMES, 0},
-    {"frametimestamp", VALUES_PRESENT_TIMES, 0},
-    {"interval", VALUES_UNSTATED, 0},
-    {"duration", VALUES_UNSTATED, 0},
-    {"timestamp", VALUES_UNSTATED, 0},
-    {"time", VALUES_UNSTATED, 0},
+    const char *beside; /* If set, the row holds only where this column shows whose table it is. */
+    bool skips_dropped;
+} KNOWN_COLUMNS[] = {
+    {"frametime", COLUMN_TIMES, VALUES_FRAME_TIMES, NS_PER_MS, "swapchainaddress", false}, /* PresentMon 2 */
+    {"frametime", COLUMN_TIMES, VALUES_FRAME_TIMES, NS_PER_MS, "gamethreadtime", false},   /* Unreal */
+    {"frametime", COLUMN_TIMES, VALUES_FRAME_TIMES, 0, NULL, false},
+    {"frametimes", COLUMN_TIMES, VALUES_FRAME_TIMES, 0, NULL, false},
+    {"ftime", COLUMN_TIMES, VALUES_FRAME_TIMES, NS_PER_MS, NULL, false},                 /* PerfDog */
+    {"msbetweendisplaychange", COLUMN_TIMES, VALUES_FRAME_TIMES, NS_PER_MS, NULL, true}, /* PresentMon, FrameView */
+    {"msbetweenpresents", COLUMN_TIMES, VALUES_FRAME_TIMES, NS_PER_MS, NULL, false},
+    {"frameinterval", COLUMN_TIMES, VALUES_FRAME_TIMES, 0, NULL, false},
+    {"frameduration", COLUMN_TIMES, VALUES_FRAME_TIMES, 0, NULL, false},
+    {"present", COLUMN_TIMES, VALUES_PRESENT_TIMES, 0, NULL, false},
+    {"presenttime", COLUMN_TIMES, VALUES_PRESENT_TIMES, 0, NULL, false},
+    {"presenttimes", COLUMN_TIMES, VALUES_PRESENT_TIMES, 0, NULL, false},
+    {"presenttimestamp", COLUMN_TIMES, VALUES_PRESENT_TIMES, 0, NULL, false},
+    {"actualpresenttime", COLUMN_TIMES, VALUES_PRESENT_TIMES, 1, "desiredpresenttime", false}, /* devlib */
+    {"actualpresenttime", COLUMN_TIMES, VALUES_PRESENT_TIMES, 0, NULL, false},
+    {"frametimestamp", COLUMN_TIMES, VALUES_PRESENT_TIMES, 0, NULL, false},
+    {.name = "interval", .role = COLUMN_TIMES},
+    {.name = "duration", .role = COLUMN_TIMES},
+    {.name = "timestamp", .role = COLUMN_TIMES},
+    {.name = "time", .role = COLUMN_TIMES},
+
+    {.name = "timein", .role = COLUMN_CLOCK}, /* PresentMon's TimeInSeconds and TimeInMs */
+    {.name = "cpustarttime", .role = COLUMN_CLOCK},
+    {.name = "cpustarttimein", .role = COLUMN_CLOCK},
+    {.name = "cpustartqpctime", .role = COLUMN_CLOCK},
+    {.name = "cpustartdatetime", .role = COLUMN_CLOCK},
+    {.name = "elapsed", .role = COLUMN_CLOCK, .unit_ns = 1, .beside = "cpuload"}, /* MangoHud */
+    {.name = "elapsed", .role = COLUMN_CLOCK},
+    {.name = "elapsedtime", .role = COLUMN_CLOCK},
+    {.name = "timestamp", .role = COLUMN_CLOCK},
+    {.name = "time", .role = COLUMN_CLOCK},
+    {.name = "datetime", .role = COLUMN_CLOCK},
+
+    {.name = "application", .role = COLUMN_APP},
+    {.name = "app", .role = COLUMN_APP},
+    {.name = "package", .role = COLUMN_APP},
+    {.name = "processname", .role = COLUMN_APP},
+    {.name = "process", .role = COLUMN_APP},
+    {.name = "processid", .role = COLUMN_PID},
+    {.name = "pid", .role = COLUMN_PID},
+    {.name = "swapchainaddress", .role = COLUMN_LAYER},
+    {.name = "layer", .role = COLUMN_LAYER},
+    {.name = "dropped", .role = COLUMN_DROPPED, .beside = "msbetweenpresents"},
+    {.name = "displayedtime", .role = COLUMN_SHOWN_FOR},
+    {.name = "msbetweendisplaychange", .role = COLUMN_SHOWN_FOR},
+    {.name = "fps", .role = COLUMN_FPS},
+    {.name = "events", .role = COLUMN_EVENTS, .beside = "gamethreadtime"},
 };
 
 /* Splits "frame_time_ms", "Frame time (ms)" or "FrameTimeMs" before its unit, if it ends in one. */
@@ -50,37 +80,73 @@ static int64_t take_unit(struct bytes *name)
     return 0;
 }
 
-static size_t rank_of(const struct column_name *known, enum table_values wanted)
+static size_t rank_of(const struct known_column *known, enum table_values wanted)
 {
     const bool is_other_kind = wanted != VALUES_UNSTATED && known->values != VALUES_UNSTATED && known->values != wanted;
 
-    return (size_t)(known - COLUMN_NAMES) + (is_other_kind ? ARRAY_LENGTH(COLUMN_NAMES) : 0);
+    return (size_t)(known - KNOWN_COLUMNS) + (is_other_kind ? ARRAY_LENGTH(KNOWN_COLUMNS) : 0);
+}
+
+static bool has_column(struct bytes header, char separator, const char *name)
+{
+    for (struct bytes cell; cells_next(&header, separator, &cell);) {
+        if (cell_is_named(cell, name))
+            return true;
+    }
+    return false;
+}
+
+static void use_column(struct table_layout *layout, const struct known_column *known, size_t position, int64_t unit_ns)
+{
+    layout->columns[known->role] = position;
+    if (known->role == COLUMN_CLOCK)
+        layout->clock_unit_ns = unit_ns;
+    if (known->role != COLUMN_TIMES)
+        return;
+    layout->values = known->values;
+    layout->unit_ns = unit_ns;
+    layout->skips_dropped = known->skips_dropped;
+}
+
+static struct table_layout layout_of_one_column(char separator)
+{
+    struct table_layout layout = {.separator = separator, .header_cells = 1, .needed_cells = 1};
+
+    for (size_t role = 0; role < COLUMN_ROLE_COUNT; role++)
+        layout.columns[role] = role == COLUMN_TIMES || role == COLUMN_FIRST ? 0 : NO_COLUMN;
+    return layout;
 }
 
 static bool read_header_with(struct bytes line, char separator, enum table_values wanted, struct table_layout *layout)
 {
+    const struct known_column *best[COLUMN_ROLE_COUNT] = {0};
     struct written_number number;
+    struct bytes rest = line;
     struct bytes cell;
-    size_t best_rank = SIZE_MAX;
 
-    *layout = (struct table_layout){.separator = separator};
-    for (; cells_next(&line, separator, &cell); layout->header_cells++) {
+    *layout = layout_of_one_column(separator);
+    layout->columns[COLUMN_FIRST] = NO_COLUMN;
+    for (size_t position = 0; cells_next(&rest, separator, &cell); position++) {
         if (number_parse(cell, &number))
             return false;
+        if (cell.size == 0)
+            continue;
+        layout->columns[COLUMN_FIRST] = min_size(layout->columns[COLUMN_FIRST], position);
+        layout->needed_cells = layout->header_cells = position + 1;
         const int64_t unit_ns = take_unit(&cell);
-        layout->has_fps_column |= cell_is_named(cell, "fps");
-        for (const struct column_name *known = COLUMN_NAMES; known < COLUMN_NAMES + ARRAY_LENGTH(COLUMN_NAMES);
+        for (const struct known_column *known = KNOWN_COLUMNS; known < KNOWN_COLUMNS + ARRAY_LENGTH(KNOWN_COLUMNS);
              known++) {
-            if (cell_is_named(cell, known->name) && rank_of(known, wanted) < best_rank) {
-                best_rank = rank_of(known, wanted);
-                layout->column = layout->header_cells;
-                layout->values = known->values;
-                layout->unit_ns = unit_ns ? unit_ns : known->unit_ns;
-            }
+            if ((best[known->role] && rank_of(best[known->role], wanted) <= rank_of(known, wanted)) ||
+                !cell_is_named(cell, known->name) || (known->beside && !has_column(line, separator, known->beside)))
+                continue;
+            best[known->role] = known;
+            use_column(layout, known, position, unit_ns ? unit_ns : known->unit_ns);
         }
     }
+    if (layout->columns[COLUMN_CLOCK] == layout->columns[COLUMN_TIMES])
+        layout->columns[COLUMN_CLOCK] = NO_COLUMN;
     /* Prose also has the word "time" between spaces. */
-    return best_rank != SIZE_MAX && (separator != ' ' || layout->values != VALUES_UNSTATED);
+    return best[COLUMN_TIMES] && (separator != ' ' || layout->values != VALUES_UNSTATED);
 }
 
 static bool read_header(struct bytes line, enum table_values wanted, struct table_layout *layout)
@@ -107,54 +173,95 @@ static bool is_blank_or_rule(struct bytes line)
     return true;
 }
 
-static bool has_no_data(struct bytes line, char separator)
+static unsigned first_cell_of(struct bytes cell)
 {
-    static const char *const totals[] = {"total", "sum", "average", "avg", "mean", "median", "min", "max"};
-    struct bytes rest = line;
-    struct bytes first = {0};
+    static const char *const labels[] = {"total",  "totals", "sum", "average", "avg",    "mean",
+                                         "median", "min",    "max", "minimum", "maximum"};
+    struct written_number number;
 
-    cells_next(&rest, separator, &first);
-    for (size_t i = 0; i < ARRAY_LENGTH(totals); i++) {
-        if (cell_is_named(first, totals[i]))
-            return true;
+    if (cell.size == 0)
+        return FIRST_IS_EMPTY;
+    if (number_parse(cell, &number))
+        return FIRST_IS_NUMBER;
+    for (size_t i = 0; i < ARRAY_LENGTH(labels); i++) {
+        if (cell_is_named(cell, labels[i]))
+            return (unsigned)FIRST_IS_LABEL << i;
     }
-    return is_blank_or_rule(line) || bytes_starts_with(line, "```") || bytes_starts_with(line, "# ");
+    return FIRST_IS_TEXT;
 }
 
-/* With commas between cells, "3,16,7" under two names is a decimal comma gone astray, not the value 16. */
-static bool find_cell(const struct table_layout *layout, struct bytes line, struct bytes *found)
+/* False if the cells do not match the header: with one too many or too few, none is known to be in its column. */
+static bool split_row(const struct table_layout *layout, struct bytes line, struct table_row *row)
 {
     struct bytes cell;
-    int64_t next_value = 0;
-    bool digits_follow = false;
+    size_t count = 0;
     size_t filled = 0;
 
-    *found = bytes_of("", 0);
     while (layout->separator == '\n' && (bytes_ends_with(line, ",") || bytes_ends_with(line, ";")))
         line.size--;
-    for (size_t position = 0; cells_next(&line, layout->separator, &cell); position++) {
-        if (position == layout->column)
-            *found = cell;
-        digits_follow |= position == layout->column + 1 && bytes_to_integer(cell, &next_value);
-        filled = cell.size > 0 ? position + 1 : filled;
+    const bool ends_empty = layout->separator != ' ' && bytes_ends_with(line, (const char[]){layout->separator, 0});
+    for (; cells_next(&line, layout->separator, &cell); count++) {
+        for (size_t role = 0; role < COLUMN_ROLE_COUNT; role++) {
+            if (layout->columns[role] == count)
+                row->cells[role] = cell;
+        }
+        filled = cell.size > 0 ? count + 1 : filled;
     }
-    return filled <= layout->header_cells || !digits_follow;
+    return layout->columns[COLUMN_EVENTS] != NO_COLUMN ||
+           (filled <= layout->header_cells &&
+            (filled >= layout->needed_cells || count + ends_empty >= layout->header_cells));
 }
 
-enum table_row table_read_row(const struct table_layout *layout, struct bytes line, struct written_number *number)
+static bool is_dropped(const struct table_layout *layout, const struct table_row *row)
+{
+    const struct bytes flag = row->cells[COLUMN_DROPPED];
+    const struct bytes shown_for = row->cells[COLUMN_SHOWN_FOR];
+    struct written_number number;
+
+    if (layout->columns[COLUMN_DROPPED] != NO_COLUMN)
+        return bytes_is(flag, "1") || cell_is_named(flag, "true");
+    return cell_is_named(shown_for, "na") || (shown_for.size > 0 && number_parse(shown_for, &number) && !number.digits);
+}
+
+static enum row_kind take_header_again(struct table_layout *layout, struct bytes line)
 {
     struct table_layout again;
-    struct bytes cell;
 
-    if (has_no_data(line, layout->separator))
-        return ROW_NO_DATA;
-    if (find_cell(layout, line, &cell) && number_parse(cell, number))
-        return ROW_NUMBER;
-    const bool is_header = read_header(line, layout->values, &again) && again.column == layout->column;
-    return is_header ? ROW_NO_DATA : ROW_UNREADABLE;
+    if (!read_header_with(line, layout->separator, layout->values, &again) || again.values != layout->values)
+        return ROW_UNREADABLE;
+    if (again.unit_ns != 0 && again.unit_ns != layout->unit_ns)
+        return ROW_OTHER_UNIT;
+    if (again.header_cells != layout->header_cells)
+        layout->needed_cells = layout->header_cells = again.header_cells;
+    memcpy(layout->columns, again.columns, sizeof layout->columns);
+    layout->skips_dropped = again.skips_dropped;
+    return ROW_NO_DATA;
 }
 
-static bool next_line(struct bytes *head, struct bytes *line)
+struct table_row table_read_row(struct table_layout *layout, struct bytes line)
+{
+    struct table_row row = {.kind = ROW_NO_DATA};
+
+    if (is_blank_or_rule(line) || bytes_starts_with(line, "```") || bytes_starts_with(line, "# "))
+        return row;
+    const bool matches_header = split_row(layout, line, &row);
+    const struct bytes first = row.cells[COLUMN_FIRST];
+
+    /* Unreal ends with a row of "[key],value". */
+    if (layout->columns[COLUMN_EVENTS] != NO_COLUMN && bytes_starts_with(first, "[") && bytes_ends_with(first, "]"))
+        return row;
+    row.first_is = layout->columns[COLUMN_EVENTS] == NO_COLUMN ? first_cell_of(first) : FIRST_IS_TEXT;
+    const bool has_number = row.cells[COLUMN_TIMES].size > 0 && number_parse(row.cells[COLUMN_TIMES], &row.number);
+    if (matches_header && is_dropped(layout, &row) && (has_number || layout->skips_dropped))
+        row.kind = ROW_DROPPED;
+    else
+        row.kind = matches_header && has_number ? ROW_NUMBER : take_header_again(layout, line);
+    if (!has_number)
+        row.number = (struct written_number){0};
+    return row;
+}
+
+bool table_next_line(struct bytes *head, struct bytes *line)
 {
     if (!bytes_take_part(head, '\n', line))
         return false;
@@ -163,53 +270,81 @@ static bool next_line(struct bytes *head, struct bytes *line)
     return true;
 }
 
+/* Spreadsheets and people leave out a last cell that is empty. That is safe in columns which never hold a number. */
+static void find_needed_cells(struct bytes rows, struct table_layout *layout)
+{
+    struct written_number number;
+    size_t needed = 0;
+
+    for (struct bytes line; table_next_line(&rows, &line);) {
+        size_t count = 0;
+        size_t numbers_end = 0;
+
+        for (struct bytes cell; cells_next(&line, layout->separator, &cell); count++)
+            numbers_end = number_parse(cell, &number) ? count + 1 : numbers_end;
+        if (count == layout->header_cells && numbers_end > needed)
+            needed = numbers_end;
+    }
+    if (needed > layout->columns[COLUMN_TIMES])
+        layout->needed_cells = needed;
+}
+
 /* Titles may name a column too, so the header is the last line before the numbers that does. */
 static bool find_header(struct bytes head, enum table_values wanted, struct table_layout *layout)
 {
-    struct written_number number;
     struct bytes line;
-    struct bytes cell;
+    struct bytes rows = head;
     bool is_found = false;
+    bool has_numbers = false;
 
-    for (uint64_t line_number = 1; next_line(&head, &line); line_number++) {
-        if (is_found && table_read_row(layout, line, &number) == ROW_NUMBER)
-            return true;
-        if (read_header(line, wanted, layout)) {
+    for (uint64_t line_number = 1; table_next_line(&head, &line); line_number++) {
+        struct table_layout trial = *layout;
+        const struct table_row row = is_found ? table_read_row(&trial, line) : (struct table_row){0};
+        const int64_t unit_ns = unit_from_text(row.cells[COLUMN_TIMES]);
+
+        has_numbers = (row.kind == ROW_NUMBER || row.kind == ROW_DROPPED) && row.first_is < FIRST_IS_LABEL;
+        if (has_numbers)
+            break;
+        if (read_header(line, wanted, layout))
             is_found = true;
-            layout->first_line = line_number + 1;
-        } else if (is_found && find_cell(layout, line, &cell) && unit_from_text(cell)) {
-            layout->unit_ns = unit_from_text(cell);
-            layout->first_line = line_number + 1;
-        }
+        else if (unit_ns)
+            layout->unit_ns = unit_ns;
+        else
+            continue;
+        layout->first_line = line_number + 1;
+        rows = head;
     }
-    return is_found && layout->values != VALUES_UNSTATED;
+    if (is_found)
+        find_needed_cells(rows, layout);
+    return has_numbers || (is_found && layout->values != VALUES_UNSTATED);
 }
 
 /* One number on each line, below any title. The title's last line may end in the unit. */
 static bool find_list(struct bytes head, struct table_layout *layout)
 {
-    struct written_number number;
     struct bytes line;
     size_t rows = 0;
     size_t numbers = 0;
 
-    *layout = (struct table_layout){.separator = '\n', .header_cells = 1};
-    for (uint64_t line_number = 1; next_line(&head, &line); line_number++) {
-        const enum table_row row = table_read_row(layout, line, &number);
+    *layout = layout_of_one_column('\n');
+    for (uint64_t line_number = 1; table_next_line(&head, &line); line_number++) {
+        struct table_layout trial = *layout;
+        const struct table_row row = table_read_row(&trial, line);
 
-        if (row == ROW_NUMBER && numbers++ == 0)
+        if (row.kind == ROW_NUMBER && numbers++ == 0)
             layout->first_line = line_number;
         if (numbers == 0 && !is_blank_or_rule(line)) {
             layout->unit_ns = take_unit(&line);
-            layout->has_fps_column = cell_is_named(line, "fps");
+            layout->columns[COLUMN_FPS] = cell_is_named(line, "fps") ? 0 : NO_COLUMN;
         }
-        rows += numbers > 0 && row != ROW_NO_DATA;
+        rows += numbers > 0 && row.kind != ROW_NO_DATA && row.first_is < FIRST_IS_LABEL;
     }
     return numbers > 1 && numbers * 100 >= rows * LIST_SHARE_PERCENT;
 }
 
 bool table_find_layout(struct bytes head, enum table_values wanted, struct table_layout *layout)
 {
+    *layout = layout_of_one_column('\n');
     return find_header(head, wanted, layout) || find_list(head, layout);
 }
 
@@ -243,7 +378,7 @@ bool table_is_numeric(struct bytes head)
     size_t lines = 0;
     size_t numeric = 0;
 
-    for (; next_line(&head, &line); lines++)
+    for (; table_next_line(&head, &line); lines++)
         numeric += separator_of_numbers(line) != 0;
     return numeric * 2 > lines;
 }
@@ -265,136 +400,4 @@ void table_split_single_line(uint8_t *text, size_t size, char separator)
         if (text[i] == (uint8_t)separator || text[i] == '[' || text[i] == ']')
             text[i] = '\n';
     }
-}
-
-/* What the numbers mean */
-
-enum { SAMPLE_MAX = 512, RISES_NEEDED = 7 };
-
-/* What most frame times lie between: closely enough that only one unit can fit, and so loosely that none is refused. */
-#define USUAL_MIN_NS (2 * NS_PER_MS)
-#define USUAL_MAX_NS NS_PER_S
-#define POSSIBLE_MIN_NS (100 * NS_PER_US)
-#define POSSIBLE_MAX_NS (10 * NS_PER_S)
-
-struct sample {
-    size_t count;
-    struct written_number numbers[SAMPLE_MAX];
-};
-
-static void take_sample(struct bytes head, const struct table_layout *layout, struct sample *sample)
-{
-    struct bytes line;
-
-    for (uint64_t number = 1; sample->count < SAMPLE_MAX && next_line(&head, &line); number++) {
-        struct written_number *next = &sample->numbers[sample->count];
-
-        if (number >= layout->first_line && table_read_row(layout, line, next) == ROW_NUMBER)
-            sample->count += next->digits > 0 && !next->is_negative;
-    }
-}
-
-/* Whether, read this way, at least half of the sample's frame times lie in the range. */
-static bool fits(const struct sample *sample, struct table_meaning meaning, int64_t min_ns, int64_t max_ns)
-{
-    const bool are_steps = meaning.values == VALUES_PRESENT_TIMES;
-    int64_t previous_ns = UNKNOWN;
-    size_t inside = 0;
-
-    for (size_t i = 0; i < sample->count; i++) {
-        const int64_t value_ns = number_to_ns(&sample->numbers[i], meaning.decimal_mark, meaning.unit_ns);
-        const int64_t frame_ns = are_steps ? known_difference(value_ns, previous_ns) : value_ns;
-
-        inside += frame_ns >= min_ns && frame_ns <= max_ns;
-        previous_ns = value_ns;
-    }
-    return inside > 0 && inside * 2 + are_steps >= sample->count;
-}
-
-static bool is_usual(const struct sample *sample, struct table_meaning meaning)
-{
-    return fits(sample, meaning, USUAL_MIN_NS, USUAL_MAX_NS);
-}
-
-/* Present times rise, in steps of a frame. Frame times are each about a frame, and do not keep rising. */
-static enum table_values values_by_shape(const struct sample *sample, struct table_meaning meaning)
-{
-    size_t rises = 0;
-
-    for (size_t i = 1; i < sample->count; i++) {
-        rises += number_to_ns(&sample->numbers[i], meaning.decimal_mark, meaning.unit_ns) >
-                 number_to_ns(&sample->numbers[i - 1], meaning.decimal_mark, meaning.unit_ns);
-    }
-    if (rises >= RISES_NEEDED && rises * 10 >= (sample->count - 1) * 9)
-        meaning.values = VALUES_PRESENT_TIMES;
-    else if (sample->count > 2 && rises * 10 <= (sample->count - 1) * 7)
-        meaning.values = VALUES_FRAME_TIMES;
-    else
-        return VALUES_UNSTATED;
-    return is_usual(sample, meaning) ? meaning.values : VALUES_UNSTATED;
-}
-
-static bool is_usual_with_mark(const struct sample *sample, struct table_meaning meaning, char decimal_mark)
-{
-    meaning.decimal_mark = decimal_mark;
-    return meaning.values == VALUES_UNSTATED ? values_by_shape(sample, meaning) != VALUES_UNSTATED
-                                             : is_usual(sample, meaning);
-}
-
-static char find_decimal_mark(const struct sample *sample, struct table_meaning meaning)
-{
-    for (size_t i = 0; i < sample->count; i++) {
-        if (sample->numbers[i].decimal_mark)
-            return sample->numbers[i].decimal_mark;
-    }
-    const bool point_fits = is_usual_with_mark(sample, meaning, '.');
-    if (point_fits == is_usual_with_mark(sample, meaning, ','))
-        return 0;
-    return point_fits ? '.' : ',';
-}
-
-static int ask_for_unit(const struct sample *sample, struct table_meaning meaning, const char *problem,
-                        struct error *err)
-{
-    static const char *const names[] = {"ns", "us", "ms", "s"};
-
-    meaning.unit_ns = 1;
-    for (size_t i = 0; i < ARRAY_LENGTH(names); i++, meaning.unit_ns *= 1000) {
-        if (is_usual_with_mark(sample, meaning, meaning.decimal_mark))
-            return error_set(err, -EINVAL, "%s: set --unit ns, us, ms or s (the values would fit --unit %s)", problem,
-                             names[i]);
-    }
-    return error_set(err, -EINVAL, "%s: set --unit ns, us, ms or s, and --values present-times or frame-times",
-                     problem);
-}
-
-int table_find_meaning(struct bytes head, const struct table_layout *layout, const struct read_options *options,
-                       struct table_meaning *meaning, struct error *err)
-{
-    struct sample sample = {0};
-
-    take_sample(head, layout, &sample);
-    *meaning = (struct table_meaning){.values = options->values ? options->values : layout->values,
-                                      .unit_ns = options->unit_ns ? options->unit_ns : layout->unit_ns};
-    if (meaning->values == VALUES_UNSTATED && layout->has_fps_column)
-        return error_set(err, -EINVAL,
-                         "holds FPS readings, not frames: export the frame times instead, or set --values if each row "
-                         "is a frame");
-    if (meaning->unit_ns == 0 && sample.count > 0)
-        meaning->unit_ns = sample.numbers[0].unit_ns;
-    meaning->decimal_mark = find_decimal_mark(&sample, *meaning);
-    if (meaning->unit_ns == 0)
-        return ask_for_unit(&sample, *meaning, "does not say which unit its times are in", err);
-
-    if (meaning->values == VALUES_UNSTATED)
-        meaning->values = values_by_shape(&sample, *meaning);
-    if (meaning->values == VALUES_UNSTATED)
-        return error_set(err, -EINVAL,
-                         "does not say what its times are: set --values present-times (when each frame was shown) or "
-                         "--values frame-times (how long after the one before)");
-    if (options->unit_ns == 0 && sample.count > RISES_NEEDED &&
-        !fits(&sample, *meaning, POSSIBLE_MIN_NS, POSSIBLE_MAX_NS))
-        return ask_for_unit(&sample, *meaning, "has times that no screen gives in the unit and order that it names",
-                            err);
-    return 0;
 }

@@ -5,26 +5,45 @@
 #include <stdlib.h>
 
 #include "base/lines.h"
+#include "base/table.h"
 #include "base/text.h"
-#include "capture/files/table_layout.h"
-#include "capture/input.h"
+#include "capture/files/table_meaning.h"
+#include "capture/files/table_totals.h"
 
 #define FRAME_TIME_MAX_NS (3600 * NS_PER_S)
+
+/* A clock is read when a frame begins, is presented or is shown. Those lie a few frames apart. */
+#define CLOCK_SLACK_NS (250 * NS_PER_MS)
+
+/* The rows of one process and layer. */
+struct stream {
+    int64_t present_ns; /* The last frame's, or UNKNOWN. */
+    int64_t frame_ns;
+    int64_t dropped_ns; /* The time of the frames since then, which were never shown. */
+    int64_t clock_ns;   /* Of the last frame's row, or UNKNOWN. */
+    uint64_t breaks;    /* The reader's, as of that row. */
+    bool starts_at_zero;
+};
 
 struct table_reader {
     const struct read_options *options;
     struct source_announcer announcer;
     struct error *err;
     int result;
+    bool has_totals; /* The first pass is done. */
     bool has_layout;
     char single_line_separator;
     struct table_layout layout;
     struct table_meaning meaning;
-    int64_t present_ns; /* The last frame's, or UNKNOWN. */
-    bool starts_at_zero;
-    bool is_broken;
+    struct table_totals totals;
+    struct table *streams;
+    int64_t latest_ns; /* The last frame of any stream, and its row's clock. */
+    int64_t latest_clock_ns;
+    uint64_t breaks; /* Rows that may have been a frame of any stream. */
     uint64_t without_time;
     uint64_t out_of_order;
+    uint64_t clock_jumps;
+    uint64_t evicted;
     struct unreadable_lines unreadable;
     struct lines lines;
     uint8_t split[FORMAT_HEAD_MAX];
@@ -38,79 +57,149 @@ static bool is_table(struct bytes head)
                                           table_find_layout(head, VALUES_UNSTATED, &layout) || table_is_numeric(head));
 }
 
-static void emit_frame(struct table_reader *reader, int64_t start_ns, int64_t present_ns)
+static struct stream *stream_of(struct table_reader *reader, const struct table_row *row)
+{
+    const struct table_key key = {.low = table_stream_of(row)};
+    struct stream *stream = table_find(reader->streams, key);
+
+    if (!stream) {
+        stream = table_add_evicting(reader->streams, key, &reader->evicted);
+        stream->present_ns = stream->clock_ns = UNKNOWN;
+    }
+    table_keep(reader->streams, stream);
+    return stream;
+}
+
+static struct source_frame frame_of(const struct table_row *row, int64_t start_ns, int64_t present_ns)
 {
     struct source_frame frame = source_frame_unknown(SOURCE_TABLE);
+    int64_t pid = 0;
 
-    frame.follows_gap = reader->is_broken && is_known(reader->present_ns);
+    if (row->cells[COLUMN_PID].size > 0 && number_to_integer(row->cells[COLUMN_PID], &pid) && pid > 0 &&
+        pid <= INT32_MAX)
+        frame.pid = (int32_t)pid;
+    frame.app = table_app_of(row);
+    frame.layer = row->cells[COLUMN_LAYER];
     frame.start_ns = start_ns;
     frame.present_ns = present_ns;
-    reader->is_broken = false;
-    reader->present_ns = present_ns;
+    return frame;
+}
+
+static void emit_shown(struct table_reader *reader, struct stream *stream, struct source_frame frame)
+{
+    frame.follows_gap |= stream->breaks != reader->breaks && is_known(stream->present_ns);
+    stream->breaks = reader->breaks;
+    stream->present_ns = frame.present_ns;
     event_emit_frame(source_announcer_sink(&reader->announcer), &frame);
 }
 
 /* 0 is a time only at the start of a list that counts from its first frame. Elsewhere it means "not set". */
-static void take_present_time(struct table_reader *reader, int64_t present_ns)
+static void take_present_time(struct table_reader *reader, const struct table_row *row, int64_t present_ns)
 {
-    if (present_ns == 0 && !is_known(reader->present_ns) && !reader->starts_at_zero) {
-        reader->starts_at_zero = true;
+    struct stream *stream = stream_of(reader, row);
+
+    if (present_ns == 0 && !is_known(stream->present_ns) && !stream->starts_at_zero) {
+        stream->starts_at_zero = true;
+        reader->without_time++;
     } else if (present_ns <= 0) {
         reader->without_time++;
-        reader->is_broken = true;
-    } else if (present_ns <= reader->present_ns) {
+        reader->breaks++;
+    } else if (present_ns <= stream->present_ns) {
         reader->out_of_order++;
     } else {
-        if (reader->starts_at_zero && present_ns <= NS_PER_S)
-            emit_frame(reader, UNKNOWN, 0);
-        else
-            reader->without_time += reader->starts_at_zero;
-        reader->starts_at_zero = false;
-        emit_frame(reader, UNKNOWN, present_ns);
+        if (stream->starts_at_zero && present_ns <= NS_PER_S) {
+            reader->without_time--;
+            emit_shown(reader, stream, frame_of(row, UNKNOWN, 0));
+        }
+        stream->starts_at_zero = false;
+        emit_shown(reader, stream, frame_of(row, UNKNOWN, present_ns));
     }
 }
 
-/* A frame starts where the one before was shown, so that the first frame time is an interval too. */
-static void take_frame_time(struct table_reader *reader, int64_t frame_ns)
+/* A frame starts where the one before was shown, so that the first frame time is an interval too. The table's clock
+ * places a stream among the others, and again after rows that are missing. */
+static int64_t start_of(const struct table_reader *reader, const struct stream *stream, int64_t frame_ns,
+                        int64_t clock_ns)
 {
-    const int64_t start_ns = max_i64(reader->present_ns, 0);
+    if (!is_known(stream->present_ns)) {
+        const int64_t later_ns = max_i64(0, known_difference(clock_ns, reader->latest_clock_ns));
 
-    if (frame_ns > 0 && frame_ns <= FRAME_TIME_MAX_NS && is_valid_time(start_ns + frame_ns)) {
-        emit_frame(reader, start_ns, start_ns + frame_ns);
+        return max_i64(0, reader->latest_ns + later_ns - frame_ns);
+    }
+    const int64_t step_ns = known_difference(clock_ns, stream->clock_ns);
+    return stream->present_ns + (step_ns > frame_ns + stream->frame_ns + CLOCK_SLACK_NS ? step_ns - frame_ns : 0);
+}
+
+static void take_frame_time(struct table_reader *reader, const struct table_row *row, int64_t own_ns)
+{
+    struct stream *stream = stream_of(reader, row);
+    const bool is_possible = own_ns > 0 && own_ns <= FRAME_TIME_MAX_NS;
+    const int64_t frame_ns = is_possible ? stream->dropped_ns + own_ns : 0;
+    const int64_t clock_ns = table_clock_ns(&reader->meaning, row);
+    const int64_t start_ns = start_of(reader, stream, frame_ns, clock_ns);
+
+    if (row->kind == ROW_DROPPED) {
+        const struct source_frame frame = frame_of(row, max_i64(stream->present_ns, reader->latest_ns), UNKNOWN);
+
+        if (is_possible && !reader->layout.skips_dropped)
+            stream->dropped_ns = min_i64(frame_ns, FRAME_TIME_MAX_NS);
+        event_emit_frame(source_announcer_sink(&reader->announcer), &frame);
+    } else if (is_possible && is_valid_time(start_ns + frame_ns)) {
+        struct source_frame frame = frame_of(row, start_ns, start_ns + frame_ns);
+
+        frame.follows_gap = is_known(stream->present_ns) && start_ns > stream->present_ns;
+        reader->clock_jumps += frame.follows_gap;
+        emit_shown(reader, stream, frame);
+        reader->latest_ns = frame.present_ns;
+        reader->latest_clock_ns = stream->clock_ns = clock_ns;
+        stream->frame_ns = frame_ns;
+        stream->dropped_ns = 0;
     } else {
         reader->without_time++;
-        reader->is_broken |= frame_ns != 0;
+        reader->breaks += own_ns != 0;
     }
+}
+
+static void refuse_line(struct table_reader *reader, struct bytes line, const char *why)
+{
+    char shown[80];
+
+    text_clean(shown, sizeof shown, line);
+    reader->result = error_set(reader->err, -EBADMSG, "line %" PRIu64 " (%s): %s", reader->lines.number, shown, why);
 }
 
 static void take_line(struct table_reader *reader, struct bytes line)
 {
-    struct written_number number;
-    const char decimal_mark = reader->meaning.decimal_mark;
-    char shown[80];
+    const struct table_meaning *meaning = &reader->meaning;
 
     if (reader->lines.number < reader->layout.first_line || reader->result < 0)
         return;
-    const enum table_row row = table_read_row(&reader->layout, line, &number);
-    if (row == ROW_UNREADABLE) {
+    struct table_row row = table_read_row(&reader->layout, line);
+    const int64_t value_ns = number_to_ns(&row.number, meaning->decimal_mark, meaning->unit_ns);
+
+    if (!reader->has_totals) {
+        if (row.kind == ROW_NUMBER || row.kind == ROW_DROPPED)
+            table_totals_take(&reader->totals, reader->lines.number, &row,
+                              meaning->values == VALUES_FRAME_TIMES ? value_ns : UNKNOWN);
+        else if (row.kind == ROW_OTHER_UNIT)
+            refuse_line(reader, line, "another table begins, in another unit: save each in a file of its own");
+        return;
+    }
+    row.kind = table_totals_judge(&reader->totals, reader->lines.number, &row);
+    if (row.kind == ROW_NO_DATA)
+        return;
+    if (row.kind == ROW_UNREADABLE) {
         unreadable_lines_add(&reader->unreadable, reader->lines.number, line);
-        reader->is_broken = true;
+        reader->breaks++;
+    } else if (row.number.ambiguous == ',' && !meaning->decimal_mark) {
+        refuse_line(reader, line,
+                    "the comma may mark decimals or thousands: save the table with decimal points and without "
+                    "thousands marks");
+    } else if (meaning->values == VALUES_PRESENT_TIMES) {
+        take_present_time(reader, &row, value_ns);
+    } else {
+        take_frame_time(reader, &row, value_ns);
     }
-    if (row != ROW_NUMBER)
-        return;
-    if (number.ambiguous == ',' && !decimal_mark) {
-        text_clean(shown, sizeof shown, line);
-        reader->result = error_set(reader->err, -EBADMSG,
-                                   "line %" PRIu64 " (%s): the comma may mark decimals or thousands: save the table "
-                                   "with decimal points and without thousands marks",
-                                   reader->lines.number, shown);
-        return;
-    }
-    const int64_t value_ns = number_to_ns(&number, decimal_mark, reader->meaning.unit_ns);
-    if (reader->meaning.values == VALUES_PRESENT_TIMES)
-        take_present_time(reader, value_ns);
-    else
-        take_frame_time(reader, value_ns);
 }
 
 static int read_head(struct table_reader *reader, struct bytes head)
@@ -142,26 +231,43 @@ static bool feed(void *context, struct bytes chunk)
     return reader->result == 0;
 }
 
+static int read_rows(struct table_reader *reader, const struct input *input)
+{
+    struct bytes line;
+
+    reader->has_layout = false;
+    reader->lines.number = reader->lines.held_size = 0;
+    const int result = input_feed(input, feed, reader, reader->err);
+    if (result == 0 && lines_last(&reader->lines, &line))
+        take_line(reader, line);
+    return result < 0 ? result : reader->result;
+}
+
 static int read_table(const struct input *input, const struct read_options *options, struct event_sink sink,
                       struct error *err)
 {
     struct table_reader *reader = calloc(1, sizeof *reader);
-    struct bytes line;
 
-    if (!reader)
+    if (!reader || !(reader->streams = table_new(FRAME_LAYERS_MAX, sizeof(struct stream)))) {
+        free(reader);
         return error_set(err, -ENOMEM, "out of memory");
+    }
     reader->options = options;
     reader->announcer.sink = sink;
     reader->err = err;
-    reader->present_ns = UNKNOWN;
-    int result = input_feed(input, feed, reader, err);
-    if (result == 0 && lines_last(&reader->lines, &line))
-        take_line(reader, line);
-    result = result < 0 ? result : reader->result;
+    reader->latest_clock_ns = UNKNOWN;
+    int result = read_rows(reader, input);
+    reader->has_totals = true;
+    if (result == 0)
+        result = read_rows(reader, input);
     unreadable_lines_report(&reader->unreadable, sink);
-    event_emit_loss(sink, LOSS_ROWS_WITHOUT_TIME, reader->without_time + reader->starts_at_zero, NULL);
+    event_emit_loss(sink, LOSS_ROWS_WITHOUT_TIME, reader->without_time, NULL);
     event_emit_loss(sink, LOSS_ROWS_OUT_OF_ORDER, reader->out_of_order,
                     "present times must rise: rows that repeat a time or go back are left out");
+    event_emit_loss(sink, LOSS_ROWS_MISSING, reader->clock_jumps,
+                    "the table's clock jumps further than its frame times explain: rows are missing there");
+    event_emit_loss(sink, LOSS_LAYERS_EVICTED, reader->evicted, NULL);
+    table_free(reader->streams);
     free(reader);
     return result;
 }

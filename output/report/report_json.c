@@ -111,6 +111,20 @@ static void write_span(const struct run_result *result, struct json *json)
     json_close_object(json);
 }
 
+static void write_platform_totals(const struct report *report, struct json *json)
+{
+    json_open_array(json, "platform_totals");
+    TABLE_FOR_EACH (struct platform_totals, totals, report->platform_totals) {
+        json_open_object(json, NULL);
+        json_name(json, "name", totals->app);
+        json_int64(json, "pid", totals->pid);
+        for (size_t i = 0; i < totals->count; i++)
+            json_int64(json, totals->list[i].name, totals->list[i].value);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
 static void write_stdlib(const struct report *report, struct json *json)
 {
     const struct stdlib_figures figures = assembler_stdlib_figures(report->assembler);
@@ -140,6 +154,7 @@ int report_write_json(struct report *report, const char *kind, const struct heal
     run_result_write_incidents(result, &json);
     write_span(result, &json);
     write_stdlib(report, &json);
+    write_platform_totals(report, &json);
     if (code == 0)
         code = report_write_kernel_members(report, &json, err);
     if (code == 0)

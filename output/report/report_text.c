@@ -44,6 +44,10 @@ static void print_health(const struct report *report, const char *kind, const st
             has_any = true;
         }
     }
+    if (table_count(report->platform_totals) > 0) {
+        fprintf(out, "%sthe platform's own totals", has_any ? ", " : "");
+        has_any = true;
+    }
     fprintf(out, "%s\n  %-13s%s", has_any ? "" : "nothing that jankd reads", "Lost",
             losses->count > 0 ? "" : "nothing");
     for (size_t i = 0; i < losses->count; i++)
@@ -66,6 +70,8 @@ static void print_totals(const struct report *report, FILE *out)
     if (frames->abilities & KNOWS_JANK_TYPES)
         fprintf(out, ": %" PRIu64 " by the app, %" PRIu64 " by the compositor, %" PRIu64 " dropped", frames->app,
                 frames->compositor, frames->dropped);
+    if (frames->drawn < frames->total && !(frames->abilities & KNOWS_JANK_TYPES))
+        fprintf(out, "; %" PRIu64 " drew nothing", frames->total - frames->drawn);
     if (frames->unfinished > 0)
         fprintf(out, "; %" PRIu64 " unfinished", frames->unfinished);
     fputc('\n', out);
@@ -204,6 +210,16 @@ static int print_interactions(const struct report *report, FILE *out, struct err
     return 0;
 }
 
+static void print_platform_totals(const struct report *report, FILE *out)
+{
+    TABLE_FOR_EACH (struct platform_totals, totals, report->platform_totals) {
+        fprintf(out, "\nThe platform's own totals for %s (%" PRId32 "), since it started or they were reset\n",
+                totals->app, totals->pid);
+        for (size_t i = 0; i < totals->count; i++)
+            fprintf(out, "  %-26s %7s\n", totals->list[i].name, integer_or_dash(totals->list[i].value).text);
+    }
+}
+
 static void print_latency(FILE *out, const char *what, const struct latency *latency)
 {
     if (latency->count > 0)
@@ -252,6 +268,7 @@ int report_write_text(struct report *report, const char *kind, const struct heal
     if (code == 0)
         code = print_interactions(report, out, err);
     print_kernel(report, out);
+    print_platform_totals(report, out);
     if (has_verdict) {
         fputs("\nBudgets\n", out);
         run_result_write_verdict_text(result, out);

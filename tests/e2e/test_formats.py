@@ -200,6 +200,20 @@ def test_dumps_without_rows_have_null_frames_and_say_what_to_run(save):
 def test_a_real_gfxinfo_summary_has_null_frames(corpus):
     report = analyze(corpus("android/dumpsys/gfxinfo-summary.txt"))
     assert (report["source"]["kind"], report["frames"], report["losses"]) == ("framestats", None, {})
+    [totals] = report["platform_totals"]
+    assert totals.items() >= {"name": "com.reactnativefeed", "frames": 35360, "janky": 23595, "p99_ms": 57}.items()
+
+
+def test_gfxinfo_totals_are_each_processs_last_and_labelled_as_the_platforms(save):
+    def dump(pid, frames):
+        return (f"** Graphics info for pid {pid} [com.example.p{pid}] **\n\nTotal frames rendered: {frames}\n"
+                "Janky frames: 0 (0.00%)\n50th percentile: 4950ms\nWindow: w\nTotal frames rendered: 1\n")
+    path = save(dump(7, 10) + dump(8, 0) + dump(7, 30))
+    assert analyze(path)["platform_totals"] == [
+        {"name": "com.example.p7", "pid": 7, "frames": 30, "janky": 0, "p50_ms": 4950},
+        {"name": "com.example.p8", "pid": 8, "frames": 0, "janky": 0, "p50_ms": None}]
+    text = harness.run("jankd", "analyze", path, "--app", "8").stdout
+    assert "The platform's own totals for com.example.p8" in text and "p7" not in text
 
 
 def test_every_frame_time_of_a_list_reaches_the_statistics(save):

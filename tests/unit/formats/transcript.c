@@ -109,6 +109,8 @@ static void write_down(void *context, const struct event *event)
 {
     struct buffer *out = context;
 
+    if (event->type == EVENT_COUNTER && !is_known(event->time_ns))
+        return; /* A dump's own totals, which would repeat in every poll. */
     if (event->type == EVENT_SOURCE) {
         buffer_printf(out, "source %s", frame_source_name(event->source));
     } else if (event->type == EVENT_GAP) {
