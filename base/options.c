@@ -182,6 +182,32 @@ static int fill_in_the_rest(const struct parser *parser, struct error *err)
     return 0;
 }
 
+/* Word by word, since the mistake may be that another option has taken this one for its value. */
+static const char *find_value(const struct option_row *row, int argc, char **argv)
+{
+    for (int at = 1; at < argc && strcmp(argv[at], "--") != 0; at++) {
+        struct bytes word = bytes_of_text(argv[at]);
+        const bool is_long = bytes_take_prefix(&word, "--");
+        const char short_form[] = {'-', row->letter, '\0'};
+
+        if (is_long ? !bytes_take_prefix(&word, row->name) : !row->letter || !bytes_take_prefix(&word, short_form))
+            continue;
+        if (word.size == 0)
+            return at + 1 < argc ? argv[at + 1] : NULL;
+        if (!is_long || bytes_take_prefix(&word, "="))
+            return (const char *)word.data;
+    }
+    return NULL;
+}
+
+static void find_outputs(const struct parser *parser, int argc, char **argv)
+{
+    for (size_t i = 0; i < parser->count; i++) {
+        if (parser->rows[i]->is_output && !*parser->rows[i]->text)
+            *parser->rows[i]->text = find_value(parser->rows[i], argc, argv);
+    }
+}
+
 static void add_rows(struct parser *parser, const struct option_row *row)
 {
     for (; row && (row->name || row->help); row++) {
@@ -201,6 +227,7 @@ int options_parse(int argc, char **argv, const struct command_syntax *syntax)
         *syntax->verb = -1;
     if (read_words(&parser, argc, argv, &err) < 0 || (!parser.wants_help && fill_in_the_rest(&parser, &err) < 0)) {
         log_error("%s", err.message);
+        find_outputs(&parser, argc, argv);
         return EXIT_USAGE;
     }
     if (!parser.wants_help)

@@ -41,6 +41,7 @@ struct option_row {
     int (*check)(const char *value, struct error *err); /* A further test of the text. */
     char letter;                                        /* A short form, such as 'o'. */
     bool is_required;
+    bool is_output; /* Its `text` is set even after a mistake, so that the command can discard an earlier output. */
 };
 
 #define OPTIONS(...) ((const struct option_row[]){__VA_ARGS__, {.name = NULL}})

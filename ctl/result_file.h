@@ -2,7 +2,8 @@
 #pragma once
 #include "model/result.h"
 
-/* `path` is a file, a folder of `--artifacts`, or "-" for stdin. Free `*result`, which is NULL after a failure. */
+/* `path` is a file, a folder of `--artifacts`, or "-" for stdin. Free `*result`, which is NULL after a failure.
+ * -ENODATA if the file is empty. */
 MUST_CHECK int result_file_read(const char *path, struct run_result **result, struct error *err);
 
 /* Whether both lead to one file. */

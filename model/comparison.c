@@ -26,7 +26,11 @@ static const double resolutions[] = {
 
 /* Whose frames were counted is a condition too. */
 #define CONDITION_APP "app"
-#define NOT_RECORDED "not recorded"
+
+static const char *value_when_absent(const char *name)
+{
+    return strcmp(name, FACT_HEAT) == 0 ? "none" : "not recorded";
+}
 
 static bool is_ignored(const struct conditions *conditions, const char *name)
 {
@@ -46,7 +50,7 @@ static void describe(const struct run_result *result, const char *name, char val
     else if (condition && condition->value[0])
         text_format(value, CONDITION_VALUE_MAX, "%s%s", condition->value, condition->changed ? " after a change" : "");
     else
-        text_copy(value, CONDITION_VALUE_MAX, NOT_RECORDED);
+        text_copy(value, CONDITION_VALUE_MAX, value_when_absent(name));
 }
 
 static void learn_name(struct conditions *conditions, const char *name)
@@ -63,7 +67,7 @@ static void learn_name(struct conditions *conditions, const char *name)
     }
     struct condition *condition = &conditions->list[conditions->count++];
     text_copy(condition->name, sizeof condition->name, name);
-    text_copy(condition->first, sizeof condition->first, NOT_RECORDED);
+    text_copy(condition->first, sizeof condition->first, value_when_absent(name));
 }
 
 static void add_conditions(struct conditions *conditions, const char *run, const struct run_result *result)
@@ -128,12 +132,104 @@ static void add_causes(struct comparison *comparison, enum side side, const stru
     }
 }
 
+static void add_build_name(struct build *build, const char *key, const char *value)
+{
+    char name[sizeof build->names[0]];
+
+    text_format(name, sizeof name, "%s=%s", key, value);
+    for (size_t i = 0; i < build->count; i++) {
+        if (strcmp(build->names[i], name) == 0)
+            return;
+    }
+    if (build->count < BUILD_NAMES_MAX)
+        text_copy(build->names[build->count++], sizeof name, name);
+    else
+        build->has_more = true;
+}
+
+static void add_build(struct build *build, const struct run_result *result)
+{
+    const struct fact *version = fact_list_find(&result->conditions, FACT_APP_VERSION);
+
+    if (version)
+        add_build_name(build, FACT_APP_VERSION, version->value);
+    for (size_t i = 0; i < result->label.tag_count; i++)
+        add_build_name(build, result->label.tags[i].name, result->label.tags[i].value);
+}
+
+/* Of what was measured, and not of how it was named or judged. */
+static uint64_t digest_of(const struct run_result *result)
+{
+    const struct bytes parts[] = {
+        bytes_of_text(result->label.id),
+        bytes_of(&result->start_wall_ns, sizeof result->start_wall_ns),
+        bytes_of(&result->whole.start_ns, sizeof result->whole.start_ns),
+        bytes_of(&result->whole.end_ns, sizeof result->whole.end_ns),
+        bytes_of(result->whole.metrics, sizeof result->whole.metrics),
+    };
+    uint64_t digest = 0;
+
+    for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
+        digest = digest * 31 + bytes_hash(parts[i]);
+    return digest;
+}
+
+/* A copy would pass for a second run that agrees. */
+static bool leave_out_if_copy(struct comparison *comparison, enum side side, const char *name,
+                              const struct run_result *result)
+{
+    const uint64_t digest = digest_of(result);
+    char why[NOTE_MAX];
+
+    for (const struct added_run *run = comparison->added; run < comparison->added + comparison->added_count; run++) {
+        if (run->digest != digest)
+            continue;
+        text_format(why, sizeof why, "it is the same run as %s, and counts once", run->name);
+        comparison_leave_out(comparison, name, why);
+        if (run->side != side && !comparison->on_both_sides.text[0])
+            text_format(comparison->on_both_sides.text, NOTE_MAX, "one run is on both sides: %s and %s", run->name,
+                        name);
+        return true;
+    }
+    comparison->added[comparison->added_count++] = (struct added_run){digest, side, name};
+    return false;
+}
+
+/* A result of 0.1.0 has no doubt for one. */
+static bool has_unexplained_death(const struct run_result *result)
+{
+    for (size_t i = 0; i < result->incident_count; i++) {
+        if (result->incidents[i].kind == INCIDENT_DIED)
+            return true;
+    }
+    return false;
+}
+
+static bool leave_out_if_unsound(struct comparison *comparison, enum side side, const char *name,
+                                 const struct run_result *result)
+{
+    const struct run_incident *fatal = run_result_fatal_incident(result);
+
+    if (fatal)
+        comparison_leave_out(comparison, name, run_incident_sentence(fatal).text);
+    else if (result->doubt_count > 0)
+        comparison_leave_out(comparison, name, result->doubts[0].text);
+    else if (has_unexplained_death(result))
+        comparison_leave_out(comparison, name, "the app died, and it is not known why");
+    else if (!has_enough(&result->whole, comparison->min_frames))
+        comparison_leave_out(comparison, name, "too few frames");
+    else
+        return false;
+    if (fatal && comparison->fatal_runs[side]++ == 0 && side == CANDIDATE)
+        comparison->first_fatal = comparison->left_out[comparison->left_out_count - 1];
+    return true;
+}
+
 void comparison_add(struct comparison *comparison, enum side side, const char *name, const struct run_result *result)
 {
-    if (result->doubt_count > 0 || !has_enough(&result->whole, comparison->min_frames)) {
-        comparison_leave_out(comparison, name, result->doubt_count > 0 ? result->doubts[0].text : "too few frames");
+    add_build(&comparison->builds[side], result);
+    if (leave_out_if_copy(comparison, side, name, result) || leave_out_if_unsound(comparison, side, name, result))
         return;
-    }
     comparison->runs[side]++;
     add_conditions(&comparison->conditions, name, result);
     add_causes(comparison, side, result);
@@ -162,6 +258,8 @@ static void check_runs(struct comparison *comparison)
 {
     const struct conditions *conditions = &comparison->conditions;
 
+    if (comparison->on_both_sides.text[0])
+        add_reason(comparison, "%s", comparison->on_both_sides.text);
     for (const struct condition *each = conditions->list; each < conditions->list + conditions->count; each++) {
         if (each->other_run)
             add_reason(comparison, "%s differs: %s in %s, but %s in %s", each->name, each->first, conditions->first_run,
@@ -297,7 +395,7 @@ static void find_grown_causes(struct comparison *comparison)
     qsort(comparison->causes, comparison->grown_count, sizeof comparison->causes[0], by_growth);
 }
 
-void comparison_judge(struct comparison *comparison)
+static void judge_figures(struct comparison *comparison)
 {
     static const enum finding by_precedence[] = {FINDING_REGRESSION, FINDING_INCONCLUSIVE, FINDING_IMPROVEMENT};
     const enum metric lead = share_risk(comparison->figures);
@@ -322,4 +420,29 @@ void comparison_judge(struct comparison *comparison)
     if (comparison->reason_count == 0)
         add_reason(comparison, "no deciding figure moved by more than the runs vary");
     find_grown_causes(comparison);
+}
+
+/* The runs that a crash spared may look fine. Where the baseline crashes too, a few runs cannot tell which does more.
+ */
+static void judge_crashes(struct comparison *comparison)
+{
+    const size_t *runs = comparison->fatal_runs;
+
+    if (runs[CANDIDATE] == 0)
+        return;
+    const bool is_new = runs[BASELINE] == 0 && comparison->runs[BASELINE] > 0;
+    const enum finding finding =
+        is_new || comparison->finding == FINDING_REGRESSION ? FINDING_REGRESSION : FINDING_INCONCLUSIVE;
+
+    if (finding != comparison->finding)
+        comparison->reason_count = 0;
+    comparison->finding = finding;
+    add_reason(comparison, "the app crashed or hung in %zu runs of the candidate and %zu of the baseline, first in %s",
+               runs[CANDIDATE], runs[BASELINE], comparison->first_fatal.text);
+}
+
+void comparison_judge(struct comparison *comparison)
+{
+    judge_figures(comparison);
+    judge_crashes(comparison);
 }

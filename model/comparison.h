@@ -21,7 +21,7 @@ struct conditions {
 };
 
 enum side { BASELINE, CANDIDATE, SIDE_COUNT };
-enum { SIDE_RUNS_MIN = 3, NOTE_MAX = 768, REASONS_MAX = CONDITIONS_MAX + METRIC_COUNT + 2 };
+enum { SIDE_RUNS_MIN = 3, NOTE_MAX = 768, REASONS_MAX = CONDITIONS_MAX + METRIC_COUNT + 4 };
 
 /* Of one figure, or of the whole comparison. */
 enum finding { FINDING_INCONCLUSIVE, FINDING_NO_CHANGE, FINDING_IMPROVEMENT, FINDING_REGRESSION, FINDING_CHANGE };
@@ -46,6 +46,22 @@ struct note {
     char text[NOTE_MAX];
 };
 
+/* What a side's runs say of their build: each "app_version=1.2" and each tag, once. */
+enum { BUILD_NAMES_MAX = 16 };
+
+struct build {
+    size_t count;
+    bool has_more;
+    char names[BUILD_NAMES_MAX][RUN_TAG_NAME_MAX + RUN_TAG_VALUE_MAX];
+};
+
+/* A result that was added, so that its copies can be told. */
+struct added_run {
+    uint64_t digest;
+    enum side side;
+    const char *name;
+};
+
 /* Large. Start one zeroed; then set `min_frames`, `conditions.ignored`, and `decides` of the figures that were chosen.
  */
 struct comparison {
@@ -54,6 +70,12 @@ struct comparison {
     struct change figures[METRIC_COUNT];
     struct cause_change causes[CAUSE_COUNT]; /* Once judged, the first `grown_count` are those that grew, most first. */
     size_t runs[SIDE_COUNT];                 /* Those that count. */
+    struct build builds[SIDE_COUNT];
+    size_t added_count;
+    struct added_run added[SIDE_COUNT * SIDE_RUNS_MAX];
+    struct note on_both_sides;     /* The first such run; else empty. */
+    size_t fatal_runs[SIDE_COUNT]; /* In which the app crashed or hung. */
+    struct note first_fatal;       /* Of the candidate. */
 
     enum finding finding;
     size_t grown_count;

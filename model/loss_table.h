@@ -66,6 +66,10 @@ LOSS(LOSS_PACKETS_WITHOUT_ROOM, "packets_without_room", LOSES_FRAMES,
 LOSS(LOSS_SEQUENCES_EVICTED, "sequences_evicted", LOSES_FRAMES, "Writers that were forgotten to make room.")
 LOSS(LOSS_OPEN_FRAMES_EVICTED, "open_frames_evicted", LOSES_FRAMES, "Frames whose end was no longer waited for.")
 LOSS(LOSS_RECORDING_GAPS, "recording_gaps", LOSES_FRAMES, "Holes in a pulled session.")
+LOSS(LOSS_OVERLAPPING_FRAMES, "overlapping_frames", LOSES_FRAMES,
+     "Frames of a trace that was joined to another, whose clock had already passed them. Analyse each alone.")
+LOSS(LOSS_OVERLAPPING_EVENTS, "overlapping_events", LOSES_FRAMES,
+     "The same for kernel events, where slices are the only source of frames.")
 LOSS(LOSS_PACKETS_NOT_RECORDED, "packets_not_recorded", LOSES_FRAMES,
      "Packets that were analysed live but left out of the recording.")
 LOSS(LOSS_NAMES_NOT_REPEATED, "names_not_repeated", LOSES_FRAMES,

@@ -71,6 +71,24 @@ struct fact *run_result_set_condition(struct run_result *result, const char *nam
     return condition;
 }
 
+/* A condition only of a run that it touched, and in few words, so that runs of like heat can be compared. */
+void run_result_note_heat(struct run_result *result, double thermal_status, double battery_celsius)
+{
+    enum {
+        THROTTLING_STATUS = 2,
+        THROTTLING_CELSIUS = 45
+    }; /* From "moderate" on, and from this heat of the battery. */
+    char text[FACT_VALUE_MAX];
+
+    if (thermal_status >= THROTTLING_STATUS)
+        text_format(text, sizeof text, "thermal status %.0f (%s)", thermal_status, thermal_status_name(thermal_status));
+    else if (battery_celsius >= THROTTLING_CELSIUS)
+        text_format(text, sizeof text, "battery at %d C or more", THROTTLING_CELSIUS);
+    else
+        return;
+    run_result_set_condition(result, FACT_HEAT, text);
+}
+
 const struct run_incident *run_result_fatal_incident(const struct run_result *result)
 {
     for (size_t i = 0; i < result->incident_count; i++) {

@@ -28,3 +28,17 @@ int run_label_add_tag(struct run_label *label, const char *name, const char *val
     label->tags[label->tag_count++] = tag;
     return 0;
 }
+
+struct run_label_text run_label_text(const struct run_label *label)
+{
+    struct run_label_text out;
+
+    text_copy(out.text, sizeof out.text, label->id);
+    for (size_t i = 0; i < label->tag_count; i++) {
+        const size_t used = strlen(out.text);
+
+        text_format(out.text + used, sizeof out.text - used, "%s%s=%s%s", i == 0 ? " (" : ", ", label->tags[i].name,
+                    label->tags[i].value, i + 1 == label->tag_count ? ")" : "");
+    }
+    return out;
+}

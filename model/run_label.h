@@ -18,3 +18,10 @@ bool run_id_is_valid(const char *id);
 
 /* Cleans both. Refuses an empty or repeated name, text that does not fit, and one tag too many. */
 MUST_CHECK int run_label_add_tag(struct run_label *label, const char *name, const char *value, struct error *err);
+
+/* "0123456789abcdef (build=7, job=ui)", cut short if need be. Returned by value, to stand in a printf. */
+struct run_label_text {
+    char text[320];
+};
+
+struct run_label_text run_label_text(const struct run_label *label);

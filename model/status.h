@@ -4,6 +4,7 @@
 #include "model/bounds.h"
 #include "model/readings.h"
 #include "model/record.h"
+#include "model/run_label.h"
 #include "model/states.h"
 
 enum { LABEL_SET_MAX = 16, LABEL_NAME_MAX = 32, LABEL_VALUE_MAX = 64 };
@@ -57,6 +58,7 @@ struct device_state {
     struct fact_list facts;
     uint64_t left_out; /* How often a step or a fact found no room. */
     struct label_set labels;
+    struct run_label run; /* The one that is open on it. */
 };
 
 /* Both clean their text, replace an entry of the same name, and say whether the state changed. */

@@ -147,6 +147,20 @@ static void print_causes(const struct comparison *comparison, bool as_markdown)
     }
 }
 
+static void print_build(const struct build *build, enum side side, bool as_markdown)
+{
+    char line[sizeof build->names + 4 * BUILD_NAMES_MAX];
+
+    text_format(line, sizeof line, "%s:%s", side_name(side), build->count ? "" : " no app_version or tag is recorded");
+    for (size_t i = 0; i < build->count; i++) {
+        const size_t used = strlen(line);
+
+        text_format(line + used, sizeof line - used, "%s %s%s", i > 0 ? "," : "", build->names[i],
+                    i + 1 == build->count && build->has_more ? ", and more" : "");
+    }
+    print_item(as_markdown, line, true);
+}
+
 void comparison_print_text(const struct comparison *comparison, bool as_markdown)
 {
     char line[NOTE_MAX];
@@ -155,10 +169,13 @@ void comparison_print_text(const struct comparison *comparison, bool as_markdown
                    findings[comparison->finding].headline);
     puts(as_markdown ? "\n" : "");
     for (size_t i = 0; i < comparison->reason_count; i++)
-        print_item(as_markdown, comparison->reasons[i].text, comparison->finding == FINDING_INCONCLUSIVE);
+        print_item(as_markdown, comparison->reasons[i].text,
+                   comparison->finding == FINDING_INCONCLUSIVE || comparison->fatal_runs[CANDIDATE] > 0);
     text_format(line, sizeof line, "runs: %zu of the baseline, %zu of the candidate", comparison->runs[BASELINE],
                 comparison->runs[CANDIDATE]);
     print_item(as_markdown, line, false);
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        print_build(&comparison->builds[side], side, as_markdown);
     if (comparison->left_out_count > 0)
         print_heading(as_markdown, "Left out", false);
     for (size_t i = 0; i < comparison->left_out_count; i++)
@@ -206,6 +223,20 @@ static void write_differing(const struct conditions *conditions, struct json *js
     json_close_object(json);
 }
 
+static void write_builds(const struct build *builds, struct json *json)
+{
+    json_open_object(json, "builds");
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        json_open_array(json, side_name(side));
+        for (size_t i = 0; i < builds[side].count; i++)
+            json_text(json, NULL, builds[side].names[i]);
+        if (builds[side].has_more)
+            json_text(json, NULL, "and more");
+        json_close_array(json);
+    }
+    json_close_object(json);
+}
+
 void comparison_print_json(const struct comparison *comparison)
 {
     struct json json = {.out = stdout};
@@ -217,6 +248,7 @@ void comparison_print_json(const struct comparison *comparison)
     for (enum side side = 0; side < SIDE_COUNT; side++)
         json_count(&json, side_name(side), comparison->runs[side]);
     json_close_object(&json);
+    write_builds(comparison->builds, &json);
     write_notes(comparison->left_out, comparison->left_out_count, &json, "left_out");
     write_differing(&comparison->conditions, &json);
     json_open_object(&json, "figures");

@@ -40,6 +40,10 @@ void device_state_write_members(const struct device_state *state, struct json *j
     json_close_object(json);
     json_count(json, "left_out", state->left_out);
     write_labels(&state->labels, json);
+    if (!json_open_if(state->run.id[0], json, "run"))
+        return;
+    run_label_write_members(&state->run, json);
+    json_close_object(json);
 }
 
 static void write_seconds(struct json *json, const char *key, int64_t duration_ns)

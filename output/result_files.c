@@ -8,17 +8,42 @@
 
 static const struct {
     const char *usual_name;
+    const struct output_kind *kind;
     void (*write)(const struct run_result *result, FILE *out);
 } forms[FORM_COUNT] = {
-    [FORM_OUT] = {"result.json", run_result_write_json},
-    [FORM_JUNIT] = {"junit.xml", run_result_write_junit},
-    [FORM_MARKDOWN] = {"summary.md", run_result_write_markdown},
-    [FORM_HTML] = {"report.html", run_page_write},
+    [FORM_OUT] = {"result.json", &result_output, run_result_write_json},
+    [FORM_JUNIT] = {"junit.xml", &junit_output, run_result_write_junit},
+    [FORM_MARKDOWN] = {"summary.md", &markdown_output, run_result_write_markdown},
+    [FORM_HTML] = {"report.html", &page_output, run_page_write},
 };
 
 int take_budget_option(void *budgets, const char *text, struct error *err)
 {
     return budgets_add(budgets, text, err);
+}
+
+const struct output_kind *result_form_kind(enum result_form form)
+{
+    return forms[form].kind;
+}
+
+/* NULL without a folder. */
+static const char *in_folder(const struct result_files *files, enum result_form form, char path[PATH_MAX + NAME_MAX])
+{
+    if (!files->folder || !files->folder[0])
+        return NULL;
+    snprintf(path, PATH_MAX + NAME_MAX, "%s/%s", files->folder, forms[form].usual_name);
+    return path;
+}
+
+void result_files_discard(const struct result_files *files)
+{
+    char path[PATH_MAX + NAME_MAX];
+
+    for (enum result_form form = 0; form < FORM_COUNT; form++) {
+        output_discard(files->paths[form], forms[form].kind);
+        output_discard(in_folder(files, form, path), forms[form].kind);
+    }
 }
 
 /* Those that lead to `path`. What fails here shows when the file is opened. */
@@ -41,6 +66,8 @@ static int write_form(const char *path, enum result_form form, const struct run_
 
     if (!result && stat(path, &existing) == 0 && S_ISFIFO(existing.st_mode))
         return 0; /* Its reader would take that for the end. */
+    if (output_check_place(path, forms[form].kind, err) < 0)
+        return -EEXIST;
     make_folders(path);
     FILE *out = fopen(path, "we");
     if (out && result)
@@ -50,15 +77,13 @@ static int write_form(const char *path, enum result_form form, const struct run_
 
 int result_files_write(const struct result_files *files, const struct run_result *result, struct error *err)
 {
-    char in_folder[PATH_MAX + NAME_MAX];
+    char path[PATH_MAX + NAME_MAX];
     struct error latest;
     int code = 0;
 
     for (enum result_form form = 0; form < FORM_COUNT; form++) {
-        const char *const paths[] = {files->paths[form], files->folder ? in_folder : NULL};
+        const char *const paths[] = {files->paths[form], in_folder(files, form, path)};
 
-        if (files->folder)
-            snprintf(in_folder, sizeof in_folder, "%s/%s", files->folder, forms[form].usual_name);
         for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
             if (!paths[i] || write_form(paths[i], form, result, &latest) == 0)
                 continue;
@@ -73,5 +98,6 @@ int result_files_write(const struct result_files *files, const struct run_result
 
 int result_files_empty(const struct result_files *files, struct error *err)
 {
+    result_files_discard(files); /* Also those that cannot be written. */
     return result_files_write(files, NULL, err);
 }

@@ -1,6 +1,7 @@
 /* The files that a judged result goes to, and the options that name them. */
 #pragma once
 #include "model/budget.h"
+#include "output/earlier_output.h"
 #include "output/result_forms.h"
 
 enum result_form { FORM_OUT, FORM_JUNIT, FORM_MARKDOWN, FORM_HTML, FORM_COUNT };
@@ -18,14 +19,21 @@ struct result_files {
      .take = take_budget_option, .context = (budgets)},                                                                \
         {"min-frames",     "N",         "the fewest frames that allow a verdict", .integer = &(budgets)->min_frames,   \
          .fallback = "50", .least = "1"},                                                                              \
-        {"out", "FILE", "write the result as JSON", .text = &(files)->paths[FORM_OUT], .letter = 'o'},                 \
-        {"junit", "FILE", "write the verdict as JUnit XML", .text = &(files)->paths[FORM_JUNIT]},                      \
-        {"markdown", "FILE", "write a summary", .text = &(files)->paths[FORM_MARKDOWN]},                               \
+        {"out",        "FILE", "write the result as JSON", .text = &(files)->paths[FORM_OUT], .is_output = true,       \
+         .letter = 'o'},                                                                                               \
+        {"junit", "FILE", "write the verdict as JUnit XML", .text = &(files)->paths[FORM_JUNIT], .is_output = true},   \
+        {"markdown", "FILE", "write a summary", .text = &(files)->paths[FORM_MARKDOWN], .is_output = true},            \
     {                                                                                                                  \
-        "html", "FILE", "write a self-contained page with charts", .text = &(files)->paths[FORM_HTML]                  \
+        "html", "FILE", "write a self-contained page with charts", .text = &(files)->paths[FORM_HTML],                 \
+                                                                   .is_output = true                                   \
     }
 
 int take_budget_option(void *budgets, const char *text, struct error *err);
+
+const struct output_kind *result_form_kind(enum result_form form);
+
+/* After wrong usage: empties those that hold an earlier verdict, and touches nothing else. */
+void result_files_discard(const struct result_files *files);
 
 /* Makes the folders and empties the files, so that a wrong path shows early and no earlier verdict is left standing. */
 MUST_CHECK int result_files_empty(const struct result_files *files, struct error *err);

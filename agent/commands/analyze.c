@@ -17,6 +17,9 @@
 
 enum listing { LISTING_FRAMES, LISTING_SECONDS, LISTING_PERFETTO, LISTING_COUNT };
 
+static const struct output_kind *const listing_kinds[LISTING_COUNT] = {&frames_output, &seconds_output,
+                                                                       &session_output};
+
 struct analysis {
     const char *path;
     const char *listing_paths[LISTING_COUNT];
@@ -57,26 +60,28 @@ static int parse(int argc, char **argv, struct analysis *analysis)
         .about = "Says which frames of a capture were late, and why. The kind of file is told from its content; - is "
                  "stdin. The session of a run is judged as the run was: between its bounds, and for its app.",
         .operand = &analysis->path,
-        .options = OPTIONS(
-            {"json", NULL, "print one JSON object", .flag = &analysis->as_json},
-            {"frames", "OUT.csv", "write a row for each frame", .text = &analysis->listing_paths[LISTING_FRAMES]},
-            {"per-second", "OUT.csv", "write a row for each second", .text = &analysis->listing_paths[LISTING_SECONDS]},
-            {"app", "NAME",
-             "count only this app and its processes: a name, a pattern such as 'com.example.*', or a pid",
-             .text = &analysis->app},
-            {"from", "TIME", "count from this long after the first picture, or after the run's start",
-             .duration_ns = &analysis->from_ns},
-            {"to", "TIME", "count up to this time, likewise", .duration_ns = &analysis->to_ns},
-            {"step", "NAME", "count only this step of a run's session", .text = &analysis->step},
-            {"explain", "TOKEN", "print what the threads did during the frames with this token",
-             .integer = &analysis->explain_token},
-            RESULT_OPTIONS(&analysis->budgets, &analysis->files),
-            {"perfetto", "OUT", "write an iPhone capture, a dump or a table as a trace for the Perfetto UI",
-             .text = &analysis->listing_paths[LISTING_PERFETTO]},
-            {"unit", "ns|us|ms|s", "the unit of a table's times, where its header does not say", .take = take_unit,
-             .context = &analysis->reading},
-            {"values", "present-times|frame-times", "what a table's numbers are, where its header does not say",
-             .take = take_values, .context = &analysis->reading}),
+        .options =
+            OPTIONS({"json", NULL, "print one JSON object", .flag = &analysis->as_json},
+                    {"frames", "OUT.csv", "write a row for each frame",
+                     .text = &analysis->listing_paths[LISTING_FRAMES], .is_output = true},
+                    {"per-second", "OUT.csv", "write a row for each second",
+                     .text = &analysis->listing_paths[LISTING_SECONDS], .is_output = true},
+                    {"app", "NAME",
+                     "count only this app and its processes: a name, a pattern such as 'com.example.*', or a pid",
+                     .text = &analysis->app},
+                    {"from", "TIME", "count from this long after the first picture, or after the run's start",
+                     .duration_ns = &analysis->from_ns},
+                    {"to", "TIME", "count up to this time, likewise", .duration_ns = &analysis->to_ns},
+                    {"step", "NAME", "count only this step of a run's session", .text = &analysis->step},
+                    {"explain", "TOKEN", "print what the threads did during the frames with this token",
+                     .integer = &analysis->explain_token},
+                    RESULT_OPTIONS(&analysis->budgets, &analysis->files),
+                    {"perfetto", "OUT", "write an iPhone capture, a dump or a table as a trace for the Perfetto UI",
+                     .text = &analysis->listing_paths[LISTING_PERFETTO], .is_output = true},
+                    {"unit", "ns|us|ms|s", "the unit of a table's times, where its header does not say",
+                     .take = take_unit, .context = &analysis->reading},
+                    {"values", "present-times|frame-times", "what a table's numbers are, where its header does not say",
+                     .take = take_values, .context = &analysis->reading}),
     };
     const int status = options_parse(argc, argv, &syntax);
 
@@ -100,19 +105,60 @@ static int parse(int argc, char **argv, struct analysis *analysis)
     return OPTIONS_PARSED;
 }
 
-/* Before the capture is read, so that no failure leaves an earlier pass standing. */
-static int empty_outputs(struct analysis *analysis, struct error *err)
+static bool is_the_capture(const struct analysis *analysis, const char *path)
 {
     struct stat capture;
-    struct stat existing;
+    struct stat output;
     const int found = strcmp(analysis->path, "-") == 0 ? fstat(STDIN_FILENO, &capture) : stat(analysis->path, &capture);
 
-    for (size_t i = 0; i < LISTING_COUNT + FORM_COUNT && found == 0 && S_ISREG(capture.st_mode); i++) {
-        const char *path = output_path(analysis, i);
+    return found == 0 && S_ISREG(capture.st_mode) && stat(path, &output) == 0 && output.st_dev == capture.st_dev &&
+           output.st_ino == capture.st_ino;
+}
 
-        if (path && stat(path, &existing) == 0 && existing.st_dev == capture.st_dev &&
-            existing.st_ino == capture.st_ino)
-            return error_set(err, -EEXIST, "%s is the capture itself, and is not overwritten", path);
+static bool is_a_capture(const char *path)
+{
+    struct capture_file *file = NULL;
+    struct stat status;
+    struct error ignored;
+    const bool opens = strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+                       capture_file_open(path, &file, &ignored) == 0;
+
+    capture_file_free(file);
+    return opens;
+}
+
+/* First of all, so that no failure leaves an earlier pass standing. */
+static void discard_outputs(const struct analysis *analysis)
+{
+    result_files_discard(&analysis->files);
+    for (size_t i = 0; i < LISTING_COUNT; i++) {
+        const char *path = analysis->listing_paths[i];
+
+        /* Where no capture is named, this may be the one that was meant. */
+        if (path && (analysis->path ? !is_the_capture(analysis, path) : !is_a_capture(path)))
+            output_discard(path, listing_kinds[i]);
+    }
+}
+
+static int check_place(const struct analysis *analysis, const char *path, const struct output_kind *kind,
+                       struct error *err)
+{
+    if (is_the_capture(analysis, path))
+        return error_set(err, -EEXIST, "%s is the capture itself, and is not overwritten", path);
+    if (!output_is_at(path, kind) && is_a_capture(path))
+        return error_set(err, -EEXIST, "%s is a capture, and is not overwritten", path);
+    return output_check_place(path, kind, err);
+}
+
+/* Before the capture is read, so that a wrong path shows at once. */
+static int open_outputs(struct analysis *analysis, struct error *err)
+{
+    for (size_t i = 0; i < LISTING_COUNT + FORM_COUNT; i++) {
+        const struct output_kind *kind =
+            i < LISTING_COUNT ? listing_kinds[i] : result_form_kind((enum result_form)(i - LISTING_COUNT));
+
+        if (output_path(analysis, i) && check_place(analysis, output_path(analysis, i), kind, err) < 0)
+            return -EEXIST;
     }
     const int code = result_files_empty(&analysis->files, err);
     for (size_t i = 0; i < LISTING_PERFETTO && code == 0; i++) {
@@ -325,7 +371,7 @@ static bool wants_report(const struct analysis *analysis)
 
 static int run_analysis(struct analysis *analysis, struct error *err)
 {
-    int code = empty_outputs(analysis, err);
+    int code = open_outputs(analysis, err);
 
     if (code == 0)
         code = capture_file_open(analysis->path, &analysis->file, err);
@@ -352,6 +398,8 @@ int analyze_main(int argc, char **argv)
     const int status = parse(argc, argv, &analysis);
     struct error err;
 
+    if (status != EXIT_DONE)
+        discard_outputs(&analysis);
     if (status != OPTIONS_PARSED)
         return status;
     if (run_analysis(&analysis, &err) == 0)

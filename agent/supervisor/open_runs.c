@@ -43,11 +43,18 @@ static size_t open_on(const struct runs *runs, const char *device)
     return OPEN_RUNS_MAX;
 }
 
-enum trace_profile runs_profile(const struct runs *runs, const char *device)
+const struct run *runs_open_on(const struct runs *runs, const char *device)
 {
     const size_t index = open_on(runs, device);
 
-    return index < OPEN_RUNS_MAX ? runs->list[index].profile : TRACE_PROFILE_UNKNOWN;
+    return index < OPEN_RUNS_MAX ? &runs->list[index] : NULL;
+}
+
+enum trace_profile runs_profile(const struct runs *runs, const char *device)
+{
+    const struct run *run = runs_open_on(runs, device);
+
+    return run ? run->profile : TRACE_PROFILE_UNKNOWN;
 }
 
 static void drop_json(struct run *run)
@@ -115,15 +122,10 @@ static void tell_state(struct run_meter *meter, const struct device_state *state
 }
 
 static int check_start(struct runs *runs, const char *device, const struct run_order *order, struct run_phone *phone,
-                       int64_t now_mono_ns, struct error *err)
+                       struct error *err)
 {
-    const size_t open = open_on(runs, device);
-
     if (!runs->hooks.look(runs->hooks.context, device, phone))
         return error_set(err, -ENOENT, "there is no phone %s", device);
-    if (open < OPEN_RUNS_MAX)
-        return error_set(err, -EBUSY, "run %s is open on %s; stop it with `jankctl run stop`, or it expires in %s",
-                         runs->list[open].id, device, units_duration(runs->list[open].due_ns - now_mono_ns).text);
     if (runs_find(runs, order->label.id) || is_known(run_files_size(&runs->files, order->label.id)))
         return error_set(err, -EEXIST, "there has already been a run %s", order->label.id);
     if (order->profile == TRACE_PROFILE_DEEP && phone->usual_profile == TRACE_PROFILE_UNKNOWN)
@@ -144,7 +146,7 @@ int runs_start(struct runs *runs, const char *device, const struct run_order *or
                struct error *err)
 {
     struct run_phone phone;
-    const int code = check_start(runs, device, order, &phone, now_mono_ns, err);
+    const int code = check_start(runs, device, order, &phone, err);
 
     if (code < 0)
         return code;

@@ -71,12 +71,16 @@ struct run_order {
     int64_t lease_ns;
 };
 
+/* The phone has no open run. */
 MUST_CHECK int runs_start(struct runs *runs, const char *device, const struct run_order *order, int64_t now_mono_ns,
                           struct error *err);
 void runs_stop(struct runs *runs, struct run *run, int64_t now_mono_ns);
 
 /* NULL if it is not in memory. The pointer holds until the next runs_start() or runs_tend(). */
 struct run *runs_find(struct runs *runs, const char *id);
+
+/* Likewise, the one that is open on the phone. */
+const struct run *runs_open_on(const struct runs *runs, const char *device);
 
 /* Why a waiting run has not begun. */
 void runs_explain_wait(const struct runs *runs, const struct run *run, char text[RUN_TEXT_MAX]);

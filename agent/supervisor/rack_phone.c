@@ -40,6 +40,7 @@ struct rack_phone *rack_phone_new(struct rack *rack, size_t platform, const char
     phone->platform = platform;
     if (last_state)
         phone->state = *last_state;
+    phone->state.run = (struct run_label){0}; /* No run stays open across a restart. */
     text_copy(phone->id, sizeof phone->id, id);
     text_copy(phone->serial, sizeof phone->serial, serial);
     if (!phone_stream_init(&phone->stream, rack,

@@ -55,8 +55,13 @@ static struct host_use measure(void *context)
 static int hold(void *context, const struct request *request, struct error *err)
 {
     const struct rack_services *services = context;
+    struct holds *holds = &roster_find(services->roster, request->device)->holds;
 
-    return holds_take(&roster_find(services->roster, request->device)->holds, request, err);
+    /* A run on a phone that is already held is only waiting for it. */
+    if (holds->count == 0 && GET_MS((const Jankd__V1__Hold *)request->body, duration_ms) > 0 &&
+        run_requests_refuse_if_busy(services->rack->runs, request))
+        return 0;
+    return holds_take(holds, request, err);
 }
 
 static int forget(void *context, const struct request *request, struct error *err)

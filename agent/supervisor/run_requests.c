@@ -1,10 +1,10 @@
 #include "agent/supervisor/run_requests.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
 
 #include "agent/supervisor/open_runs.h"
+#include "agent/supervisor/run_claim.h"
+#include "base/units.h"
 #include "recording/writer/trace_writer.h"
 
 #define LEASE_MIN_NS NS_PER_S
@@ -12,24 +12,11 @@
 
 enum { RESULT_PART_BYTES = 32 * 1024 };
 
-#define KEPT_RUN "run"
-
-/* The phone's run that nobody has stopped yet is kept across restarts; empty for none. */
-static void remember(const struct runs *runs, const char *device, const char *id)
+static struct kept kept_of(const struct runs *runs, const char *device)
 {
     const struct roster *roster = runs->hooks.context;
 
-    kept_put_integer((struct kept){roster->rack->outbox, device}, KEPT_RUN, (int64_t)strtoull(id, NULL, 16));
-}
-
-static void recall(const struct runs *runs, const char *device, char id[RUN_ID_MAX])
-{
-    const struct roster *roster = runs->hooks.context;
-    const int64_t kept = kept_get_integer((struct kept){roster->rack->outbox, device}, KEPT_RUN);
-
-    id[0] = '\0';
-    if (is_known(kept) && kept != 0)
-        text_format(id, RUN_ID_MAX, "%016" PRIx64, (uint64_t)kept);
+    return (struct kept){roster->rack->outbox, device};
 }
 
 static void reply_with(const struct request *request, Jankd__V1__RunStatus *status)
@@ -54,6 +41,27 @@ static void reply_with_phase(struct runs *runs, const struct request *request, c
     reply_with(request, &status);
 }
 
+bool run_requests_refuse_if_busy(struct runs *runs, const struct request *request)
+{
+    const struct run *run = runs_open_on(runs, request->device);
+    Jankd__V1__RunStatus status = JANKD__V1__RUN_STATUS__INIT;
+    Jankd__V1__Reply reply = JANKD__V1__REPLY__INIT;
+    char words[ERROR_MESSAGE_MAX];
+
+    if (!run)
+        return false;
+    text_format(words, sizeof words, "run %s is open on %s; if its job is gone, it ends in %s",
+                run_label_text(&run->result->label).text, run->device,
+                units_duration(max_i64(0, run->due_ns - request->now_mono_ns)).text);
+    status.id = (char *)run->id;
+    PUT_ENUM(&status, phase, run->phase);
+    reply.run = &status;
+    reply.error = words;
+    PUT(&reply, refusal, JANKD__V1__REFUSAL__REFUSAL_FAILED);
+    requests_reply(request->requests, &request->asker, &reply);
+    return true;
+}
+
 static int check_id(const char *id, struct error *err)
 {
     return id && run_id_is_valid(id) ? 0 : error_set(err, -EINVAL, "a run's id is 16 hex digits in lower case");
@@ -74,9 +82,13 @@ static int serve_start(void *runs, const struct request *request, struct error *
         return error_set(err, -EINVAL, "the profile is unknown");
     if (order.lease_ns < LEASE_MIN_NS || order.lease_ns > LEASE_MAX_NS)
         return error_set(err, -EINVAL, "a run expires after 1 s to 24 h");
+    if (run_requests_refuse_if_busy(runs, request)) {
+        run_claim_contest(kept_of(runs, request->device), job_of(start->job));
+        return 0;
+    }
     if ((code = runs_start(runs, request->device, &order, request->now_mono_ns, err)) < 0)
         return code;
-    remember(runs, request->device, order.label.id);
+    run_claim_begin(kept_of(runs, request->device), order.label.id, job_of(start->job));
     reply_with_phase(runs, request, order.label.id);
     return 0;
 }
@@ -85,7 +97,7 @@ static int serve_start(void *runs, const struct request *request, struct error *
 static int identify(struct runs *runs, const char *device, const char *given, char id[RUN_ID_MAX], struct error *err)
 {
     if (!given && device)
-        recall(runs, device, id);
+        text_copy(id, RUN_ID_MAX, run_claim_get(kept_of(runs, device)).id);
     else if (check_id(given, err) == 0)
         text_copy(id, RUN_ID_MAX, given);
     else
@@ -101,6 +113,18 @@ static int identify(struct runs *runs, const char *device, const char *given, ch
     return 0;
 }
 
+static int refuse_stranger(struct runs *runs, const char *device, const char *id, struct error *err)
+{
+    const struct run *run = runs_find(runs, id);
+
+    if (!run || run->phase == RUN_DONE)
+        return error_set(err, -ENOENT, "no run is open on %s; another job's run %s has ended", device, id);
+    return error_set(err, -EPERM,
+                     "run %s on %s is not known to be this job's. If it is, put its id in JANKD_RUN; if not, "
+                     "`run stop --force` ends it as inconclusive",
+                     run_label_text(&run->result->label).text, device);
+}
+
 static int serve_mark(void *runs, const struct request *request, struct error *err)
 {
     const Jankd__V1__RunMark *mark = request->body;
@@ -110,6 +134,9 @@ static int serve_mark(void *runs, const struct request *request, struct error *e
 
     if (code < 0)
         return code;
+    const struct run_claim claim = run_claim_get(kept_of(runs, request->device));
+    if (!mark->id && !run_claim_is_of(&claim, job_of(mark->job), false))
+        return refuse_stranger(runs, request->device, id, err);
     struct run *run = runs_find(runs, id);
     if (!GET_TEXT(name, mark, name))
         return error_set(err, -EINVAL, "a step's name has at most %d bytes", RUN_NAME_MAX - 1);
@@ -129,17 +156,22 @@ static int serve_stop(void *context, const struct request *request, struct error
     struct runs *runs = context;
     const Jankd__V1__RunStop *stop = request->body;
     char id[RUN_ID_MAX];
-    char unstopped[RUN_ID_MAX];
     const int code = identify(runs, request->device, stop->id, id, err);
 
     if (code < 0)
         return code;
+    const struct run_claim claim = run_claim_get(kept_of(runs, request->device));
+    const bool is_own = !stop->force && run_claim_is_of(&claim, job_of(stop->job), stop->id != NULL);
+    if (!is_own && !stop->force && !stop->id)
+        return refuse_stranger(runs, request->device, id, err);
+
     struct run *run = runs_find(runs, id);
+    if (run && run->phase < RUN_SETTLING && !is_own)
+        run_result_doubt(run->result, "stopped_by_other", "the run was stopped by force or by another job");
     if (run)
         runs_stop(runs, run, request->now_mono_ns);
-    recall(runs, request->device, unstopped);
-    if (strcmp(unstopped, id) == 0)
-        remember(runs, request->device, "");
+    if (is_own && strcmp(claim.id, id) == 0)
+        run_claim_end(kept_of(runs, request->device));
     reply_with_phase(runs, request, id);
     return 0;
 }
@@ -203,6 +235,8 @@ static void set_open(void *roster, const char *device, const struct run_result *
 
     if (!phone)
         return;
+    phone->state.run = is_open ? result->label : (struct run_label){0};
+    phone->is_changed = true;
     monitor_set_run(phone->stream.monitor, is_open ? &result->label : NULL);
     if (is_open) {
         phone_recording_begin_run(phone->stream.recording, result->label.id);

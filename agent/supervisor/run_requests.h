@@ -4,3 +4,6 @@
 
 /* Makes `rack->runs`, once `rack->requests` exists. */
 MUST_CHECK int run_requests_open(struct rack *rack, struct roster *roster, struct error *err);
+
+/* If the request's phone has an open run, replies with whose it is. */
+bool run_requests_refuse_if_busy(struct runs *runs, const struct request *request);

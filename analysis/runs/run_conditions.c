@@ -10,9 +10,6 @@
 
 enum { COMPOSITIONS_MIN = 10 };
 
-/* From "moderate" on, and from this heat of the battery, phones throttle. */
-enum { THROTTLING_STATUS = 2, THROTTLING_CELSIUS = 45 };
-
 static void set(struct run_conditions *conditions, const char *name, const char *value, bool may_be_change)
 {
     if (!value || !value[0] || strcmp(value, FACT_UNAVAILABLE) == 0)
@@ -112,19 +109,6 @@ void conditions_take_gauge(struct run_conditions *conditions, const char *name, 
         conditions->battery_celsius = is_in_span ? fmax(conditions->battery_celsius, value) : value;
 }
 
-/* A condition only of a run that it touched, and in few words, so that runs of like heat can be compared. */
-static void note_heat(struct run_conditions *conditions)
-{
-    char text[FACT_VALUE_MAX] = "";
-
-    if (conditions->thermal_status >= THROTTLING_STATUS)
-        text_format(text, sizeof text, "thermal status %.0f (%s)", conditions->thermal_status,
-                    thermal_status_name(conditions->thermal_status));
-    else if (conditions->battery_celsius >= THROTTLING_CELSIUS)
-        text_format(text, sizeof text, "battery at %d C or more", THROTTLING_CELSIUS);
-    set(conditions, FACT_HEAT, text, false);
-}
-
 /* 0, which both kinds of table keep for "unknown", if no other entry has a count. */
 static size_t commonest(const uint64_t *counts, size_t length)
 {
@@ -165,7 +149,7 @@ void conditions_finish(struct run_conditions *conditions, int64_t end_ns)
 
     settle_app_facts(conditions, end_ns);
     note_overload(conditions);
-    note_heat(conditions);
+    run_result_note_heat(conditions->result, conditions->thermal_status, conditions->battery_celsius);
     set(conditions, FACT_SOURCE, frame_source_name(source), false);
     text_format(text, sizeof text, "%zu", hz);
     set(conditions, GAUGE_REFRESH_HZ, hz > 0 ? text : NULL, false);

@@ -71,30 +71,19 @@ static int take_ignored(void *context, const char *name, struct error *err)
     return 0;
 }
 
-/* One run named twice would pass for two that agree. */
-static bool was_named_before(const struct request *request, enum side side, size_t index)
-{
-    for (size_t i = 0; i < index; i++) {
-        if (result_file_is(request->paths[side][i], request->paths[side][index]))
-            return true;
-    }
-    return false;
-}
-
 static int read_side(struct request *request, enum side side, struct error *err)
 {
     for (size_t i = 0; i < request->counts[side]; i++) {
         const char *path = request->paths[side][i];
         struct run_result *result = NULL;
-
-        if (was_named_before(request, side, i)) {
-            comparison_leave_out(&request->comparison, path, "it is named twice, and counts once");
-            continue;
-        }
         const int code = result_file_read(path, &result, err);
-        if (code < 0)
+
+        if (code == -ENODATA)
+            comparison_leave_out(&request->comparison, path, "it is empty");
+        else if (code < 0)
             return code;
-        comparison_add(&request->comparison, side, path, result);
+        else
+            comparison_add(&request->comparison, side, path, result);
         free(result);
     }
     return 0;

@@ -9,6 +9,7 @@
 #include "ctl/child.h"
 #include "ctl/client.h"
 #include "ctl/commands.h"
+#include "ctl/phone_turn.h"
 #include "transport/random.h"
 
 #define RELEASE_NS (5 * NS_PER_S)
@@ -19,11 +20,13 @@ struct holder {
     const char *device;
     char name[STATUS_WORD_MAX];
     int64_t lease_ns;
+    int64_t turn_wait_ns;
     int64_t safe_until_ns;
 };
 
 /* A hold can be asked for twice with no harm, so a restart of the rack is no failure. */
-static int ask(struct holder *holder, int64_t duration_ns, int64_t wait_ns, struct error *err)
+static int ask_in_turn(struct holder *holder, int64_t duration_ns, int64_t turn_by_ns, int64_t wait_ns,
+                       struct error *err)
 {
     const int64_t asked_ns = clock_mono_ns();
     Jankd__V1__Command command = JANKD__V1__COMMAND__INIT;
@@ -33,11 +36,25 @@ static int ask(struct holder *holder, int64_t duration_ns, int64_t wait_ns, stru
     hold.holder = holder->name;
     PUT_MS(&hold, duration_ms, duration_ns);
     command.hold = &hold;
-    while (result == -ECONNRESET)
-        result = client_command(holder->client, &command, asked_ns + wait_ns - clock_mono_ns(), NULL, err);
-    if (result == 0)
-        holder->safe_until_ns = asked_ns + duration_ns;
-    return result;
+    while (result == -ECONNRESET) {
+        const int64_t left_ns = max_i64(asked_ns, turn_by_ns) + wait_ns - clock_mono_ns();
+
+        result = command_in_turn(holder->client, &command, turn_by_ns, min_i64(left_ns, wait_ns), err);
+    }
+    if (result < 0)
+        return result;
+    holder->safe_until_ns = (result > 0 ? clock_mono_ns() : asked_ns) + duration_ns;
+    return 0;
+}
+
+static int take(struct holder *holder, int64_t duration_ns, struct error *err)
+{
+    return ask_in_turn(holder, duration_ns, clock_mono_ns() + holder->turn_wait_ns, CLIENT_WAIT_NS, err);
+}
+
+static int ask(struct holder *holder, int64_t duration_ns, int64_t wait_ns, struct error *err)
+{
+    return ask_in_turn(holder, duration_ns, 0, wait_ns, err);
 }
 
 /* Returns the command's status. */
@@ -70,7 +87,7 @@ static int hold_while(struct holder *holder, struct child *child, const char *pr
     struct error err;
 
     client_interrupt_on(holder->client, &child_interruption);
-    const int result = ask(holder, holder->lease_ns, CLIENT_WAIT_NS, &err);
+    const int result = take(holder, holder->lease_ns, &err);
     if (result < 0)
         log_error("%s; %s was not started", err.message, program);
     else
@@ -109,7 +126,7 @@ static int hold_for_time(struct holder *holder, const struct options *options, i
 {
     struct error err;
 
-    if (client_open(options, &holder->client, &err) < 0 || ask(holder, duration_ns, CLIENT_WAIT_NS, &err) < 0)
+    if (client_open(options, &holder->client, &err) < 0 || take(holder, duration_ns, &err) < 0)
         return command_finish(-EIO, &err);
     printf("%s/%s: %s%s\n", client_rack(holder->client), holder->device, duration_ns > 0 ? "held for " : "released",
            duration_ns > 0 ? units_duration(duration_ns).text : "");
@@ -128,6 +145,8 @@ int command_hold(int argc, char **argv)
             OPTIONS(DEVICE_OPTION(&options, "the phone"), RACK_OPTION(&options, "its rack, if two have such a phone"),
                     {"lease", "TIME", "how long the hold outlasts this program, should that be killed",
                      .duration_ns = &holder.lease_ns, .fallback = "1m", .least = "2s"},
+                    {"wait", "TIME", "how long to wait for a run on the phone to end",
+                     .duration_ns = &holder.turn_wait_ns, .fallback = "30s", .least = "0s", .most = "24h"},
                     {"for", "TIME", "hold it for this long instead, up to 24h; 0 ends such a hold",
                      .duration_ns = &duration_ns}),
         .command = &options.command,

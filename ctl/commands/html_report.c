@@ -6,12 +6,14 @@
 
 #include "ctl/commands.h"
 #include "ctl/result_file.h"
+#include "output/earlier_output.h"
 #include "output/result_forms.h"
 
 static int write_page(const struct run_result *result, const char *path, struct error *err)
 {
+    if (output_check_place(path, &page_output, err) < 0)
+        return -EEXIST;
     FILE *out = path ? fopen(path, "we") : stdout;
-
     if (!out)
         return error_from_errno(err, "cannot write %s", path);
     run_page_write(result, out);
@@ -36,7 +38,8 @@ int command_report(int argc, char **argv)
         .usage = "RESULT [-o PAGE.html]",
         .about = "Writes a run's result as one self-contained page. RESULT is a file of --out, a folder of "
                  "--artifacts, or -.",
-        .options = OPTIONS({"out", "FILE", "where the page goes; else to stdout", .text = &page_path, .letter = 'o'}),
+        .options = OPTIONS({"out", "FILE", "where the page goes; else to stdout", .text = &page_path, .letter = 'o',
+                            .is_output = true}),
         .operand = &result_path,
     };
     struct options options;
@@ -44,6 +47,8 @@ int command_report(int argc, char **argv)
     struct error err;
     int code = command_line_read_offline(argc, argv, &syntax, &options);
 
+    if (code != EXIT_DONE)
+        output_discard(page_path, &page_output);
     if (code != OPTIONS_PARSED)
         return code;
     const char *mistake = mistake_in(&options, result_path, page_path);

@@ -122,6 +122,8 @@ static void print_device_notes(const struct retained *retained, const struct mes
     char label[2 * STATUS_WORD_MAX];
 
     print_labels(&state->labels);
+    if (retained_is_online(retained, message->topic.rack))
+        print_note("run", run_label_text(&state->run).text);
     print_note("moved from", former ? former : "");
     print_note("why", state->detail);
     print_note("fix", state->fix);
@@ -257,7 +259,7 @@ int command_devices(int argc, char **argv)
     };
     struct options options;
     const struct command_syntax syntax = {
-        .about = "Lists each phone, and how to fix those that are not capturing.",
+        .about = "Lists each phone, its open run, and how to fix those that are not capturing.",
         .options = OPTIONS(RACK_OPTION(&options, "only this rack"), DEVICE_OPTION(&options, "only this phone")),
     };
     const int status = command_line_read(argc, argv, &syntax, &options);

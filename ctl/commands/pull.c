@@ -1,13 +1,32 @@
 /* jankctl pull and jankctl record */
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "ctl/commands.h"
 #include "ctl/sessions/session_pull.h"
+#include "output/earlier_output.h"
 
 #define LOOK_AGAIN_NS (500 * NS_PER_MS)
+
+/* After a failure an earlier session must not pass for the one that was asked for. But it may be the only copy. */
+static int set_aside_if_failed(int status, const char *path)
+{
+    char aside[PATH_MAX + sizeof ".old"];
+    struct error err;
+
+    if (status == EXIT_DONE || !output_is_at(path, &session_output))
+        return status;
+    snprintf(aside, sizeof aside, "%s.old", path);
+    if (output_check_place(aside, &session_output, &err) == 0 && rename(path, aside) == 0)
+        log_info("the earlier %s is now %s", path, aside);
+    else
+        log_warning("%s still holds an earlier session", path);
+    return status;
+}
 
 static int check_order(const struct pull_order *order, const char *path, struct error *err)
 {
@@ -49,22 +68,22 @@ int command_pull(int argc, char **argv)
                            {"from", "WHEN", "the start of a range", .text = &order.from},
                            {"to", "WHEN", "its end; else now", .text = &order.to}, DEVICE_OPTION(&options, "the phone"),
                            RACK_OPTION(&options, "the rack to ask; else it is looked for"),
-                           {"out", "FILE", "where it goes", .text = &path, .letter = 'o'},
+                           {"out", "FILE", "where it goes", .text = &path, .letter = 'o', .is_output = true},
                            {"wait", "TIME", "give up once nothing has come for this long",
                             .duration_ns = &order.patience_ns, .fallback = "2m"}),
     };
     const int status = command_line_read(argc, argv, &syntax, &options);
 
     if (status != OPTIONS_PARSED)
-        return status;
+        return set_aside_if_failed(status, path);
     if (check_order(&order, path, &err) < 0)
-        return options_mistake("%s", err.message);
+        return set_aside_if_failed(options_mistake("%s", err.message), path);
     order.prints_json = options.json;
     int result = client_new(&options, 0, &client, &err);
     if (result == 0)
         result = session_pull(client, &order, path, &err);
     client_close(client);
-    return command_finish(result, &err);
+    return set_aside_if_failed(command_finish(result, &err), path);
 }
 
 static int start_recording(struct client *client, int64_t duration_ns, char id[STATUS_NAME_MAX], struct error *err)
@@ -142,16 +161,16 @@ int command_record(int argc, char **argv)
         .usage = "--device SERIAL [--for TIME] [-o FILE]",
         .about =
             "Records a phone now, an Android phone with the deep profile, and prints the id for jankctl pull --record.",
-        .options = OPTIONS(DEVICE_OPTION(&options, "the phone"),
-                           RACK_OPTION(&options, "the rack to ask; else it is looked for"),
-                           {"for", "TIME", "from 1s to 1h", .duration_ns = &duration_ns, .fallback = "10s"},
-                           {"out", "FILE", "wait for its end, and pull it", .text = &path, .letter = 'o'}),
+        .options = OPTIONS(
+            DEVICE_OPTION(&options, "the phone"), RACK_OPTION(&options, "the rack to ask; else it is looked for"),
+            {"for", "TIME", "from 1s to 1h", .duration_ns = &duration_ns, .fallback = "10s"},
+            {"out", "FILE", "wait for its end, and pull it", .text = &path, .letter = 'o', .is_output = true}),
     };
     const int status = command_line_read(argc, argv, &syntax, &options);
 
     if (status != OPTIONS_PARSED)
-        return status;
+        return set_aside_if_failed(status, path);
     if (!options.device)
-        return options_mistake("name a phone with --device");
-    return command_finish(record(&options, duration_ns, path, &err), &err);
+        return set_aside_if_failed(options_mistake("name a phone with --device"), path);
+    return set_aside_if_failed(command_finish(record(&options, duration_ns, path, &err), &err), path);
 }

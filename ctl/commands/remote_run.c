@@ -10,6 +10,7 @@
 #include "ctl/client.h"
 #include "ctl/commands.h"
 #include "ctl/commands/run_outputs.h"
+#include "ctl/phone_turn.h"
 #include "output/message_json.h"
 
 #define RENEW_MAX_NS (10 * NS_PER_S)
@@ -33,19 +34,23 @@ struct job {
     bool was_interrupted;
 };
 
-static int remote_start(struct client *client, const struct run_options *asked, int64_t wait_ns, struct error *err)
+/* Returns as command_in_turn() does. */
+static int remote_start(struct client *client, const struct run_options *asked, int64_t turn_by_ns, int64_t wait_ns,
+                        struct error *err)
 {
     Jankd__V1__Command command = JANKD__V1__COMMAND__INIT;
     Jankd__V1__RunStart start = JANKD__V1__RUN_START__INIT;
+    Jankd__V1__Job job = this_job();
     struct arena arena = {0};
 
     command.run_start = &start;
     start.run = run_label_put(&arena, &asked->label);
+    start.job = &job;
     start.app = (char *)asked->app;
     PUT_ENUM(&start, profile, asked->profile);
     PUT_MS(&start, expire_ms, asked->expire_ns);
 
-    const int code = client_command(client, &command, wait_ns, NULL, err);
+    const int code = command_in_turn(client, &command, turn_by_ns, wait_ns, err);
     arena_done(&arena);
     return code;
 }
@@ -55,9 +60,11 @@ static int remote_mark(struct client *client, const char *id, const char *name, 
 {
     Jankd__V1__Command command = JANKD__V1__COMMAND__INIT;
     Jankd__V1__RunMark mark = JANKD__V1__RUN_MARK__INIT;
+    Jankd__V1__Job job = this_job();
 
     command.run_mark = &mark;
     PUT_TEXT(&mark, id, id);
+    mark.job = &job;
     mark.name = (char *)name;
     return client_command(client, &command, wait_ns, NULL, err);
 }
@@ -71,19 +78,22 @@ static int status_of(const Jankd__V1__Reply *reply, const Jankd__V1__RunStatus *
     return -EREMOTE;
 }
 
-/* Fills in an empty `id`. */
-static int remote_stop(struct client *client, char id[RUN_ID_MAX], int64_t wait_ns, struct error *err)
+/* Fills in an empty id. */
+static int remote_stop(struct client *client, struct run_options *asked, int64_t wait_ns, struct error *err)
 {
     Jankd__V1__Command command = JANKD__V1__COMMAND__INIT;
     Jankd__V1__RunStop stop = JANKD__V1__RUN_STOP__INIT;
+    Jankd__V1__Job job = this_job();
     const Jankd__V1__Reply *reply = NULL;
     const Jankd__V1__RunStatus *status = NULL;
 
     command.run_stop = &stop;
-    PUT_TEXT(&stop, id, id);
+    PUT_TEXT(&stop, id, asked->label.id);
+    PUT(&stop, force, asked->forces);
+    stop.job = asked->was_handed_id ? NULL : &job;
     int code = client_command(client, &command, wait_ns, &reply, err);
     if (code == 0 && (code = status_of(reply, &status, err)) == 0)
-        text_copy(id, RUN_ID_MAX, status->id);
+        text_copy(asked->label.id, RUN_ID_MAX, status->id);
     return code;
 }
 
@@ -189,7 +199,10 @@ static enum exit_status status_of_trouble(const struct job *job)
 static bool connect_to_rack(struct job *job, int64_t deadline_ns)
 {
     struct error err;
-    int code = client_new(&job->asked.options, 0, &job->client, &err);
+    int code = job->asked.has_no_run ? error_set(&err, -ENOENT,
+                                                 "this job has no run: " RUN_VARIABLE
+                                                 " is empty, as it is after a `run start` that failed")
+                                     : client_new(&job->asked.options, 0, &job->client, &err);
 
     if (code == 0) {
         client_interrupt_on(job->client, &child_interruption);
@@ -204,24 +217,27 @@ static bool begin(struct job *job, int64_t deadline_ns)
 
     if (!connect_to_rack(job, deadline_ns))
         return false;
-    int code = remote_start(job->client, &job->asked, max_i64(deadline_ns - clock_mono_ns(), patience(job)), &err);
-    job->is_on_rack = code == 0 || code == -EINTR; /* It may have got there, and must not block the phone then. */
-    if (code == 0)
+    int code = remote_start(job->client, &job->asked, deadline_ns,
+                            max_i64(deadline_ns - clock_mono_ns(), patience(job)), &err);
+    job->is_on_rack = code >= 0 || code == -EINTR; /* It may have got there, and must not block the phone then. */
+    if (code > 0 && !job->asked.is_best_effort)
+        deadline_ns = clock_mono_ns() + job->asked.wait_ns;
+    if (code >= 0)
         code = remote_await_flow(job->client, job->asked.label.id, deadline_ns, &err);
     return went_well(job, code, &err);
 }
 
 static void end(struct job *job, int64_t ended_ns)
 {
-    char *id = job->asked.label.id;
+    const char *id = job->asked.label.id;
     struct error err;
 
     job->was_interrupted |= child_interruption != 0;
     child_interruption = 0; /* Another signal cuts the waiting short. */
     client_interrupt_on(job->client, &child_interruption);
-    int code = remote_stop(job->client, id, patience(job), &err);
+    int code = remote_stop(job->client, &job->asked, patience(job), &err);
     if (code == -ECONNRESET)
-        code = remote_stop(job->client, id, patience(job), &err);
+        code = remote_stop(job->client, &job->asked, patience(job), &err);
     job->stop_took_ns = clock_mono_ns() - ended_ns;
     job->has_result = went_well(job, code, &err) &&
                       went_well(job, remote_fetch(job->client, id, patience(job), job->result, &err), &err);
@@ -292,6 +308,8 @@ static enum exit_status conclude(struct job *job)
         child_release_signals();
         outputs_pull_session(job->client, asked, job->result);
     }
+    if (run_result_fatal_incident(job->result)) /* A test whose app is gone fails too, but that is not the news. */
+        return EXIT_BUDGET_MISSED;
     if (job->command_status > 0 || job->was_interrupted || status_of_trouble(job) == EXIT_FAILED)
         return EXIT_FAILED;
     if (asked->is_best_effort)
@@ -374,6 +392,8 @@ int command_run(int argc, char **argv)
     struct error err;
     int status = run_options_read(argc, argv, &job.asked);
 
+    if (status == EXIT_USAGE)
+        outputs_discard(&job.asked);
     if (status != OPTIONS_PARSED)
         return status;
     /* A stop goes ahead all the same, so that the run does not stay open. */

@@ -75,6 +75,8 @@ static int check_options(const struct run_options *asked, struct error *err)
         return error_set(err, -EINVAL, "--app, --tag, --profile and --expire go with `run start`");
     if (begins && asked->label.id[0])
         return error_set(err, -EINVAL, "--run goes with `run mark` and `run stop`");
+    if (asked->forces && asked->verb != VERB_STOP)
+        return error_set(err, -EINVAL, "--force goes with `run stop`");
     if ((asked->verb == VERB_COMMAND) != (asked->options.command != NULL))
         return error_set(err, -EINVAL, "run takes either -- and a command, or start, mark or stop");
     if (asked->verb == VERB_MARK && (!asked->step || !asked->step[0] || strlen(asked->step) >= RUN_NAME_MAX))
@@ -84,9 +86,26 @@ static int check_options(const struct run_options *asked, struct error *err)
     return 0;
 }
 
+static int choose_id(struct run_options *asked, struct error *err)
+{
+    const char *handed = getenv(RUN_VARIABLE);
+
+    if (asked->verb == VERB_COMMAND || asked->verb == VERB_START) {
+        text_format(asked->label.id, sizeof asked->label.id, "%016" PRIx64, random_id());
+        asked->was_handed_id = true;
+        return 0;
+    }
+    if (!handed || asked->forces)
+        return 0;
+    if (!asked->label.id[0] && handed[0] && take_id(asked, handed, err) < 0)
+        return error_wrap(err, -EINVAL, RUN_VARIABLE);
+    asked->has_no_run = !asked->label.id[0];
+    asked->was_handed_id = strcmp(asked->label.id, handed) == 0;
+    return 0;
+}
+
 static int complete(struct run_options *asked, struct error *err)
 {
-    const char *id = getenv(RUN_VARIABLE);
     char **command = asked->options.command;
 
     if (asked->verb == VERB_MARK && !asked->step && command && !command[1]) { /* A name that starts with a dash. */
@@ -101,11 +120,7 @@ static int complete(struct run_options *asked, struct error *err)
         asked->wait_ns = asked->is_best_effort ? BEST_EFFORT_WAIT_NS : WAIT_NS;
     if (!is_known(asked->expire_ns))
         asked->expire_ns = asked->verb == VERB_COMMAND ? COMMAND_EXPIRE_NS : START_EXPIRE_NS;
-    if (asked->verb == VERB_COMMAND || asked->verb == VERB_START)
-        text_format(asked->label.id, sizeof asked->label.id, "%016" PRIx64, random_id());
-    else if (!asked->label.id[0] && id && id[0] && take_id(asked, id, err) < 0)
-        return error_wrap(err, -EINVAL, RUN_VARIABLE);
-    return 0;
+    return choose_id(asked, err);
 }
 
 int run_options_read(int argc, char **argv, struct run_options *asked)
@@ -117,7 +132,8 @@ int run_options_read(int argc, char **argv, struct run_options *asked)
                  "stop [--device SERIAL] [--run ID] [OPTION...]",
         .about = "Measures a phone's frames while CMD runs, or from start to stop, and judges them. mark begins a "
                  "step. With --json, CMD's output goes to stderr.\n"
-                 "Exits with 0 for a pass, 1 if CMD or jankctl failed, 3 for a missed budget and 4 for inconclusive.",
+                 "Exits with 0 for a pass, 1 if CMD or jankctl failed, 3 for a missed budget, a crash "
+                 "or a hang, and 4 for inconclusive.",
         .options = OPTIONS(
             DEVICE_OPTION(&asked->options, "the phone; else " DEVICE_VARIABLE),
             RACK_OPTION(&asked->options, "its rack, if the broker should not be asked"),
@@ -126,15 +142,19 @@ int run_options_read(int argc, char **argv, struct run_options *asked)
              .text = &asked->app, .check = check_app},
             {"tag", "NAME=VALUE", "goes into the result and the run's alerts; may be repeated", .take = take_tag},
             {"profile", "light|deep", "what an Android phone traces throughout", .take = take_profile},
-            {"wait", "TIME", "how long to wait for capture to flow (30s; 5s with --best-effort)",
+            {"wait", "TIME",
+             "how long to wait for another run to end, and then for capture to flow (30s; 5s with --best-effort)",
              .duration_ns = &asked->wait_ns, .least = "0s", .most = "24h"},
             {"expire", "TIME", "the rack ends a run that it hears nothing of for this long (1m; 30m with start)",
              .duration_ns = &asked->expire_ns, .least = "1s", .most = "24h"},
             {"run", "ID",
-             "for mark and stop: the id that start printed; else " RUN_VARIABLE ", else the phone's open run",
+             "for mark and stop: the id that start printed; else " RUN_VARIABLE ", else this job's open run",
              .take = take_id},
+            {"force", NULL, "for stop: end the phone's run whoever started it, as inconclusive",
+             .flag = &asked->forces},
             RESULT_OPTIONS(&asked->budgets, &asked->files),
-            {"artifacts", "DIR", "write all four there, and the raw session", .text = &asked->files.folder},
+            {"artifacts", "DIR", "write all four there, and the raw session", .text = &asked->files.folder,
+             .is_output = true},
             {"best-effort", NULL, "run CMD, and exit with 0, even if nothing can be measured",
              .flag = &asked->is_best_effort}),
         .context = asked,

@@ -11,7 +11,10 @@ enum run_verb { VERB_COMMAND = -1, VERB_START, VERB_MARK, VERB_STOP };
 struct run_options {
     int verb; /* An enum run_verb. */
     struct options options;
-    struct run_label label; /* With `mark` and `stop`, an empty id means the phone's open run. */
+    struct run_label label; /* With `mark` and `stop`, an empty id means this job's open run. */
+    bool was_handed_id;     /* The job has the id from its own start, not from --run. */
+    bool has_no_run;        /* RUN_VARIABLE is empty, as a start that failed leaves it. */
+    bool forces;
     const char *app;
     const char *step;
     enum trace_profile profile;

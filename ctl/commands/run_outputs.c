@@ -22,10 +22,21 @@ static struct path artifact(const struct run_options *wish, const char *name)
     return path;
 }
 
+static void discard_session(const struct run_options *wish)
+{
+    if (wish->files.folder && wish->files.folder[0] && output_is_at(artifact(wish, SESSION_NAME).text, &session_output))
+        unlink(artifact(wish, SESSION_NAME).text);
+}
+
+void outputs_discard(const struct run_options *wish)
+{
+    discard_session(wish);
+    result_files_discard(&wish->files);
+}
+
 int outputs_prepare(const struct run_options *wish, struct error *err)
 {
-    if (wish->files.folder)
-        unlink(artifact(wish, SESSION_NAME).text);
+    discard_session(wish);
     return result_files_empty(&wish->files, err);
 }
 

@@ -3,6 +3,9 @@
 #include "ctl/client.h"
 #include "ctl/commands/run_options.h"
 
+/* After wrong usage. */
+void outputs_discard(const struct run_options *wish);
+
 /* Makes the folder and empties the files, so that a wrong path shows before the command starts and no earlier run's
  * verdict is left standing. */
 MUST_CHECK int outputs_prepare(const struct run_options *wish, struct error *err);

@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "ctl/sessions/pull_plan.h"
+#include "output/earlier_output.h"
 #include "recording/segment.h"
 
 /* Chunks asked for and not yet had. They are all that can stand in a queue before an alert. */
@@ -267,6 +268,8 @@ int session_check_path(const char *path, struct error *err)
         return error_set(err, -EINVAL, "a session goes to a plain file, and \"%s\" is none", path);
     if (strlen(path) + sizeof ".part" > sizeof parent)
         return error_set(err, -ENAMETOOLONG, "the path of the output is too long");
+    if (output_check_place(path, &session_output, err) < 0)
+        return -EEXIST;
     const char *slash = strrchr(path, '/');
     snprintf(parent, sizeof parent, "%.*s.", slash ? (int)(slash - path + 1) : 0, path);
     return access(parent, W_OK) < 0 ? error_from_errno(err, "cannot write %s", path) : 0;

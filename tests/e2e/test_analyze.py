@@ -127,3 +127,45 @@ def test_text_json_and_result_give_one_average_and_one_time(tmp_path):
     assert round(result["metrics"]["fps_average"], 3) == report["fps"]["average"] == round(300 / 10.64, 3)
     assert "FPS 28.2 on average" in text
     assert f"{result['worst_frames'][0]['offset_ns'] / 1e9:.3f} s" in text
+
+
+def test_no_failure_leaves_an_earlier_output(trace, tmp_path):
+    outputs = {f"--{name}": tmp_path / name for name in ("out", "junit", "markdown", "html", "frames", "per-second")}
+    named = [word for pair in outputs.items() for word in pair]
+    for status, words in ((1, [tmp_path / "absent", *named]), (2, [trace, "--budget", "mised<1", *named]),
+                          (2, [trace, "--budget", *named]), (1, [trace, *named, "--perfetto", trace]),
+                          (2, ["--jsno", trace, *(f"{name}={path}" for name, path in outputs.items())])):
+        run("jankd", "analyze", trace, *named)
+        run("jankd", "analyze", *words, status=status)
+        assert [path.name for path in outputs.values() if path.stat().st_size] == [], words
+
+    for status, words in ((1, [tmp_path / "absent"]), (2, ["--jsno"])):
+        run("jankd", "analyze", trace, *named)
+        run("jankctl", "report", *words, "-o", outputs["--html"], status=status)
+        assert outputs["--html"].stat().st_size == 0
+
+
+def test_a_slip_destroys_no_other_file(trace, tmp_path):
+    table, notes, result = tmp_path / "table.csv", tmp_path / "notes", tmp_path / "result.json"
+    table.write_text("frame_time_ms\n" + "16.6\n" * 200)
+    notes.write_text("mine")
+    run("jankd", "analyze", trace, "--out", result)
+    before = {path: path.read_bytes() for path in (trace, table, notes, result)}
+
+    run("jankd", "analyze", "--out", trace, status=2)
+    run("jankd", "analyze", result, "--out", trace, status=1)
+    run("jankd", "analyze", trace, "--frames", table, status=1)
+    run("jankd", "analyze", trace, "--junit", notes, status=1)
+    run("jankctl", "report", "-o", result, status=2)
+    run("jankctl", "report", result, "-o", trace, status=1)
+    run("jankctl", "run", "--out", notes, status=2)
+    assert before == {path: path.read_bytes() for path in before}
+
+
+def test_joined_traces_lose_no_frame_uncounted(generate, trace):
+    smooth = generate("--scenario", "smooth", "--seconds", 9, "--seed", 2)[0].read_bytes()
+    budget = ("--budget", "missed_percent<1")
+    joined = report_of("-", *budget, stdin=smooth + trace.read_bytes(), status=4)
+
+    assert joined["losses"]["overlapping_frames"] > 0
+    assert report_of("-", *budget, stdin=smooth + smooth)["frames"] == report_of("-", stdin=smooth)["frames"]

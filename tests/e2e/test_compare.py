@@ -30,11 +30,13 @@ def results(measure, tmp_path):
         paths = []
         for values in zip(*figures.values()):
             result = json.loads(json.dumps(template))
+            number = next(numbers)
+            result["id"] = f"{number:016x}"
             result["metrics"].update(zip(figures, values))
             result["ranges"] = {name: ends for name, ends in result["ranges"].items() if name not in figures}
             if change:
                 change(result)
-            paths.append(tmp_path / f"run{next(numbers)}.json")
+            paths.append(tmp_path / f"run{number}.json")
             paths[-1].write_text(json.dumps(result))
         return paths
     return write
@@ -124,7 +126,10 @@ def test_builds_may_differ_in_version_and_tags_but_not_in_the_app(results):
         result["conditions"]["app_version"] = "2"
         result.update(tags={"build": "2"}, device="another of that model")
     baseline = results(missed_percent=[1] * 3)
-    assert verdict(baseline, results(next_build, missed_percent=[1] * 3))["verdict"] == "no_change"
+    candidate = results(next_build, missed_percent=[1] * 3)
+    answer = verdict(baseline, candidate)
+    assert (answer["verdict"], answer["builds"]["candidate"]) == ("no_change", ["app_version=2", "build=2"])
+    assert "candidate: app_version=2, build=2\n" in compare(baseline, candidate).stdout
     other_app = results(lambda result: result.update(app="com.example.other"), missed_percent=[1] * 3)
     assert list(verdict(baseline, other_app)["conditions_differing"]) == ["app"]
 
@@ -139,6 +144,39 @@ def test_too_few_runs_to_tell(results):
         assert len(answer["left_out"]) == len(third)
     scattered = verdict(baseline, results(missed_percent=[0.5, 9, 2]))
     assert scattered["verdict"] == "inconclusive" and "varies too much" in scattered["reasons"][0]
+
+
+def test_a_run_counts_once_and_an_empty_file_not_at_all(results, tmp_path):
+    baseline, candidate = results(missed_percent=[1] * 4), results(missed_percent=[1] * 3)
+    copy, empty = tmp_path / "copy.json", tmp_path / "empty.json"
+    copy.write_text(json.dumps(json.loads(candidate[0].read_text()) | {"file": "renamed"}, indent=1))
+    empty.touch()
+    answer = verdict(baseline, [*candidate, copy, empty])
+    assert (answer["verdict"], answer["runs"]["candidate"], len(answer["left_out"])) == ("no_change", 3, 2)
+    answer = verdict([*baseline, copy], candidate + results(missed_percent=[1]))
+    assert answer["verdict"] == "inconclusive" and "on both sides" in answer["reasons"][0]
+
+
+@pytest.mark.parametrize("gauge, value", [("thermal_status", 4), ("battery_celsius", 47)])
+def test_heat_is_a_condition_even_where_only_the_readings_show_it(results, gauge, value):
+    def reading(value):
+        series = {"slot_ns": 10 ** 9, "length": 2, "slots": [[1, 1, value, value, value]]}
+        return results(lambda result: result["series"].update({gauge: series}), missed_percent=[1] * 3)
+    answer = verdict(reading(1), reading(value))
+    assert (answer["verdict"], answer["conditions_differing"]["heat"][0]) == ("inconclusive", "none")
+    assert verdict(reading(value), reading(value))["verdict"] == "no_change"
+    assert verdict(reading(0), reading(1))["verdict"] == "no_change"
+
+
+@pytest.mark.parametrize("key, kind", [("deaths", "crash"), ("hangs", "anr")])
+def test_a_crash_or_hang_is_no_good_evidence(results, key, kind):
+    def runs(*incidents):
+        return results(missed_percent=[1] * 3) + results(lambda result: result.update({key: incidents}),
+                                                         missed_percent=[1])
+    fatal = {"kind": kind, "app": "shop", "pid": 7, "offset_ns": 5}
+    assert verdict(runs(), runs(fatal))["verdict"] == "regression"
+    assert verdict(runs(fatal), runs(fatal))["verdict"] == "inconclusive"
+    assert verdict(runs(fatal), runs({"app": "shop", "pid": 7}))["runs"] == {"baseline": 3, "candidate": 3}
 
 
 def test_a_missing_figure_is_no_zero(results):
@@ -170,7 +208,7 @@ def test_wrong_usage(words, complaint):
 def test_a_file_that_is_no_result_gets_one_line(results, generate, tmp_path):
     good = results(missed_percent=[1] * 3)
     newer, = results(lambda result: result.update(format_version=2), missed_percent=[1])
-    contents = {"empty": "", "other": '{"frames": 3}', "cut": good[0].read_text()[:500], "large": " " * 9_000_000}
+    contents = {"other": '{"frames": 3}', "cut": good[0].read_text()[:500], "large": " " * 9_000_000}
     for name, content in contents.items():
         (tmp_path / name).write_text(content)
     for bad in (newer, generate("--seconds", 1)[0], tmp_path / "absent", tmp_path, *map(tmp_path.joinpath, contents)):

@@ -103,7 +103,8 @@ def test_a_range_that_is_partly_gone_gives_the_rest_and_says_what_is_missing(bro
     done = run("jankctl", *pull_options(broker, out, 103, 115))
     assert json.loads(done.stdout)["duration_ns"] == 12 * SECOND and not missing(done)
     assert f"has nothing of {DEVICE}" in run("jankctl", *pull_options(broker, out, 5000, 5010), status=1).stderr
-    assert out.stat().st_size == json.loads(done.stdout)["bytes"], "a failed pull leaves the file alone"
+    assert not out.exists(), "the earlier session does not pass for this one"
+    assert out.with_name(out.name + ".old").stat().st_size == json.loads(done.stdout)["bytes"], "nor is it lost"
     stretches = [(line["from_ms"] // 1000 - WALL_S, line["to_ms"] // 1000 - WALL_S)
                  for line in listing("sessions", broker)]
     assert stretches == [(10, 3000)]

@@ -19,6 +19,7 @@ BUDGET = ("--budget", "missed_percent<1")
 SHOP = "com.example.shop"
 HOSTILE = "<b>&\"'|`` ` [x](y) \x1b[2J\uffff"
 CLEANED = HOSTILE.replace("\x1b", "?")
+RECIPES = re.findall(r"```sh\n(.*?)```", (PROJECT / "docs/ci.md").read_text(), re.S)
 
 
 class Rack:
@@ -58,7 +59,7 @@ def test_a_run_covers_exactly_its_frames_and_labels_its_alerts(start_rack, start
     rack = start_rack("--scenario", "smooth", "--profile", "auto")
     watch = start_watch(rack.lab, "--alerts")
     run_id = rack.start("--app", SHOP, "--tag", "build=123")
-    assert run_id in rack.run("start", status=1).stderr
+    assert run_id in rack.run("start", "--wait", "0s", status=1).stderr
     rack.lab.wait_for_phone_time(2)
     rack.run("mark", "scroll")
     rack.lab.poke("android-1", "scenario", "janky")
@@ -197,21 +198,80 @@ def test_a_run_follows_its_app_and_lists_its_deaths(start_rack):
     assert android["frames"]["total"] == len(shown)
 
 
+def shell(rack, folder, script, **variables):
+    """A step of a CI job, in a shell of its own."""
+    environment = os.environ | {"PATH": f"{binary('jankctl').parent}:{os.environ['PATH']}", "BUILD": "123",
+                                "JANKD_BROKER": rack.lab.url, "SERIAL": rack.lab.serials[0],
+                                "JANKD_DEVICE": rack.lab.serials[0]} | variables
+    folder.mkdir(exist_ok=True)
+    return subprocess.run(["sh", "-c", script + "\nexit"], cwd=folder, env=environment, timeout=DEADLINE_S,
+                          capture_output=True, text=True)
+
+
+def test_a_run_belongs_to_the_job_that_started_it(start_rack, tmp_path):
+    rack = start_rack("--scenario", "smooth")
+    ours, theirs = tmp_path / "ours", tmp_path / "theirs"
+    run_id = shell(rack, ours, "jankctl run start --tag job=a").stdout.strip()
+    wait_for(lambda: listing("devices", rack.lab)[0]["run"] == {"id": run_id, "tags": {"job": "a"}})
+    assert f"run: {run_id} (job=a)" in shell(rack, theirs, "jankctl devices").stdout
+
+    recipe = RECIPES[1].replace("run start", "run start --wait 0s").replace("./scroll-test.sh", "touch tested")
+    refused = shell(rack, theirs, recipe)
+    assert refused.returncode == 1 and f"{run_id} (job=a)" in refused.stderr and not (theirs / "tested").exists()
+    for step in ("run stop", "run mark theirs", "hold --device $SERIAL --wait 0.3s -- true"):
+        refused = shell(rack, theirs, f"jankctl {step}")
+        assert refused.returncode == 1 and f"{run_id} (job=a)" in refused.stderr
+    assert shell(rack, ours, "jankctl run stop", JANKD_JOB="another").returncode == 1
+    assert shell(rack, ours, "jankctl run mark ours").returncode == 0
+    result = json.loads(shell(rack, ours, "jankctl run stop --json").stdout)
+    assert (result["id"], result["doubts"], result["steps"][1]["name"]) == (run_id, {}, "ours")
+    wait_for(lambda: listing("devices", rack.lab)[0]["run"] is None)
+
+    for means in ("--force", "--run {}"):
+        run_id = rack.start()
+        assert shell(rack, theirs, "jankctl run stop " + means.format(run_id), JANKD_JOB="b").returncode == 4
+        assert list(rack.stop(*BUDGET, status=4)["doubts"]) == ["stopped_by_other"]
+
+
+def test_a_run_and_a_hold_wait_their_turn(start_rack, keep):
+    rack = start_rack("--scenario", "smooth")
+    for command in ("run", "hold"):
+        rack.start()
+        job = keep(Child, [str(binary("jankctl")), command, *rack.options(), "--", "echo", "my turn"])
+        wait_for(lambda: "waiting for the phone" in job.stderr)
+        assert not job.stdout and rack.stop()["doubts"] == {}
+        assert job.wait() == 0 and "my turn" in job.stdout
+
+
+def test_a_crash_exits_with_3_whatever_else_goes_wrong(start_rack, keep, tmp_path):
+    rack = start_rack("--scenario", "smooth")
+    crashed = tmp_path / "crashed"
+    job = keep(Child, [str(binary("jankctl")), "run", *rack.options(), "--best-effort", "--wait", "30s", "--", "sh",
+                       "-c", 'until [ -e "$0" ]; do sleep 0.1; done; exit 7', str(crashed)])
+    run_id = wait_for(lambda: re.search(r"run (\w+) has begun", job.stderr))[1]
+    rack.lab.poke("android-1", "scenario", "crash")
+    rack.lab.wait_for_phone_time(8)
+    crashed.touch()
+    assert job.wait() == 3 and "crashed" in job.stdout
+    rack.stop("--run", run_id, "--best-effort", status=3)
+
+
 def test_the_recipe_in_the_manual_works(start_rack, tmp_path):
     rack = start_rack("--scenario", "smooth")
     test = tmp_path / "scroll-test.sh"
     test.write_text("#!/bin/sh\njankctl run mark scroll\nsleep 0.5\n")
     test.chmod(0o755)
-    environment = os.environ | {"PATH": f"{binary('jankctl').parent}:{os.environ['PATH']}", "BUILD": "123",
-                                "JANKD_BROKER": rack.lab.url, "SERIAL": rack.lab.serials[0]}
-    recipes = re.findall(r"```sh\n(.*?)```", (PROJECT / "docs/ci.md").read_text(), re.S)
-    assert len(recipes) == 2
-    for recipe in recipes:
-        subprocess.run(["sh", "-eu", "-c", recipe], cwd=tmp_path, env=environment, check=True, timeout=DEADLINE_S)
+    assert len(RECIPES) == 2
+    for recipe in RECIPES:
+        assert shell(rack, tmp_path, "set -eu\n" + recipe).returncode == 0
         result = json.loads((tmp_path / "jank/result.json").read_text())
         assert (result["verdict"], result["tags"], result["steps"][-1]["name"]) == ("pass", {"build": "123"}, "scroll")
         assert set(cases(tmp_path / "jank/junit.xml").values()) == {"system-out"}
-        (tmp_path / "jank/result.json").unlink()
+        assert shell(rack, tmp_path, recipe.replace("missed_percent", "mised_percent").replace(
+            "run start", "run start --wiat")).returncode == 2
+        assert {path.stat().st_size for path in (tmp_path / "jank").iterdir()} == {0}, "no earlier pass is left"
+    test.write_text("#!/bin/sh\nsleep 0.5\nexit 7\n")
+    assert shell(rack, tmp_path, RECIPES[1]).returncode == 1
 
 
 def test_mistakes_stop_it_before_the_command_and_best_effort_never_does(tmp_path):

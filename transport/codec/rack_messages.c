@@ -82,6 +82,7 @@ void state_encode(const struct device_state *state, struct buffer *out)
     PUT_IF(&message, left_out, state->left_out > 0, state->left_out);
     message.labels = labels_put(&arena, &state->labels);
     message.n_labels = state->labels.count;
+    message.run = run_label_put(&arena, &state->run);
     LIST_RESERVE(&arena, &message, steps_down, state->step_count);
     LIST_RESERVE(&arena, &message, facts, state->facts.count);
     for (size_t i = 0; i < state->step_count; i++) {
@@ -113,7 +114,7 @@ static int take_state(struct device_state *state, struct last_numbers *last, con
         device_state_set_step(state, message->steps_down[i]->rung, message->steps_down[i]->reason);
     for (size_t i = 0; i < message->n_facts; i++)
         device_state_set_fact(state, message->facts[i]->name, message->facts[i]->value);
-    return 0;
+    return run_label_take(&state->run, message->run, err) < 0 ? -EBADMSG : 0;
 }
 
 int state_decode(struct bytes payload, struct device_state *state, struct last_numbers *last, struct error *err)

@@ -235,6 +235,7 @@ bool backlog_pop(struct backlog *backlog, unsigned lane_number, struct backlog_e
                                     .session = stored->session,
                                     .follows_loss = stored->follows_loss,
                                     .is_from_file = backlog->file != NULL,
+                                    .is_from_recording = backlog->is_recording,
                                     .payload = bytes_of(stored + 1, copied)};
     return !is_known(stored->file_offset) || fetch(backlog, lane, stored, &entry->payload);
 }

@@ -12,7 +12,8 @@ struct backlog_entry {
     int64_t time_ns;
     uint32_t session;
     bool follows_loss;
-    bool is_from_file; /* Set by backlog_pop(). */
+    bool is_from_file; /* Set by backlog_pop(), like the next. */
+    bool is_from_recording;
     struct bytes payload;
 };
 
@@ -26,6 +27,7 @@ static inline int64_t backlog_overlap_max_ns(const struct backlog_entry *entry)
 /* Zeroed, then `file` set if there is one. */
 struct backlog {
     const struct input *file;
+    bool is_recording; /* The file has had a head of jankd's. */
     struct spool spool;
     size_t waiting_bytes; /* A phone's. */
     int failure;          /* The first I/O or memory error; `error` has its message. */

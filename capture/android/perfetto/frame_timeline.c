@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "base/wire.h"
+#include "capture/android/perfetto/recent_frames.h"
 #include "capture/android/perfetto/trace_packet.h"
 
 enum member { EXPECTED_DISPLAY = 1, ACTUAL_DISPLAY, EXPECTED_SURFACE, ACTUAL_SURFACE };
@@ -40,6 +41,7 @@ struct timeline_decoder {
     struct position repeats_until; /* Where the previous session ended. */
     int64_t overlap_max_ns;
     bool awaits_renewal; /* A phone's next session has yet to give a start. */
+    struct recent_frames recent;
 };
 
 struct timeline_decoder *timeline_decoder_new(struct event_sink sink)
@@ -59,8 +61,10 @@ struct timeline_decoder *timeline_decoder_new(struct event_sink sink)
 
 void timeline_decoder_free(struct timeline_decoder *decoder)
 {
-    if (decoder)
-        table_free(decoder->starts);
+    if (!decoder)
+        return;
+    table_free(decoder->starts);
+    recent_frames_done(&decoder->recent);
     free(decoder);
 }
 
@@ -153,8 +157,29 @@ static void check_renewal(struct timeline_decoder *decoder, int64_t cookie, int6
     decoder->awaits_renewal = false;
 }
 
-static void take_start(struct timeline_decoder *decoder, enum member member, struct bytes encoded, int64_t time_ns)
+/* A file may hold a trace of another boot or phone, whose frames lie in time that is already accounted for. */
+static void check_overlap(struct timeline_decoder *decoder, const struct backlog_entry *entry,
+                          const struct fields *fields)
 {
+    const struct position *until = &decoder->repeats_until;
+    const int64_t cookie = (int64_t)fields->values[COOKIE];
+    const uint64_t digest = bytes_hash(bytes_of(&fields->values[COOKIE], (FIELDS_USED - COOKIE) * sizeof(uint64_t)));
+    const int64_t lateness_allowed_ns = cookie > until->cookie ? END_OVERDUE_NS : 0;
+
+    if (is_repeat(decoder, cookie, entry->time_ns)) {
+        event_emit_loss(decoder->sink, LOSS_OVERLAPPING_FRAMES, recent_frames_lack(&decoder->recent, entry, digest),
+                        NULL);
+        return;
+    }
+    recent_frames_add(&decoder->recent, entry, digest);
+    if (is_known(until->time_ns) && entry->time_ns + lateness_allowed_ns < until->time_ns)
+        event_emit_loss(decoder->sink, LOSS_OVERLAPPING_FRAMES, 1, NULL);
+}
+
+static void take_start(struct timeline_decoder *decoder, enum member member, struct bytes encoded,
+                       const struct backlog_entry *entry)
+{
+    const int64_t time_ns = entry->time_ns;
     struct fields fields;
     struct open_start *start = NULL;
 
@@ -164,6 +189,8 @@ static void take_start(struct timeline_decoder *decoder, enum member member, str
     }
     const int64_t cookie = (int64_t)fields.values[COOKIE];
     check_renewal(decoder, cookie, time_ns);
+    if (member == ACTUAL_SURFACE && entry->is_from_file)
+        check_overlap(decoder, entry, &fields);
     if (is_repeat(decoder, cookie, time_ns))
         return;
     decoder->reached = (struct position){cookie, max_i64(decoder->reached.time_ns, time_ns)};
@@ -212,7 +239,7 @@ void timeline_decoder_take(struct timeline_decoder *decoder, const struct backlo
         if (member.number == TIMELINE_END)
             take_end(decoder, member.bytes, entry->time_ns);
         else if (member.number < TIMELINE_END)
-            take_start(decoder, (enum member)member.number, member.bytes, entry->time_ns);
+            take_start(decoder, (enum member)member.number, member.bytes, entry);
     }
     event_emit_loss(decoder->sink, LOSS_MALFORMED_FRAMES, rest.size > 0, NULL);
 }

@@ -15,6 +15,7 @@ struct cpu {
     bool in_gap;     /* Events are missing between its last one and its next. */
     int64_t last_ns; /* On the ftrace clock, like the next. */
     int64_t repeats_until_ns;
+    uint64_t unproven_repeats; /* Dropped since, with none at that very time to show that they are repeats. */
     struct bundle bundle;
 };
 
@@ -37,6 +38,7 @@ struct kernel_merge {
     uint64_t seen;
     uint64_t malformed;
     uint64_t beside_gap;
+    uint64_t overlapping;
 };
 
 struct kernel_merge *kernel_merge_new(struct backlog *backlog, const struct trace_clocks *clocks,
@@ -106,6 +108,8 @@ static void start_bundle(struct kernel_merge *merge, struct cpu *cpu, const stru
 
         cpu->session = entry->session;
         cpu->repeats_until_ns = overlaps ? cpu->last_ns : UNKNOWN;
+        merge->overlapping += cpu->unproven_repeats + (is_known(cpu->last_ns) && !overlaps);
+        cpu->unproven_repeats = 0;
     }
     if (bundle->follows_loss)
         event_emit_loss(merge->sink, LOSS_KERNEL_BUFFER_OVERRUNS, 1, NULL);
@@ -169,8 +173,10 @@ static void emit_next(struct kernel_merge *merge, struct cpu *cpu, int64_t time_
         follow_session(merge, cpu, time_ns);
     event.tid = cpu->running_tid;
     const enum decoding result = bundle_take(&cpu->bundle, &event);
-    if (ftrace_ns <= cpu->repeats_until_ns)
+    if (ftrace_ns <= cpu->repeats_until_ns) {
+        cpu->unproven_repeats = ftrace_ns == cpu->repeats_until_ns ? 0 : cpu->unproven_repeats + 1;
         return;
+    }
     cpu->last_ns = ftrace_ns;
     if (cpu->in_gap) {
         cpu->in_gap = false;
@@ -244,4 +250,13 @@ uint64_t kernel_merge_take_seen(struct kernel_merge *merge)
 
     merge->seen = 0;
     return seen;
+}
+
+uint64_t kernel_merge_overlapping(const struct kernel_merge *merge)
+{
+    uint64_t count = merge->overlapping;
+
+    for (size_t i = 0; i < merge->cpu_count; i++)
+        count += merge->queue[i].cpu->unproven_repeats;
+    return count;
 }

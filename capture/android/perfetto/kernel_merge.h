@@ -21,3 +21,6 @@ int64_t kernel_merge_latest_ns(const struct kernel_merge *merge);
 
 /* Bit `1 << type` for each type emitted since the last call. */
 uint64_t kernel_merge_take_seen(struct kernel_merge *merge);
+
+/* Events from before the end of an earlier session, of a session that does not repeat that one's last event. */
+uint64_t kernel_merge_overlapping(const struct kernel_merge *merge);

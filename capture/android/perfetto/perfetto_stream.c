@@ -35,7 +35,6 @@ struct perfetto_stream {
     bool session_is_passed_on;
     bool is_unpacking;
     struct expansion expansion;
-    bool is_recording; /* It has had a head. */
     int64_t noted_tick_ns;
     /* For the losses that follow from an earlier packet, which a cut may have taken. */
     struct event_sink running_losses;
@@ -216,7 +215,7 @@ static bool take_head(struct perfetto_stream *stream, const struct note *head, s
             error_set(&stream->backlog.error, -ENOTSUP,
                       "the recording has format version %" PRIu64 ", and this jankd reads version %d", head->version,
                       NOTE_VERSION);
-    stream->is_recording = true;
+    stream->backlog.is_recording = true;
     stream->running_losses = head->notes_losses ? (struct event_sink){ignore_event, NULL} : stream->sink;
     if (!is_known(stream->noted_tick_ns) || head->event.time_ns == stream->noted_tick_ns)
         return true;
@@ -329,7 +328,7 @@ static bool take(struct perfetto_stream *stream, struct bytes encoded, int64_t f
         const bool is_placed = is_known(file_offset) && packet.kind != PACKET_OTHER;
 
         /* Out of its place and its session, a packet says nothing about its sequence. */
-        if (!stream->is_recording || !packet_stays_in_force(&packet))
+        if (!stream->backlog.is_recording || !packet_stays_in_force(&packet))
             follow_sequence(stream, &packet);
         sound = take_payload(stream, &packet, is_placed ? file_offset + (packet.payload.data - encoded.data) : UNKNOWN);
     } else if (packet.kind == PACKET_OTHER) {
@@ -413,6 +412,8 @@ void perfetto_stream_finish(struct perfetto_stream *stream)
     perfetto_stream_release(stream, TIME_MAX_NS);
     timeline_decoder_finish(stream->timeline);
     present_decoder_release(stream->presents, INT64_MAX);
+    if (stream->backlog.file && !stream->backlog.is_recording && stream->status.timeline_packets == 0)
+        event_emit_loss(stream->sink, LOSS_OVERLAPPING_EVENTS, kernel_merge_overlapping(stream->kernel), NULL);
 }
 
 const struct perfetto_status *perfetto_stream_status(const struct perfetto_stream *stream)

@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "base/wire.h"
+#include "capture/android/perfetto/recent_frames.h"
 
 enum { BUFFER_EVENT = 1, FRAME_NUMBER = 1, TYPE = 2, LAYER_NAME = 3, DURATION = 4, TYPE_PRESENT_FENCE = 8 };
 
@@ -28,6 +29,7 @@ struct layer {
 struct present_decoder {
     struct event_sink sink;
     struct table *layers;
+    struct recent_frames recent;
 };
 
 bool present_decoder_wants(struct bytes graphics_frame_event)
@@ -62,8 +64,10 @@ struct present_decoder *present_decoder_new(struct event_sink sink)
 
 void present_decoder_free(struct present_decoder *decoder)
 {
-    if (decoder)
-        table_free(decoder->layers);
+    if (!decoder)
+        return;
+    table_free(decoder->layers);
+    recent_frames_done(&decoder->recent);
     free(decoder);
 }
 
@@ -105,17 +109,18 @@ static struct layer *layer_named(struct present_decoder *decoder, struct bytes n
     return layer;
 }
 
-/* A present that is already held, or not after the last one sent, is a second session's repeat. */
-static void hold(struct layer *layer, struct present present)
+/* A present that is already held, or not after the last one sent, is a second session's, and gives false. */
+static bool hold(struct layer *layer, struct present present)
 {
     size_t at = layer->held_count;
 
     while (at > 0 && layer->held[at - 1].time_ns > present.time_ns)
         at--;
     if (present.time_ns <= (at > 0 ? layer->held[at - 1].time_ns : layer->last.time_ns))
-        return;
+        return false;
     memmove(layer->held + at + 1, layer->held + at, (layer->held_count++ - at) * sizeof present);
     layer->held[at] = present;
+    return true;
 }
 
 void present_decoder_take(struct present_decoder *decoder, const struct backlog_entry *entry)
@@ -144,7 +149,10 @@ void present_decoder_take(struct present_decoder *decoder, const struct backlog_
         return;
     }
     struct layer *layer = layer_named(decoder, name);
-    hold(layer, present);
+    if (hold(layer, present))
+        recent_frames_add(&decoder->recent, entry, present.number);
+    else if (entry->session > 0 && recent_frames_lack(&decoder->recent, entry, present.number))
+        event_emit_loss(decoder->sink, LOSS_OVERLAPPING_FRAMES, 1, NULL);
     release_layer(decoder, layer, present.time_ns);
 }
 

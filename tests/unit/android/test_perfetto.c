@@ -156,6 +156,30 @@ static void an_overlapping_session_repeats_nothing(void **state)
     report_free(report);
 }
 
+static void an_unrelated_trace_in_the_same_time_is_a_loss(void **state)
+{
+    struct trace frames = {0};
+    struct trace slices = {0};
+
+    (void)state;
+    for (int session = 0; session < 2; session++) {
+        trace_add_config(&frames);
+        for (int i = 0; i < 60 - 10 * session; i++) {
+            trace_add_frame(&frames, i + 1, AT_MS(16 * i + session), TRACE_ON_TIME);
+            trace_add_present(&frames, "SurfaceView[game]", (uint32_t)i + 1, AT_MS(16 * i + session));
+        }
+        trace_add_config(&slices);
+        trace_add_marker(&slices, 0, AT_MS(100 - session), "B|4100|work", false);
+        trace_add_marker(&slices, 0, AT_MS(200 - session), "E", false);
+    }
+    struct report *report = read_trace(&frames);
+    assert_int_equal(losses_get(&report->result->losses, LOSS_OVERLAPPING_FRAMES), 2 * 50);
+    report_free(report);
+    report = read_trace(&slices);
+    assert_int_equal(losses_get(&report->result->losses, LOSS_OVERLAPPING_EVENTS), 2);
+    report_free(report);
+}
+
 static void a_phones_sessions_may_overlap_for_minutes(void **state)
 {
     enum { FRAMES = 6000 };
@@ -408,6 +432,7 @@ int main(void)
         cmocka_unit_test(compressed_packets_read_like_plain_ones),
         cmocka_unit_test(a_cut_compressed_packet_gives_the_packets_before_the_cut),
         cmocka_unit_test(an_overlapping_session_repeats_nothing),
+        cmocka_unit_test(an_unrelated_trace_in_the_same_time_is_a_loss),
         cmocka_unit_test(a_phones_sessions_may_overlap_for_minutes),
         cmocka_unit_test(cpus_are_merged_however_far_apart_they_lie),
         cmocka_unit_test(no_slice_is_paired_across_or_beside_lost_events),
