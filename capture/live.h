@@ -38,6 +38,7 @@ struct live_status {
     char model[PHONE_TEXT_MAX];
     char os_version[PHONE_TEXT_MAX];
     char os_build[PHONE_TEXT_MAX];
+    char own_serial[PHONE_TEXT_MAX]; /* What it calls itself, where adb may know it by an address. */
 
     /* Each step down with its reason, and whatever else the phone refuses or never sends. */
     uint32_t note_count;

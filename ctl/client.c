@@ -62,7 +62,10 @@ static int subscribe(struct client *client, unsigned kinds, struct error *err)
 
     kinds |= HEAR(TOPIC_STATUS) | HEAR(TOPIC_REPLY) | (options->device ? HEAR(TOPIC_STATE) : 0);
     for (size_t i = 0; i < ARRAY_LENGTH(order); i++) {
-        filters[i] = topic_name(order[i], options->rack, order[i] == TOPIC_REPLY ? client->id : options->device);
+        const bool is_of_all = (kinds & HEAR_OTHER_RACKS) && (order[i] == TOPIC_STATE || order[i] == TOPIC_STATUS);
+
+        filters[i] = topic_name(order[i], is_of_all ? NULL : options->rack,
+                                order[i] == TOPIC_REPLY ? client->id : options->device);
         if (kinds & HEAR(order[i]))
             settings.filters[count++] = filters[i].text;
     }
@@ -284,6 +287,11 @@ int client_choose_rack(struct client *client, const char *rack, struct error *er
 int client_await_rack(struct client *client, int64_t deadline_mono_ns, struct error *err)
 {
     return await_rack(client, client->options.rack, deadline_mono_ns, err);
+}
+
+int client_follow_phone(struct client *client, struct error *err)
+{
+    return find_rack(client, client->options.rack, err);
 }
 
 int client_open(const struct options *options, struct client **opened, struct error *err)

@@ -14,6 +14,7 @@
 
 #define CLIENT_WAIT_NS (15 * NS_PER_S) /* The usual patience. */
 #define HEAR(kind) (1U << (kind))
+#define HEAR_OTHER_RACKS HEAR(TOPIC_KIND_COUNT) /* Their statuses and states, despite --rack. */
 
 struct client;
 
@@ -43,6 +44,9 @@ MUST_CHECK int client_await_rack(struct client *client, int64_t deadline_mono_ns
 
 /* client_new() and client_choose_rack(). Close `*opened` after a failure too. */
 MUST_CHECK int client_open(const struct options *options, struct client **opened, struct error *err);
+
+/* Chooses anew by what has been heard so far, as --device may have moved, and never waits. */
+MUST_CHECK int client_follow_phone(struct client *client, struct error *err);
 
 /* The chosen rack; empty if there is none. */
 const char *client_rack(const struct client *client);

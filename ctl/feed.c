@@ -114,27 +114,54 @@ static void take_removal(struct feed *feed, const struct topic *topic)
 {
     if (topic->kind == TOPIC_STATUS)
         set_presence(feed, topic->rack, RACK_UNKNOWN);
-    if (topic->kind == TOPIC_STATUS || topic->kind == TOPIC_STATE)
-        feed->hooks.take_removal(feed->hooks.context, topic);
+    feed->hooks.take_removal(feed->hooks.context, topic);
+}
+
+static void note_whereabouts(struct feed *feed, const struct topic *topic, struct bytes payload)
+{
+    if (retained_take(client_retained(feed->client), topic, payload) || feed->misses_moves)
+        return;
+    feed->misses_moves = true;
+    log_warning("the fleet is too large to keep track of: a phone that has moved may be reported as lost");
+}
+
+static bool is_followed(const struct feed *feed, const struct topic *topic)
+{
+    return (!feed->options->rack || strcmp(feed->options->rack, topic->rack) == 0) &&
+           (!feed->hooks.admit || feed->hooks.admit(feed->hooks.context, topic));
+}
+
+static void take_retained(struct feed *feed, const struct topic *topic, struct bytes payload, int64_t now_ns)
+{
+    const bool is_ours = is_followed(feed, topic);
+
+    if (is_ours && payload.size > 0 && !decode(feed, topic, payload))
+        return;
+    note_whereabouts(feed, topic, payload);
+    if (!is_ours)
+        return;
+    if (payload.size == 0)
+        take_removal(feed, topic);
+    else if (topic->kind == TOPIC_STATUS)
+        take_status(feed, topic->rack, now_ns);
+    else
+        take_state(feed, *topic, now_ns);
 }
 
 static void take_message(struct feed *feed, const struct mqtt_event *event, int64_t now_ns)
 {
     struct topic topic;
 
-    if (!message_read_topic(event->topic, &topic, &feed->malformed) ||
-        (feed->hooks.admit && !feed->hooks.admit(feed->hooks.context, &topic)))
+    if (!message_read_topic(event->topic, &topic, &feed->malformed))
         return;
-    if (event->payload.size == 0)
-        take_removal(feed, &topic);
+    if (topic.kind == TOPIC_STATUS || topic.kind == TOPIC_STATE)
+        take_retained(feed, &topic, event->payload, now_ns);
+    else if (event->payload.size == 0 || !is_followed(feed, &topic))
+        return;
     else if (topic.kind == TOPIC_REPLY)
         take_reply(feed, &topic, event, now_ns);
     else if (topic.kind == TOPIC_SUMMARY || topic.kind == TOPIC_ALERT)
         sequencer_take_message(feed->sequencer, &topic, event->payload, now_ns);
-    else if (topic.kind == TOPIC_STATUS && decode(feed, &topic, event->payload))
-        take_status(feed, topic.rack, now_ns);
-    else if (topic.kind == TOPIC_STATE && decode(feed, &topic, event->payload))
-        take_state(feed, topic, now_ns);
 }
 
 static void take_event(struct feed *feed, const struct mqtt_event *event, int64_t now_ns)
@@ -173,10 +200,16 @@ int64_t feed_turn(struct feed *feed)
     return min_i64(due_ns, mqtt_deadline_ns(mqtt));
 }
 
+const char *feed_moved_to(const struct feed *feed, const char *rack, const char *device)
+{
+    return retained_moved_to(client_retained(feed->client), rack, device);
+}
+
 int feed_open(struct feed *feed, const struct options *options, bool alerts_only, struct feed_hooks hooks,
               struct error *err)
 {
-    const unsigned kinds = HEAR(TOPIC_ALERT) | HEAR(TOPIC_STATE) | (alerts_only ? 0 : HEAR(TOPIC_SUMMARY));
+    const unsigned kinds =
+        HEAR(TOPIC_ALERT) | HEAR(TOPIC_STATE) | HEAR_OTHER_RACKS | (alerts_only ? 0 : HEAR(TOPIC_SUMMARY));
 
     feed->alerts_only = alerts_only;
     feed->options = options;

@@ -27,6 +27,7 @@ struct feed {
     uint64_t presences_forgotten;
     int64_t started_wall_ns;
     bool has_been_up;
+    bool misses_moves;
     char trouble[ERROR_MESSAGE_MAX]; /* The last that was reported. */
     struct message message;
 };
@@ -40,3 +41,6 @@ void feed_close(struct feed *feed);
 
 /* Takes a bounded number of waiting messages, and returns when it next has work. */
 int64_t feed_turn(struct feed *feed);
+
+/* retained_moved_to() over all racks, those that are not followed too. */
+const char *feed_moved_to(const struct feed *feed, const char *rack, const char *device);

@@ -5,9 +5,11 @@
 struct retained_topic {
     struct topic topic;
     struct buffer payload; /* Empty once it is cleared. It lasts until the topic's next message. */
-    bool is_readable;      /* This and the next two are of statuses and states alone. */
+    bool is_readable;      /* This and the next four are of statuses and states alone. */
     bool is_present;       /* A rack is online, or a phone attached. */
     int64_t wall_ns;
+    int64_t arrived_ns; /* When the phone last turned up on this rack, by the rack's clock; else UNKNOWN. */
+    uint64_t identity;  /* Equal for the same phone on two racks; 0 if nothing tells it from others. */
 
     size_t rank;
     const struct retained_topic *same_phone; /* Its state on another rack. */
@@ -41,10 +43,17 @@ bool retained_is_online(const struct retained *retained, const char *rack);
 
 /* Which racks have a state of one serial. Each is NULL if there is none. */
 struct whereabouts {
-    /* An online rack before an offline one, one where it is attached before one that has lost it, then the newest. */
+    /* An online rack that has it attached, else the one on which it arrived last. Where racks do not say when, an
+     * online one before an offline one, one where it is attached before one that has lost it, then the newest. */
     const char *current;
     const char *twin;   /* A second online rack that has the serial attached. */
     const char *former; /* A rack that it has left. */
 };
 
 struct whereabouts retained_locate(const struct retained *retained, const char *device);
+
+/* False for a state that a phone has left behind on a former rack. */
+bool retained_is_current(const struct retained *retained, const struct retained_topic *state);
+
+/* The rack on which a phone that `rack` has lost has turned up since; else NULL. */
+const char *retained_moved_to(const struct retained *retained, const char *rack, const char *device);

@@ -162,6 +162,8 @@ BOUND(SEQUENCER_TOPICS_MAX, 16384, AS_NUMBER,
 BOUND(SEQUENCER_HELD_MAX, 512, AS_NUMBER,
       "Messages of one topic behind a missing one; further ones are fetched in their turn", LOSS_NONE)
 BOUND(SEQUENCER_HELD_BYTES, 8 * MIB, AS_BYTES, "The same for all topics together", LOSS_NONE)
+BOUND(WATCHED_LOST_MAX, 1024, AS_NUMBER,
+      "Lost phones that `watch` looks for on other racks; the one lost longest is given up, with a warning", LOSS_NONE)
 BOUND(SIDE_RUNS_MAX, 256, AS_NUMBER, "Results on each side of a comparison", LOSS_NONE)
 BOUND(FLEET_RACKS_MAX, 1024, AS_NUMBER,
       "Racks of one bridge; further ones are left out, and counted under the limit `racks`", LOSS_NONE)

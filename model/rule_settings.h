@@ -21,6 +21,7 @@ enum rule_flag {
     MEANS_NO_DATA = 8,      /* While it fires, nothing is measured. */
     YIELDS = 16,            /* It stays quiet while another rule fires for the app: one trouble is one alert. */
     LISTS_LATE_FRAMES = 32, /* While it fires, any late frame of the app may join its worst. */
+    IS_INCIDENT = 64,       /* It tells of something that happened, which is still news once it has resolved. */
 };
 
 /* A duration that is "never" is UNKNOWN, and a number that is "auto" or "off" NAN. */

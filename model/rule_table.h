@@ -24,7 +24,7 @@ KEY(NUMBER, missed_frames_percent, PER_APP, .fallback = "10", .least = "0.01", .
 KEY(NUMBER, missed_frames_resolve_percent, PER_APP, .fallback = "auto", .least = "0.01", .most = "100", .none = "auto",
     .help = "Resolves under this share; auto is half of missed_frames_percent.")
 
-RULE(RULE_FROZEN_FRAME, frozen_frame, ABOUT_APP | ABOUT_FRAMES,
+RULE(RULE_FROZEN_FRAME, frozen_frame, ABOUT_APP | ABOUT_FRAMES | IS_INCIDENT,
      "Alert on a single very long frame, or a game that stops presenting.")
 KEY(DURATION, frozen_frame_over, PER_APP, .fallback = "700ms", .least = "20ms", .most = "10m",
     .help = "A frame that takes longer is frozen.")
@@ -77,11 +77,12 @@ KEY(DURATION, capture_degraded_after, PER_PHONE, .fallback = "30s", .most = "7d"
 KEY(DURATION, capture_degraded_accept_after, PER_PHONE, .fallback = "1d", .least = "1s", .none = "never",
     .help = "The worse method becomes the phone's normal one after this long.")
 
-RULE(RULE_APP_CRASH, app_crash, ABOUT_APP, "Alert when the app in front crashes, or is killed for lack of memory.")
+RULE(RULE_APP_CRASH, app_crash, ABOUT_APP | IS_INCIDENT,
+     "Alert when the app in front crashes, or is killed for lack of memory.")
 KEY(DURATION, app_crash_resolve_after, PER_APP, .fallback = "30s", .least = "1s", .most = "1h",
     .help = "Resolves after this long without another crash.")
 
-RULE(RULE_APP_HANG, app_hang, ABOUT_APP, "Alert when the app in front stops responding.")
+RULE(RULE_APP_HANG, app_hang, ABOUT_APP | IS_INCIDENT, "Alert when the app in front stops responding.")
 KEY(DURATION, app_hang_resolve_after, PER_APP, .fallback = "10s", .least = "1s", .most = "1h",
     .help = "Resolves this long after the app last hung.")
 

@@ -42,6 +42,8 @@ struct device_state {
     char model[STATUS_NAME_MAX];
     char os_version[STATUS_WORD_MAX]; /* "13", "17.4" */
     char usb_port[STATUS_NAME_MAX];
+    char own_serial[STATUS_NAME_MAX];
+    int64_t arrived_wall_ns; /* When the rack last began to list it; 0 if that is not known. */
 
     char state[STATUS_WORD_MAX];
     char detail[STATUS_TEXT_MAX]; /* What is the matter. */

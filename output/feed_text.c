@@ -10,7 +10,7 @@
 #include "base/units.h"
 #include "output/terminal.h"
 
-enum { TIME_WIDTH = 10, NAME_WIDTH_MAX = 48, SPARKS_MAX = 12, LOSSES_SHOWN = 3 };
+enum { TIME_WIDTH = 10, NAME_WIDTH_MAX = 48, SPARKS_MAX = 12, LOSSES_SHOWN = 3, FPS_PER_BLOCK = 4, BLOCKS_MAX = 36 };
 
 /* Today's times stand without a date. */
 static void print_time(int64_t wall_ns)
@@ -177,5 +177,22 @@ void feed_text_alert(const struct feed_text *feed, const struct alert *alert)
         if (is_known(frame->token))
             terminal_print(TONE_QUIET, 0, "  (frame %" PRId64 ")", frame->token);
     }
+    putchar('\n');
+}
+
+void feed_text_live(const struct fps_point *point, const char *why)
+{
+    if (isnan(point->value))
+        terminal_print(TONE_QUIET, 0, "  - fps  ");
+    else
+        terminal_print(TONE_PLAIN, 0, "%3.0f fps  ", point->value);
+    terminal_print(point->quality == FPS_VALID ? TONE_QUIET : TONE_WARNING, sizeof "warmup", "%s",
+                   fps_quality_name(point->quality));
+    for (int block = 0; block < BLOCKS_MAX && block * FPS_PER_BLOCK < point->value; block++)
+        fputs("▇", stdout);
+    if (point->algorithm == FPS_BY_GAUGE)
+        terminal_print(TONE_QUIET, 0, "  the phone's own reading");
+    if (why[0])
+        terminal_print(TONE_WARNING, 0, " %s", why);
     putchar('\n');
 }

@@ -1,4 +1,4 @@
-/* The live feed as people read it, on stdout. A line is feed_text_begin() followed by one of the other four. */
+/* The live feed as people read it, on stdout. A line is feed_text_begin() followed by one of the other five. */
 #pragma once
 #include "model/alert.h"
 #include "model/status.h"
@@ -15,3 +15,6 @@ void feed_text_status(const struct rack_status *status);
 void feed_text_state(const struct feed_text *feed, const struct device_state *state);
 void feed_text_summary(const struct summary *summary);
 void feed_text_alert(const struct feed_text *feed, const struct alert *alert);
+
+/* `why` says what keeps the rack from answering, or is empty. */
+void feed_text_live(const struct fps_point *point, const char *why);

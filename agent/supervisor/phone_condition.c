@@ -66,6 +66,7 @@ void condition_describe(const struct condition *condition, struct device_state *
     keep_unless_known(state->model, sizeof state->model, state->model[0] ? "" : condition->found.model);
     keep_unless_known(state->model, sizeof state->model, status->model);
     keep_unless_known(state->os_version, sizeof state->os_version, status->os_version);
+    keep_unless_known(state->own_serial, sizeof state->own_serial, status->own_serial);
     text_copy(state->rung, sizeof state->rung, status->rung);
     state->step_count = 0;
     for (size_t i = 0; i < status->note_count; i++)

@@ -131,6 +131,8 @@ void rack_phone_set_listed(struct rack_phone *phone, const struct found_phone *f
 {
     if (!phone->condition.is_listed || found->handle != phone->condition.found.handle)
         forgive_failures(phone);
+    if (!phone->condition.is_listed)
+        phone->arrived_ns = clock_mono_ns();
     phone->condition.is_listed = true;
     phone->condition.found = *found;
     phone->is_placed = phone->is_changed = true;
@@ -308,11 +310,23 @@ static void note_if_left_alone(struct rack_phone *phone)
     forgive_failures(phone);
 }
 
+/* The date follows the clock, which on a Pi may be set only after its phones have been listed. */
+static void date_arrival(struct rack_phone *phone)
+{
+    const int64_t wall_ns = clock_wall_ns() - (clock_mono_ns() - phone->arrived_ns);
+
+    if (phone->arrived_ns == 0 || llabs(wall_ns - phone->state.arrived_wall_ns) < NS_PER_S)
+        return;
+    phone->state.arrived_wall_ns = wall_ns;
+    phone->is_changed = true;
+}
+
 int64_t rack_phone_tend(struct rack_phone *phone, int64_t now_mono_ns)
 {
     const int64_t holds_due_ns = holds_tend(&phone->holds, phone->process, now_mono_ns);
 
     note_if_left_alone(phone);
+    date_arrival(phone);
     const int64_t due_ns = min_i64(tend_worker(phone, now_mono_ns), holds_due_ns);
     const bool is_changed = phone->is_changed || phone->condition.is_stalled != phone->stream.is_stalled;
 

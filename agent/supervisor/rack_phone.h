@@ -15,9 +15,10 @@ struct rack_phone {
 
     struct condition condition;
     struct device_state state;
-    bool is_placed;  /* Its finder has said whether it is there. Until then the state of the last run stands. */
-    bool is_changed; /* The state is to be described and published anew. */
-    int64_t left_ns; /* When it was last listed. */
+    bool is_placed;     /* Its finder has said whether it is there. Until then the state of the last run stands. */
+    bool is_changed;    /* The state is to be described and published anew. */
+    int64_t left_ns;    /* When it was last listed. */
+    int64_t arrived_ns; /* When it last began to be; 0 if it has not been in this run. */
 
     struct phone_stream stream;
     struct holds holds;

@@ -74,6 +74,19 @@ static int forget(void *context, const struct request *request, struct error *er
     return result;
 }
 
+static int tell_live_fps(void *context, const struct request *request, struct error *err)
+{
+    const struct rack_services *services = context;
+    const struct rack_phone *phone = roster_find(services->roster, request->device);
+    Jankd__V1__LiveFps live = live_fps_put(monitor_live_fps(phone->stream.monitor, rack_now(services->rack)));
+    Jankd__V1__Reply reply = JANKD__V1__REPLY__INIT;
+
+    (void)err;
+    reply.live = &live;
+    requests_reply(request->requests, &request->asker, &reply);
+    return 0;
+}
+
 /* NULL when out of memory. The caller frees it. */
 static struct checkup *examine(const struct rack_services *services)
 {
@@ -171,6 +184,7 @@ int rack_services_open(struct rack_services *services, struct rack *rack, struct
     static const struct request_row rows[] = {
         {"hold", REQUEST_COMMAND | REQUEST_NEEDS_PHONE, hold},
         {"forget", REQUEST_COMMAND | REQUEST_NEEDS_PHONE, forget},
+        {"live", REQUEST_NEEDS_PHONE, tell_live_fps},
         {"doctor", 0, tell_remote_doctor},
     };
     const struct request_hooks hooks = {knows_phone, send_reply, count_loss, services};

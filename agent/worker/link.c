@@ -146,7 +146,7 @@ static const char *status_fault(const struct live_status *status)
     if (!IS_CLEAN(problem->name) || !IS_CLEAN(problem->reason) || !IS_CLEAN(problem->fix))
         return "problem";
     if (!IS_CLEAN(status->rung) || !IS_CLEAN(status->model) || !IS_CLEAN(status->os_version) ||
-        !IS_CLEAN(status->os_build))
+        !IS_CLEAN(status->os_build) || !IS_CLEAN(status->own_serial))
         return "description";
     return NULL;
 }

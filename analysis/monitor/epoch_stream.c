@@ -74,7 +74,7 @@ static void take_second(void *context, const struct fps_second *second)
 
     if (summary->point_count == SUMMARY_POINTS_MAX)
         close_summary(stream);
-    summary->points[summary->point_count++] = stream->last_point = second->point;
+    summary->points[summary->point_count++] = second->point;
     stream->has_news = true;
 }
 
@@ -82,7 +82,7 @@ static void take_picture(void *context, const struct moment *picture, const stru
 {
     struct epoch_stream *stream = context;
 
-    (void)picture;
+    fps_window_add(&stream->window, picture->time_ns);
     tally_add_picture(&stream->phone->summary->tally, NULL, interval);
     stream->has_news = true;
 }
@@ -117,7 +117,7 @@ static void reset_clock(struct epoch_stream *stream, enum loss reason)
     stream->clock_ns = stream->first_ns = stream->latest_ns = stream->due_ns = UNKNOWN;
     stream->gap_start_ns = stream->gap_end_ns = stream->holder_ns = stream->watermark_ns = UNKNOWN;
     phone->summary->start_ns = phone->watched_from_ns = UNKNOWN;
-    stream->last_point = (struct fps_point){.start_ns = UNKNOWN, .value = NAN};
+    fps_window_init(&stream->window, &stream->screen, &stream->live);
     coverage_begin(&stream->coverage, phone->epoch, reason);
     rule_set_restart(stream->rules);
     fps_live_init(&stream->live, (struct fps_live_sink){take_ordered_moment, take_settled, stream});
@@ -261,6 +261,8 @@ static void add_moment(struct epoch_stream *stream, const struct record *record)
         if (known_difference(moment.gap_end_ns, moment.time_ns) > LONG_GAP_NS)
             phone->watched_from_ns = max_i64(phone->watched_from_ns, moment.gap_end_ns);
     }
+    if (moment.kind == MOMENT_READING)
+        fps_window_take_reading(&stream->window, &moment, phone->now.mono_ns);
     if (moment.kind != MOMENT_READING || !stream->screen.frames_flowed)
         fps_live_add(&stream->live, &moment);
 }
@@ -286,6 +288,8 @@ void stream_take(struct epoch_stream *stream, const struct record *record)
         stream->has_news |= record->type != RECORD_SOURCE && record->type != RECORD_FACT;
     }
     fps_live_release(&stream->live, stream->clock_ns);
+    if (record->type == RECORD_TICK)
+        fps_window_advance(&stream->window, stream->phone->now.mono_ns);
 }
 
 void stream_configure(struct epoch_stream *stream)

@@ -2,7 +2,7 @@
 #pragma once
 #include "analysis/monitor/coverage.h"
 #include "analysis/rules/rule_set.h"
-#include "analysis/tally/fps_live.h"
+#include "analysis/tally/fps_window.h"
 
 struct epoch_stream {
     struct watched_phone *phone;
@@ -18,9 +18,9 @@ struct epoch_stream {
     int64_t gap_end_ns;
     struct coverage coverage;
     struct capture_gap gap_if_last; /* Of the last summary that was not dropped. */
-    struct fps_point last_point;
     struct fps_track screen;
     struct fps_live live;
+    struct fps_window window;
 };
 
 /* The open summary's losses and gaps stay. `reason` names the gap before the stream, or the one after it. */

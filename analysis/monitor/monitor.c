@@ -198,6 +198,7 @@ struct fps_point monitor_live_fps(const struct monitor *monitor, struct host_tim
 {
     if (!monitor->in_epoch)
         return (struct fps_point){.start_ns = UNKNOWN, .value = NAN};
-    return fps_live_value(&monitor->stream.live, monitor->stream.last_point,
-                          now.mono_ns - monitor->phone.link.heard_mono_ns);
+    if (source_can(monitor->phone.source, READS_FPS))
+        return fps_window_reading(&monitor->stream.window, monitor->phone.scenes[0].front, now.mono_ns);
+    return fps_window_value(&monitor->stream.window, now.mono_ns);
 }

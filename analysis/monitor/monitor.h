@@ -49,5 +49,5 @@ void monitor_set_run(struct monitor *monitor, const struct run_label *run);
 /* Resolves all that fires, for a phone that is retired or newly denied. `why` ends the message. */
 void monitor_resolve_all(struct monitor *monitor, const char *why, struct host_time now);
 
-/* The live value: over the latest second of which everything is known. */
+/* The live value: over a sliding second of which everything is known. */
 struct fps_point monitor_live_fps(const struct monitor *monitor, struct host_time now);

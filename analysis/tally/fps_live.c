@@ -1,14 +1,10 @@
 #include "analysis/tally/fps_live.h"
 
-#include <math.h>
-
 /* How far out of order frames may come when no watermark says so. */
 #define REORDER_NS (2 * NS_PER_S)
 
 /* How long a second waits for its proof. The assembler alone may hold a frame for 5 s. */
 #define PROOF_WAIT_NS (8 * NS_PER_S)
-
-#define STALE_AFTER_NS (2 * NS_PER_S)
 
 static void pass_on(void *context, const struct moment *moment)
 {
@@ -44,8 +40,8 @@ static bool watermark_moves(const struct fps_live *live)
 /* Frames still arrive, yet the newest lies far behind the phone's clock. */
 static bool lags_behind(const struct fps_live *live)
 {
-    return is_known(live->arrival_ns) && live->tick_ns - live->arrival_ns <= STALE_AFTER_NS &&
-           live->arrival_ns - live->newest_ns > STALE_AFTER_NS;
+    return is_known(live->arrival_ns) && live->tick_ns - live->arrival_ns <= FPS_STALE_AFTER_NS &&
+           live->arrival_ns - live->newest_ns > FPS_STALE_AFTER_NS;
 }
 
 struct fps_proof fps_live_proof(const struct fps_live *live)
@@ -105,15 +101,8 @@ void fps_live_flush(struct fps_live *live)
     settle(live, watermark_moves(live) ? live->watermark_ns : live->tick_ns);
 }
 
-struct fps_point fps_live_value(const struct fps_live *live, struct fps_point last, int64_t silent_for_ns)
+bool fps_live_is_behind(const struct fps_live *live)
 {
-    const bool proven_idle = last.value == 0 && watermark_moves(live);
-    const bool is_behind =
-        known_difference(live->tick_ns, live->newest_ns) > STALE_AFTER_NS && live->watermark_ns <= live->newest_ns;
-
-    if (isnan(last.value) || (silent_for_ns <= STALE_AFTER_NS && (proven_idle || !is_behind)))
-        return last;
-    last.value = NAN;
-    last.quality = silent_for_ns <= STALE_AFTER_NS && lags_behind(live) ? FPS_STALE_DEVICE_SOURCE : FPS_STALE_SOURCE;
-    return last;
+    return known_difference(live->tick_ns, live->newest_ns) > FPS_STALE_AFTER_NS &&
+           live->watermark_ns <= live->newest_ns;
 }

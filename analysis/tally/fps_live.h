@@ -4,6 +4,8 @@
 
 enum { FPS_LIVE_QUEUE_LENGTH = 1024 };
 
+#define FPS_STALE_AFTER_NS (2 * NS_PER_S)
+
 struct fps_live_sink {
     void (*moment)(void *context, const struct moment *moment, struct fps_proof proof);
     void (*settled)(void *context, int64_t until_ns, struct fps_proof proof); /* No earlier moment is to come. */
@@ -38,5 +40,5 @@ void fps_live_flush(struct fps_live *live);
 
 struct fps_proof fps_live_proof(const struct fps_live *live);
 
-/* `last`, the latest point, as it stands now: without its value if the stream has fallen behind. */
-struct fps_point fps_live_value(const struct fps_live *live, struct fps_point last, int64_t silent_for_ns);
+/* The newest picture lies far behind the phone's clock, and no watermark shows that the screen has been still since. */
+bool fps_live_is_behind(const struct fps_live *live);

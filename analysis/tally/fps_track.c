@@ -6,9 +6,6 @@
 /* Layers that present this close together share a refresh: it is under half a period at 240 Hz. */
 #define SAME_REFRESH_NS (2 * NS_PER_MS)
 
-/* A rate over less says too little. */
-#define WARMUP_MIN_NS (250 * NS_PER_MS)
-
 void fps_track_init(struct fps_track *track, struct fps_sink sink, bool is_live, uint32_t target)
 {
     *track = (struct fps_track){.sink = sink, .is_live = is_live, .target = target, .covered_from_ns = UNKNOWN};

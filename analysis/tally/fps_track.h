@@ -6,6 +6,9 @@
 /* A longer time without a moment becomes one missing second, so that a wrong timestamp cannot fill a disk. */
 #define TRACK_EMPTY_MAX_NS (3600 * NS_PER_S)
 
+/* A rate over less says too little. */
+#define WARMUP_MIN_NS (250 * NS_PER_MS)
+
 struct fps_second {
     struct fps_point point;
     int64_t length_ns;  /* The time that its pictures cover: a second, unless a span ends in it. */

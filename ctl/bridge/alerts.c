@@ -27,8 +27,7 @@ static void match_start(struct notification *end, const struct notification *sta
     memcpy(end->message.alert.app, start->message.alert.app, APP_NAME_MAX);
 }
 
-void alerts_take(struct alerts *alerts, const struct bridged_phone *phone, const struct message *message,
-                 struct moment now)
+void alerts_take(struct alerts *alerts, struct bridged_phone *phone, const struct message *message, struct moment now)
 {
     const int64_t age_ns = fleet_age_ns(alerts->fleet, message, now);
     const int64_t lasted_ns = max_i64(known_difference(message->alert.wall_ns, message->alert.fired_wall_ns), 0);
@@ -43,9 +42,16 @@ void alerts_take(struct alerts *alerts, const struct bridged_phone *phone, const
     notification->message.alert = message->alert;
     notification->changed_ns = now.wall_ns - age_ns;
     notification->began_ns = max_i64(notification->changed_ns - lasted_ns, NS_PER_S);
+    if (!is_firing && phone->has_moved && message->alert.rule == RULE_PHONE_LOST)
+        return;
     if (message->alert.state == ALERT_FIRING) {
-        if (!is_firing && !(phone->has_moved && message->alert.rule == RULE_PHONE_LOST))
-            take_firing(alerts, age_ns > LATE_NS || message->stamp.seq < phone->history_seq, now);
+        const bool is_new_incident = alert_rule_is(message->alert.rule, IS_INCIDENT) && !is_history;
+
+        if (is_firing)
+            return;
+        if (is_new_incident)
+            phone->incidents[message->alert.rule]++;
+        take_firing(alerts, !is_new_incident && (age_ns > LATE_NS || message->stamp.seq < phone->history_seq), now);
         return;
     }
     if (is_firing && bridge_store_read_firing(alerts->store, row, &alerts->kept, &is_held))

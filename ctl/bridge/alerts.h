@@ -1,5 +1,6 @@
 /* Which changes of an alert are announced. One that comes late is held until the rest of its backlog has come too, so
- * that trouble which is long over pages nobody; one whose end will never come is ended here. */
+ * that trouble which is long over pages nobody, unless it tells of an incident such as a crash. One whose end will
+ * never come is ended here. */
 #pragma once
 #include "ctl/bridge/notifier.h"
 
@@ -17,8 +18,7 @@ struct alerts {
     struct notification kept;
 };
 
-void alerts_take(struct alerts *alerts, const struct bridged_phone *phone, const struct message *message,
-                 struct moment now);
+void alerts_take(struct alerts *alerts, struct bridged_phone *phone, const struct message *message, struct moment now);
 
 /* Ends the alerts of a phone that was removed, or with a NULL `device` those of its rack. */
 void alerts_end_all(struct alerts *alerts, const char *rack, const char *device, struct moment now);

@@ -83,6 +83,7 @@ static void drop_sums(struct bridged_phone *phone)
     free(phone->losses);
     phone->losses = NULL;
     phone->summary_count = 0;
+    memset(phone->incidents, 0, sizeof phone->incidents);
     phone->summed_ns = UNKNOWN;
 }
 
@@ -138,36 +139,11 @@ void fleet_take_status(struct fleet *fleet, const struct message *message, struc
     rack->stamp_taken_ns = now.mono_ns;
 }
 
-/* Addresses, emulators and serials that needed a port to be told apart can be the same on two racks by chance. */
-static bool is_unique_in_fleet(const char *id)
-{
-    return !strpbrk(id, ":@") && !bytes_starts_with(bytes_of_text(id), "emulator-");
-}
-
-/* Only the order of the two changes proves a move, so both must have been seen. */
-static void follow_moves(struct fleet *fleet, struct bridged_phone *phone, bool is_lost)
-{
-    const bool was_attached = phone->store_id != 0 && strcmp(phone->state, DEVICE_LOST) != 0;
-
-    if (is_lost) {
-        phone->was_seen_leaving |= was_attached;
-        return;
-    }
-    phone->was_seen_leaving = phone->has_moved = false;
-    if (was_attached || !is_unique_in_fleet(phone->id))
-        return;
-    TABLE_FOR_EACH (struct bridged_phone, other, fleet->phones) {
-        if (other->was_seen_leaving && strcmp(other->id, phone->id) == 0)
-            other->has_moved = true;
-    }
-}
-
-void fleet_take_state(struct fleet *fleet, struct bridged_phone *phone, const struct message *message)
+void fleet_take_state(struct bridged_phone *phone, const struct message *message)
 {
     const struct device_state *state = &message->state;
     const char *overloaded = device_state_fact(state, FACT_OVERLOADED);
 
-    follow_moves(fleet, phone, strcmp(state->state, DEVICE_LOST) == 0);
     if (phone->labels || (state->labels.count > 0 && (phone->labels = malloc(sizeof *phone->labels))))
         *phone->labels = state->labels;
     phone->store_id = message->stamp.store_id;

@@ -71,12 +71,12 @@ struct bridged_phone {
     char rung[STATUS_WORD_MAX];
     struct label_set *labels; /* NULL for none. */
     bool is_overloaded;
-    bool was_seen_leaving;
-    bool has_moved; /* After it was lost here, another rack found it. */
+    bool has_moved; /* It is lost here, and has turned up on another rack. The caller keeps this true. */
 
     struct cursor summaries;
     struct cursor alerts;
-    uint64_t history_seq; /* Alerts up to this number are from before any bridge knew the phone. */
+    uint64_t history_seq;           /* Alerts up to this number are from before any bridge knew the phone. */
+    uint32_t incidents[RULE_COUNT]; /* How often each rule with IS_INCIDENT has fired. */
 
     int64_t summed_ns; /* When the last summary came; UNKNOWN while there are no sums. */
     int64_t period_ns;
@@ -111,7 +111,7 @@ struct bridged_phone *fleet_add_phone(struct fleet *fleet, const struct topic *t
 void fleet_remove_phone(struct fleet *fleet, struct bridged_phone *phone);
 
 void fleet_take_status(struct fleet *fleet, const struct message *message, struct moment now);
-void fleet_take_state(struct fleet *fleet, struct bridged_phone *phone, const struct message *message);
+void fleet_take_state(struct bridged_phone *phone, const struct message *message);
 void fleet_take_summary(struct fleet *fleet, struct bridged_phone *phone, const struct message *message,
                         struct moment now);
 

@@ -101,12 +101,12 @@ static void rack_losses(struct scrape *scrape, const struct bridged_rack *rack)
     }
 }
 
-/* A retained state is true only while its rack is up. */
+/* A retained state is true only while its rack is up, and the phone has not left it for another. */
 static bool has_true_state(const struct scrape *scrape, const struct bridged_phone *phone)
 {
     const struct bridged_rack *rack = fleet_rack(scrape->fleet, phone->rack);
 
-    return phone->store_id != 0 && rack && rack_is_up(rack, scrape->now.mono_ns);
+    return phone->store_id != 0 && !phone->has_moved && rack && rack_is_up(rack, scrape->now.mono_ns);
 }
 
 static void phone_info(struct scrape *scrape, const struct bridged_phone *phone)
@@ -181,6 +181,15 @@ static void phone_losses(struct scrape *scrape, const struct bridged_phone *phon
     write_losses(scrape, phone->losses);
 }
 
+/* Prometheus sees a first rise only if it has seen the 0. */
+static void phone_incidents(struct scrape *scrape, const struct bridged_phone *phone)
+{
+    for (unsigned rule = 0; is_known(phone->summed_ns) && rule < RULE_COUNT; rule++) {
+        if (alert_rule_is(rule, IS_INCIDENT))
+            write_labelled(scrape, "rule", alert_rule_name(rule), phone->incidents[rule]);
+    }
+}
+
 #define WRITER_OF_COUNT(name, ability, field)                                                                          \
     static void name(struct scrape *scrape, const struct app_sums *app)                                                \
     {                                                                                                                  \
@@ -237,6 +246,7 @@ static const struct family sums[] = {
     {"jankd_summaries_total", "counter", "Summaries added up.", .of_phone = phone_summaries},
     {"jankd_capture_losses_total", "counter", "What the capture lost, refused or cut.", .of_phone = phone_losses},
     {"jankd_frames_held_back", "gauge", "The most frames that a still screen keeps back.", .of_phone = phone_held_back},
+    {"jankd_incidents_total", "counter", "Alerts about crashes, hangs and freezes.", .of_phone = phone_incidents},
     {"jankd_frames_total", "counter", "App frames.", .of_app = app_frames},
     {"jankd_frames_judged_total", "counter", "Frames that have a verdict.", .of_app = app_judged},
     {"jankd_frames_missed_total", "counter", "Frames that missed their deadline.", .of_app = app_missed},

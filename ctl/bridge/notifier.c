@@ -19,6 +19,10 @@ enum { ALERTMANAGER_BATCH = 64, KEY_MAX = 64, CONNECT_S = 10, TOTAL_S = 30 };
 #define PAUSE_MAX_NS (3600 * NS_PER_S)
 #define DRAIN_NS (2 * NS_PER_S)
 
+/* Alertmanager tells nobody of an alert whose end it has before it has acted on the start. */
+#define START_LEAD_NS (500 * NS_PER_MS)
+enum { STARTS_REMEMBERED = 256 };
+
 enum fate { FATE_DELIVERED, FATE_REJECTED, FATE_DROPPED, FATE_COUNT };
 
 /* A receiver has one HTTP request at a time. */
@@ -37,6 +41,11 @@ struct route {
 
     int64_t renew_ns; /* An Alertmanager is told again of all that fires, a batch at a time. */
     int64_t renewed_row;
+    struct start { /* The latest starts that went to an Alertmanager. */
+        uint64_t id_hash;
+        int64_t may_end_ns;
+    } starts[STARTS_REMEMBERED];
+    size_t start_count;
 
     uint64_t fates[FATE_COUNT];
     uint64_t failures;
@@ -197,7 +206,7 @@ static bool next_queued(struct notifier *notifier, struct route *route)
     return is_found;
 }
 
-/* Alertmanager would page for the start of an alert that has long ended; its end says all. */
+/* Alertmanager would page for the start of an alert that has long ended; its end says all, unless it is an incident. */
 static bool is_overtaken(struct notifier *notifier, int64_t wall_ns)
 {
     const struct notification *notification = &notifier->notification;
@@ -205,18 +214,41 @@ static bool is_overtaken(struct notifier *notifier, int64_t wall_ns)
     int64_t row = 0;
 
     return notification->message.alert.state == ALERT_FIRING && wall_ns - notification->changed_ns > LATE_NS &&
+           !alert_rule_is(notification->message.alert.rule, IS_INCIDENT) &&
            !bridge_store_find_firing(notifier->store, &notification->message, &row, &is_held);
 }
 
-static size_t write_changes(struct notifier *notifier, struct route *route, int64_t wall_ns, struct json *json)
+/* Notes a start. For an end that would come too soon after its start it is false, and the route waits. */
+static bool keep_apart(struct route *route, const struct alert *alert, int64_t now_ns)
+{
+    const uint64_t id_hash = bytes_hash(bytes_of_text(alert->id));
+
+    if (alert->state == ALERT_FIRING) {
+        route->starts[route->start_count++ % STARTS_REMEMBERED] = (struct start){id_hash, now_ns + START_LEAD_NS};
+        return true;
+    }
+    for (const struct start *start = route->starts; start < route->starts + STARTS_REMEMBERED; start++) {
+        if (start->id_hash == id_hash && now_ns < start->may_end_ns) {
+            route->resume_ns = start->may_end_ns;
+            return false;
+        }
+    }
+    return true;
+}
+
+static size_t write_changes(struct notifier *notifier, struct route *route, struct moment now, struct json *json)
 {
     size_t count = 0;
 
-    while (count < ALERTMANAGER_BATCH && next_queued(notifier, route)) {
-        if (!is_overtaken(notifier, wall_ns)) {
-            body_for_alertmanager(&notifier->notification, wall_ns, json);
-            count++;
+    for (int64_t row = 0; count < ALERTMANAGER_BATCH && next_queued(notifier, route); row = route->sending_row) {
+        if (is_overtaken(notifier, now.wall_ns))
+            continue;
+        if (!keep_apart(route, &notifier->notification.message.alert, now.mono_ns)) {
+            route->sending_row = row;
+            break;
         }
+        body_for_alertmanager(&notifier->notification, now.wall_ns, json);
+        count++;
     }
     return count;
 }
@@ -248,8 +280,8 @@ static bool write_body(struct notifier *notifier, struct route *route, struct mo
 {
     if (route->receiver->format == FORMAT_ALERTMANAGER) {
         json_open_array(json, NULL);
-        const size_t count = route->queued > 0 ? write_changes(notifier, route, now.wall_ns, json)
-                                               : write_renewals(notifier, route, now, json);
+        const size_t count =
+            route->queued > 0 ? write_changes(notifier, route, now, json) : write_renewals(notifier, route, now, json);
         json_close_array(json);
         return count > 0;
     }

@@ -119,7 +119,7 @@ int receivers_read_file(struct receivers *receivers, const char *path, struct er
 /* A rule from a newer agent must not page before anybody has chosen that. */
 static enum alert_kind kind_of(enum alert_rule rule)
 {
-    if (rule == RULE_PHONE_LOST || rule == RULE_CAPTURE_STALLED)
+    if (alert_rule_is(rule, MEANS_NO_DATA))
         return KIND_INFRASTRUCTURE;
     return alert_rule_is(rule, ABOUT_APP) ? KIND_JANK : KIND_PHONE;
 }

@@ -97,12 +97,18 @@ static bool admit(void *context, const struct topic *topic)
     return phone != NULL;
 }
 
+static void note_if_moved(const struct bridge *bridge, struct bridged_phone *phone)
+{
+    phone->has_moved = strcmp(phone->state, DEVICE_LOST) == 0 && feed_moved_to(&bridge->feed, phone->rack, phone->id);
+}
+
 static void take_state(struct bridge *bridge, struct bridged_phone *phone, const struct message *message)
 {
     struct topic topic = message->topic;
     const struct moment now = present();
 
-    fleet_take_state(&bridge->fleet, phone, message);
+    fleet_take_state(phone, message);
+    note_if_moved(bridge, phone);
     if (phone->alerts.store_id != 0)
         return;
     topic.kind = TOPIC_ALERT;
@@ -127,6 +133,12 @@ static bool advance(struct bridge *bridge, struct bridged_phone *phone, enum top
     return true;
 }
 
+static void take_alert(struct bridge *bridge, struct bridged_phone *phone, const struct message *message)
+{
+    note_if_moved(bridge, phone);
+    alerts_take(&bridge->alerts, phone, message, present());
+}
+
 static void take(void *context, const struct message *message)
 {
     struct bridge *bridge = context;
@@ -142,7 +154,7 @@ static void take(void *context, const struct message *message)
     else if (kind == TOPIC_SUMMARY)
         fleet_take_summary(&bridge->fleet, phone, message, present());
     else
-        alerts_take(&bridge->alerts, phone, message, present());
+        take_alert(bridge, phone, message);
     bridge->taken[kind]++;
 }
 
@@ -224,6 +236,9 @@ static void do_chores(struct bridge *bridge, struct moment now)
         return;
     bridge->chores_ns = now.mono_ns + CHORES_NS;
     fleet_expire(&bridge->fleet, now.mono_ns);
+    TABLE_FOR_EACH (struct bridged_phone, phone, bridge->fleet.phones) {
+        note_if_moved(bridge, phone);
+    }
     alerts_review(&bridge->alerts, mqtt_is_up(bridge->feed.mqtt), now);
     if (now.mono_ns >= bridge->prune_ns) {
         bridge->prune_ns = now.mono_ns + PRUNE_NS;

@@ -149,19 +149,12 @@ static void widen(size_t *widths, const struct row *row)
     }
 }
 
-/* A phone that has moved is listed once. Two online racks that have one serial attached both list it. */
-static bool is_current(const struct retained *retained, const struct retained_topic *state)
-{
-    return (state->is_present && retained_is_online(retained, state->topic.rack)) ||
-           strcmp(retained_locate(retained, state->topic.leaf).current, state->topic.rack) == 0;
-}
-
 /* Begin with `*at` NULL. */
 static const struct message *next_listed(struct retained *retained, enum topic_kind kind,
                                          const struct retained_topic **at)
 {
     while ((*at = retained_next(retained, kind, *at))) {
-        if ((*at)->is_readable && (kind == TOPIC_STATUS || is_current(retained, *at)))
+        if ((*at)->is_readable && (kind == TOPIC_STATUS || retained_is_current(retained, *at)))
             return retained_decode(retained, *at);
     }
     return NULL;

@@ -7,8 +7,10 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "ctl/commands.h"
 #include "ctl/feed.h"
+#include "ctl/live_view.h"
 #include "model/bounds.h"
 #include "output/terminal.h"
 
@@ -21,9 +23,20 @@ struct shown {
     bool has_device; /* A rack that has the phone of --device. */
 };
 
+/* A `phone_lost` that its rack has not resolved. That rack cannot see the phone turn up on another, but we can. */
+struct lost_phone {
+    struct topic topic;
+    struct stamp stamp;
+    struct alert alert;
+};
+
 struct watch {
     struct options options;
     bool alerts_only;
+    bool is_live;
+    struct table *lost;
+    uint64_t lost_given_up;
+    struct message end; /* Of one of those alerts. */
     struct table *shown;
     struct feed_text text;
     uint64_t forgotten;
@@ -96,6 +109,44 @@ static void take_status(struct watch *watch, const struct message *message)
         log_warning("rack %s is offline; its history will come when it is back", message->topic.rack);
 }
 
+/* False for the end of an alert that was ended here already. */
+static bool note_lost(struct watch *watch, const struct message *message)
+{
+    const struct table_key key = message_key(TOPIC_ALERT, message->topic.rack, message->topic.leaf);
+    struct lost_phone *lost = table_find(watch->lost, key);
+    const bool was_ended =
+        lost && lost->alert.state == ALERT_RESOLVED && strcmp(lost->alert.id, message->alert.id) == 0;
+
+    if (lost)
+        table_remove(watch->lost, lost);
+    if (message->alert.state != ALERT_FIRING)
+        return !was_ended;
+    if (table_is_full(watch->lost) && watch->lost_given_up == 0)
+        log_warning("over %d lost phones: the alerts of the oldest will not resolve if they move", WATCHED_LOST_MAX);
+    lost = table_add_evicting(watch->lost, key, &watch->lost_given_up);
+    *lost = (struct lost_phone){message->topic, message->stamp, message->alert};
+    return true;
+}
+
+static void resolve_moved(struct watch *watch)
+{
+    struct message *end = &watch->end;
+
+    TABLE_FOR_EACH (struct lost_phone, lost, watch->lost) {
+        const char *rack = feed_moved_to(&watch->feed, lost->topic.rack, lost->topic.leaf);
+
+        if (!rack || lost->alert.state != ALERT_FIRING)
+            continue;
+        lost->alert.state = ALERT_RESOLVED;
+        lost->alert.wall_ns = lost->stamp.wall_ns = clock_wall_ns();
+        text_format(lost->alert.message, sizeof lost->alert.message, "the phone is now on rack %s", rack);
+        end->topic = lost->topic;
+        end->stamp = lost->stamp;
+        end->alert = lost->alert;
+        message_print(end, watch->options.json ? NULL : &watch->text);
+    }
+}
+
 static void take(void *context, const struct message *message)
 {
     struct watch *watch = context;
@@ -108,7 +159,7 @@ static void take(void *context, const struct message *message)
     } else if (topic->kind == TOPIC_STATE) {
         shown_of(watch, TOPIC_STATUS, topic->rack, "")->has_device = true;
         show_if_new(watch, shown_of(watch, TOPIC_STATE, topic->rack, topic->leaf), message);
-    } else {
+    } else if (topic->kind != TOPIC_ALERT || message->alert.rule != RULE_PHONE_LOST || note_lost(watch, message)) {
         message_print(message, watch->options.json ? NULL : &watch->text);
     }
 }
@@ -144,11 +195,15 @@ static void take_removal(void *watch, const struct topic *topic)
     *shown_of(watch, topic->kind, topic->rack, topic->leaf) = (struct shown){0};
 }
 
-static int follow(struct feed *feed)
+static int follow(struct watch *watch)
 {
+    struct feed *feed = &watch->feed;
+
     while (!is_interrupted && !ferror(stdout)) {
         const int64_t due_ns = feed_turn(feed);
 
+        if (!ferror(stdout))
+            resolve_moved(watch);
         if (!ferror(stdout))
             mqtt_wait(feed->mqtt, min_i64(due_ns, clock_mono_ns() + SIGNAL_CHECK_NS));
     }
@@ -168,6 +223,8 @@ int command_watch(int argc, char **argv)
         .options =
             OPTIONS(RACK_OPTION(&watch.options, "only this rack"), DEVICE_OPTION(&watch.options, "only this phone"),
                     {"alerts", NULL, "only alerts", .flag = &watch.alerts_only},
+                    {"live", NULL, "only the FPS of --device over the last second, four times a second",
+                     .flag = &watch.is_live},
                     {"since", "TIME", "first fetch this much history from the racks, such as 1h",
                      .duration_ns = &watch.options.since_ns}),
     };
@@ -178,13 +235,22 @@ int command_watch(int argc, char **argv)
 
     if (status != OPTIONS_PARSED)
         return status;
+    if (watch.is_live && !watch.options.device)
+        return options_mistake("--live needs --device");
+    if (watch.is_live && (watch.alerts_only || watch.options.since_ns > 0))
+        return options_mistake("--live shows only the present FPS, so it takes neither --alerts nor --since");
     setvbuf(stdout, NULL, _IOLBF, 0);
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    if (watch.is_live)
+        return command_finish(live_view_show(&watch.options, &is_interrupted, &err), &err);
     watch.shown = table_new(RETAINED_TOPICS_MAX, sizeof(struct shown));
-    const int result = watch.shown ? feed_open(&watch.feed, &watch.options, watch.alerts_only, hooks, &err) : -ENOMEM;
-    status = result < 0 ? command_finish(result, &err) : follow(&watch.feed);
+    watch.lost = table_new(WATCHED_LOST_MAX, sizeof(struct lost_phone));
+    const int result =
+        watch.shown && watch.lost ? feed_open(&watch.feed, &watch.options, watch.alerts_only, hooks, &err) : -ENOMEM;
+    status = result < 0 ? command_finish(result, &err) : follow(&watch);
     feed_close(&watch.feed);
     table_free(watch.shown);
+    table_free(watch.lost);
     return status;
 }

@@ -43,6 +43,12 @@ groups:
         annotations:
           summary: "{{ $labels.device }} on {{ $labels.rack }} has been {{ $labels.state }} for half an hour"
           description: "jankctl devices says how to fix it."
+      - alert: JankdAppsKeepFailing
+        expr: sum by (rack, device) (increase(jankd_incidents_total{rule=~"app_crash|app_hang"}[1h])) >= 10
+        labels: {kind: upkeep}
+        annotations:
+          summary: "Apps keep crashing or hanging on {{ $labels.device }} on {{ $labels.rack }}"
+          description: "Their owners have had each alert. If other phones run the same build well, look at this one."
 
   - name: jankd-bridges
     rules:

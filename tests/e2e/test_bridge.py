@@ -203,6 +203,33 @@ def test_a_phone_that_moved_to_another_rack_is_not_lost(broker, rack, hooks, sta
     wait_for(lambda: changes(hooks)[2:] == [("twin", "resolved")], "the end")
 
 
+def test_a_move_is_seen_by_those_who_come_later_or_follow_one_rack(broker, rack, hooks, start_bridge, start_watch):
+    other = ScriptedRack(broker, "other")
+    other.status()
+    rack.state("A", "lost", "arrived_ms: 1000")
+    rack.state("B", "lost", "arrived_ms: 1000")
+    other.state("A", fields="arrived_ms: 2000")
+    bridge = start_bridge("--rack", "lab", "--webhook", f"{hooks.url}/hook")
+    watch = start_watch(broker, "--rack", "lab")
+    watch.wait_for("state", device="B")
+    for device in "AB":
+        rack.alert(device, "firing", device, rule="phone_lost")
+    assert watch.wait_for("alert", id="A", state="resolved")["message"] == "the phone is now on rack other"
+    wait_for(lambda: changes(hooks) == [("B", "firing")], "only the phone that is lost")
+    assert not watch.messages("alert", id="B", state="resolved")
+
+    other.state("B", fields="arrived_ms: 3000")
+    watch.wait_for("alert", id="B", state="resolved")
+    wait_for(lambda: changes(hooks)[1:] == [("B", "resolved")], "the end")
+    assert bridge.value("jankd_device_capturing") is None
+
+    rack.alert("B", "resolved", "B", rule="phone_lost")
+    rack.alert("last", "firing", "B")
+    watch.wait_for("alert", id="last")
+    wait_for(lambda: changes(hooks)[2:] == [("last", "firing")], "no second end")
+    assert len(watch.messages("alert", id="B")) == 2 and not watch.messages(rack="other")
+
+
 def test_deliveries_back_off_obey_retry_after_and_outlast_a_crash(tmp_path, rack, hooks, start_bridge):
     receivers = tmp_path / "receivers.conf"
     receivers.write_text("".join(f"[webhook:{name}]\nurl = {hooks.url}/{name}\n{more}\n" for name, more in {

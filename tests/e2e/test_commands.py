@@ -90,10 +90,15 @@ def test_a_phone_that_moves_has_one_rack_and_can_be_forgotten(start_lab, start_a
     lost = watch.wait_for("alert", rack="lab", rule="phone_lost", state="firing")
     watch.wait_for("state", rack="new", state="capturing")
 
+    assert "on rack new" in watch.wait_for("alert", id=lost["id"], state="resolved")["message"]
     assert [(found["rack"], found["moved_from"]) for found in listing("devices", lab)] == [("new", "lab")]
     assert ctl(lab, "hold", *phone, "--for", "0").stdout.startswith("new/")
+    new.stop()
+    assert [(found["rack"], found["moved_from"]) for found in listing("devices", lab)] == [("new", "lab")]
+    new.start()
+    wait_for(lambda: listing("devices", lab)[0]["rack_online"], "the new rack to be back")
     assert ctl(lab, "forget", *phone).stdout == f"lab/{lab.serials[0]}: forgotten\n"
-    watch.wait_for("alert", id=lost["id"], state="resolved")
+    wait_for(lambda: "phone_lost resolved" in old.stderr, "the old rack's own alert to end")
     wait_for(lambda: not listing("devices", lab, "--rack", "lab"))
     old.restart()
 

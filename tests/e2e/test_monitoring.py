@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 from contextlib import closing
@@ -36,7 +37,7 @@ def test_promtool_accepts_the_rules_and_they_fire_when_they_should():
 
 def test_a_lab_fills_the_dashboard_and_its_jank_goes_to_the_owner(keep, hooks, start_lab, start_agent, start_watch):
     lab = start_lab("--speed", 4)
-    alertmanager = keep(Alertmanager, hooks.url)
+    alertmanager = keep(Alertmanager, hooks.url, prompt_ends=True)
     bridge = keep(Bridge, lab.url, "--alertmanager", alertmanager.url)
     prometheus = keep(Prometheus, bridge, alertmanager)
     watch = start_watch(lab)
@@ -71,6 +72,41 @@ def test_a_lab_fills_the_dashboard_and_its_jank_goes_to_the_owner(keep, hooks, s
     wait_for(lambda: (bridge.value("jankd_frames_total"), bridge.value("jankd_frames_missed_total")) ==
              (watch.total(), watch.total("missed")), "the counters to equal the summaries")
     wait_for(lambda: prometheus.query('ALERTS{alertname="JankdRackSilent", rack="lab"}'), "the silent rack's rule")
+
+
+def test_every_short_alert_reaches_its_receiver_through_the_shipped_routes(keep, hooks, broker):
+    alertmanager = keep(Alertmanager, hooks.url)
+    subprocess.run(["amtool", "alert", "add", f"--alertmanager.url={alertmanager.url}", "alertname=JankdRackSilent",
+                    "rack=lab", "kind=infrastructure"], check=True)  # as for a moment after a rack is back
+    rack = ScriptedRack(broker)
+    rack.status()
+    rack.state()
+    bridge = keep(Bridge, broker.url, "--alertmanager", alertmanager.url)
+    bridge.wait_for("jankd_device_capturing", 1)
+
+    def heard(path):
+        return [alert["labels"]["alert_id"] for page in hooks.delivered(path) for alert in page["alerts"]
+                if alert["status"] == "firing"]
+
+    def raise_briefly(alert_id, rule, app="", age_s=0):
+        for state in ("firing", "resolved"):
+            rack.alert(alert_id, state, rule=rule, app=app, age_s=age_s)
+
+    for count, alert_id in enumerate(("first", "second"), 1):
+        raise_briefly(alert_id, "frozen_frame", "shop")
+        wait_for(lambda: len(heard("/performance-team")) == count, f"the {alert_id} alert", timeout=30)
+    assert heard("/performance-team") == ["first", "second"]
+
+    bridge.process.send_signal(signal.SIGSTOP)  # so that it has each start together with its end
+    raise_briefly("crash", "app_crash", "com.example.game", age_s=600)
+    raise_briefly("hang", "app_hang", "com.example.game")
+    raise_briefly("heat", "thermal")
+    bridge.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: (sorted(heard("/game-team")), heard("/lab-keepers")) == (["crash", "hang"], ["heat"]), "the rest")
+    wait_for(lambda: len(alertmanager.alerts()) == 1, "all but the rack's alert to end")
+    rack.summary({"shop": 1})
+    for rule, count in {"frozen_frame": 2, "app_crash": 1, "app_hang": 1}.items():
+        bridge.wait_for("jankd_incidents_total", count, rule=rule)
 
 
 def test_a_dead_hub_is_one_page(keep, hooks, start_lab, start_agent):

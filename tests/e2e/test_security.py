@@ -1,12 +1,14 @@
 """TLS, passwords and the shipped Mosquitto config."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
+from statistics import median
 
 import pytest
 
-from harness import Child, binary, run, wait_for
+from harness import DEADLINE_S, Child, binary, run, wait_for
 from raw_client import RawClient
 from secure_broker import PASSWORDS, Authority, SecureBroker
 
@@ -173,6 +175,46 @@ def test_shipped_config_keeps_a_backlog_for_a_reader_that_is_away(secure, keep):
     back = reader()
     wait_for(lambda: len(back.received) >= len(backlog), "the whole backlog")
     assert [payload for _, payload in back.received] == backlog
+
+
+def test_shipped_config_bounds_what_waits_for_a_stuck_reader_at_qos_0(secure, keep):
+    reader = keep(RawClient, secure.people_port, {"ca_file": secure.authority.certificate},
+                  ("viewer", PASSWORDS["viewer"]), client_id="stuck")
+    reader.subscribe("#", qos=0).stop_reading()
+    rack = secure.authority.issue("lab")
+    subprocess.run(["mosquitto_pub", "-h", "localhost", "-p", str(secure.port), "--cafile", rack["ca_file"],
+                    "--cert", rack["cert_file"], "--key", rack["key_file"], "-t", "jankd/v1/lab/reply/x", "-l"],
+                   input=(b"x" * 1000 + b"\n") * 30000, check=True, timeout=DEADLINE_S)
+    wait_for(lambda: "being dropped for client stuck" in secure.log.read_text(), "the bound", timeout=30)
+
+
+def test_a_viewer_sees_a_sliding_fps_until_it_is_stale(secure, start_agent, start_lab, keep):
+    lab = start_lab("--phones", "android=1,ios=1", "--scenario", "smooth")
+    agent = start_agent(lab, {"broker": {"url": secure.url, **secure.authority.issue("lab")}})
+    wait_for(lambda: racks(secure).get("lab", {}).get("capturing") == 2, "both phones")
+
+    def view(serial, *options):
+        command = (binary("jankctl"), "watch", "--live", "--device", serial, *options, *secure.as_user("viewer"))
+        return keep(Child, [str(word) for word in command])
+
+    def lines(child, quality):
+        return [line for line in map(json.loads, child.stdout.split("\n")[:-1]) if line["quality"] == quality]
+
+    text, views = view(lab.serials[0]), [view(serial, "--json") for serial in lab.serials]
+    for serial, child in zip(lab.serials, views):
+        wait_for(lambda: len(lines(child, "valid")) >= 16, "valid values")
+        valid = lines(child, "valid")
+        assert {(line["type"], line["rack"], line["device"]) for line in valid} == {("live", "lab", serial)}
+        assert 59 <= median(line["fps"] for line in valid) <= 61
+        assert 0 < median(after["end_ns"] - before["end_ns"] for before, after in zip(valid, valid[1:])) <= 0.5e9
+    assert re.search(r"  (59|60|61) fps  valid ", text.stdout)
+
+    lab.poke("android-1", "freeze")
+    assert wait_for(lambda: lines(views[0], "stale-source"), "the value to expire")[0]["fps"] is None
+    agent.kill()
+    wait_for(lambda: any("offline" in (line["problem"] or "") for line in lines(views[1], "missing")), "the outage")
+    assert [child.stop() for child in (text, *views)] == [0, 0, 0]
+    assert "needs --device" in run("jankctl", "watch", "--live", *secure.as_user("viewer"), status=2).stderr
 
 
 def test_two_racks_with_one_name_are_reported_and_a_restart_is_not(broker, start_agent, start_watch):

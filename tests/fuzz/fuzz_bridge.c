@@ -42,7 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (topic.kind == TOPIC_STATUS)
             fleet_take_status(&fleet, &notification.message, now);
         else if (topic.kind == TOPIC_STATE)
-            fleet_take_state(&fleet, phone, &notification.message);
+            fleet_take_state(phone, &notification.message);
         else if (topic.kind == TOPIC_SUMMARY)
             fleet_take_summary(&fleet, phone, &notification.message, now);
         else

@@ -71,6 +71,10 @@ MUST_CHECK int run_label_take(struct run_label *label, const Jankd__V1__Run *mes
 unsigned gauge_id_of(const char *name);
 void gauge_name_of(unsigned id, char name[READING_NAME_MAX]);
 
+/* The point is the second that ends at the message's `end_ns`. */
+Jankd__V1__LiveFps live_fps_put(struct fps_point point);
+struct fps_point live_fps_take(const Jankd__V1__LiveFps *message);
+
 /* A checkup's message borrows its text. Taking adds to what `checkup` has. */
 Jankd__V1__Checkup *checkup_put(struct arena *arena, const struct checkup *checkup);
 void checkup_take(struct checkup *checkup, const Jankd__V1__Checkup *message);

@@ -80,6 +80,8 @@ void state_encode(const struct device_state *state, struct buffer *out)
 
     STATE_FIELDS(PUT_FIELD, state);
     PUT_IF(&message, left_out, state->left_out > 0, state->left_out);
+    PUT_TEXT(&message, own_serial, state->own_serial);
+    PUT_IF(&message, arrived_ms, state->arrived_wall_ns > 0, state->arrived_wall_ns / NS_PER_MS);
     message.labels = labels_put(&arena, &state->labels);
     message.n_labels = state->labels.count;
     message.run = run_label_put(&arena, &state->run);
@@ -108,6 +110,8 @@ static int take_state(struct device_state *state, struct last_numbers *last, con
         return error_set(err, -EBADMSG, "its sequence numbers are out of range");
     *last = (struct last_numbers){.summary = message->last_summary_seq, .alert = message->last_alert_seq};
     *state = (struct device_state){.left_out = message->left_out};
+    GET_TEXT(state->own_serial, message, own_serial);
+    state->arrived_wall_ns = max_i64(GET_MS(message, arrived_ms), 0);
     STATE_FIELDS(TAKE_FIELD, state);
     state->left_out += labels_take(&state->labels, message->labels, message->n_labels);
     for (size_t i = 0; i < message->n_steps_down; i++)
@@ -191,4 +195,31 @@ void checkup_take(struct checkup *checkup, const Jankd__V1__Checkup *message)
         checkup_add(checkup, entry->name, entry->device, GET_ENUM(entry, verdict, CHECK_VERDICT_COUNT, CHECK_UNKNOWN),
                     entry->detail, entry->fix);
     }
+}
+
+Jankd__V1__LiveFps live_fps_put(struct fps_point point)
+{
+    Jankd__V1__LiveFps message = JANKD__V1__LIVE_FPS__INIT;
+
+    PUT_IF(&message, end_ns, is_known(point.start_ns), point.start_ns + NS_PER_S);
+    if (isfinite(point.value))
+        PUT(&message, fps, (uint32_t)point.value);
+    PUT_ENUM(&message, quality, point.quality);
+    PUT_ENUM(&message, source, point.source);
+    PUT_ENUM(&message, algorithm, point.algorithm);
+    return message;
+}
+
+struct fps_point live_fps_take(const Jankd__V1__LiveFps *message)
+{
+    const enum fps_quality quality = GET_ENUM(message, quality, FPS_QUALITY_COUNT, FPS_MISSING);
+    const bool needs_value = quality == FPS_VALID || quality == FPS_WARMUP;
+
+    return (struct fps_point){
+        .start_ns = known_difference(GET_KNOWN(message, end_ns), NS_PER_S),
+        .value = needs_value && message->has_fps ? (double)message->fps : NAN,
+        .quality = needs_value && !message->has_fps ? FPS_MISSING : quality,
+        .source = GET_ENUM(message, source, SOURCE_COUNT, SOURCE_NONE),
+        .algorithm = GET_ENUM(message, algorithm, FPS_ALGORITHM_COUNT, FPS_ALGORITHM_NONE),
+    };
 }

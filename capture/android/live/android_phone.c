@@ -95,6 +95,7 @@ int phone_probe(struct android_phone *phone, struct error *err)
     const size_t sdk = script_add(&script, "getprop ro.build.version.sdk");
     const size_t release = script_add(&script, "getprop ro.build.version.release");
     const size_t build = script_add(&script, "getprop ro.build.fingerprint");
+    const size_t serial = script_add(&script, "getprop ro.serialno");
     const size_t booted = script_add(&script, "getprop sys.boot_completed");
     const size_t uptime = script_add(&script, UPTIME_COMMAND);
     int code = phone_run(phone, &script, &output, err);
@@ -106,6 +107,7 @@ int phone_probe(struct android_phone *phone, struct error *err)
     if (code == 0) {
         text_clean(status->os_version, sizeof status->os_version, bytes_trim(output.of[release]));
         text_clean(status->os_build, sizeof status->os_build, bytes_trim(output.of[build]));
+        text_clean(status->own_serial, sizeof status->own_serial, bytes_trim(output.of[serial]));
         code = phone_take_uptime(phone, output.of[uptime], err);
     }
     if (code == 0 && !bytes_is(bytes_trim(output.of[booted]), "1") && phone->now_ns < BOOT_MAX_NS)

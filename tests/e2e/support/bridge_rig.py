@@ -57,12 +57,13 @@ class Bridge(Child):
 
 
 class Alertmanager(Child):
-    """With the shipped config; its webhooks go to `hooks_url`, and its waits are seconds in place of minutes."""
+    """With the shipped config; its webhooks go to `hooks_url`. With `prompt_ends`, an end waits only a second."""
 
-    def __init__(self, directory: Path, hooks_url: str) -> None:
+    def __init__(self, directory: Path, hooks_url: str, prompt_ends: bool = False) -> None:
         directory.mkdir()
         config = (MONITORING / "alertmanager.yml").read_text().replace("https://hooks.example.com", hooks_url)
-        config = config.replace("group_wait: 1m", "group_wait: 3s").replace("group_interval: 10m", "group_interval: 1s")
+        if prompt_ends:
+            config = config.replace("group_interval: 1m", "group_interval: 1s")
         (directory / "config.yml").write_text(config)
         self.address = f"127.0.0.1:{free_port()}"
         self.url = f"http://{self.address}"

@@ -44,8 +44,11 @@ class RawClient:
         self._client.disconnect()
         self._client.loop_stop()
 
-    def subscribe(self, topic: str) -> "RawClient":
-        self._client.subscribe(ROOT + topic, qos=1)
+    def stop_reading(self) -> None:
+        self._client.loop_stop()
+
+    def subscribe(self, topic: str, qos: int = 1) -> "RawClient":
+        self._client.subscribe(ROOT + topic, qos=qos)
         self._acks.get(timeout=DEADLINE_S)
         return self
 

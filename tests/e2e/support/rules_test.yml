@@ -12,7 +12,14 @@ tests:
       - {series: 'jankd_frames_missed_total{app="idle"}', values: "0x9"}
       - {series: 'jankd_frames_judged_total{app="busy"}', values: "0+240x9"}
       - {series: 'jankd_frames_missed_total{app="busy"}', values: "0+60x9"}
+      - {series: 'jankd_incidents_total{rack="sick", device="A", rule="app_crash"}', values: "0x9 6x5"}
+      - {series: 'jankd_incidents_total{rack="sick", device="A", rule="app_hang"}', values: "0x9 6x5"}
+      - {series: 'jankd_incidents_total{rack="sick", device="B", rule="app_crash"}', values: "0x9 1x5"}
     promql_expr_test:
+      - expr: count by (device) (ALERTS{alertname="JankdAppsKeepFailing", alertstate="firing"})
+        eval_time: 13m
+        exp_samples:
+          - {labels: '{device="A"}', value: 1}
       - expr: count by (alertname, rack, kind) (ALERTS{alertstate="firing"})
         eval_time: 3m
         exp_samples: []

@@ -111,7 +111,7 @@ static int set_up(void **state)
     rig.alerts.notifier = notifier_new(&rig.receivers, rig.alerts.store, rig.now);
     rig.phone = fleet_add_phone(&rig.fleet, &new_message(TOPIC_STATE)->topic, rig.now.mono_ns);
     text_copy(rig.message.state.state, STATUS_WORD_MAX, DEVICE_CAPTURING);
-    fleet_take_state(&rig.fleet, rig.phone, &rig.message);
+    fleet_take_state(rig.phone, &rig.message);
     send_status(0);
     return 0;
 }

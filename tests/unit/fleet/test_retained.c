@@ -15,7 +15,7 @@ static bool take(enum topic_kind kind, const char *rack, struct bytes payload)
     return retained_take(retained, &topic, payload);
 }
 
-static void retain_rack(const char *rack, bool is_online, const char *phone_state, int64_t wall_s)
+static void retain_arrival(const char *rack, bool is_online, const char *phone_state, int64_t wall_s, int64_t arrived_s)
 {
     static struct device_state state;
     struct rack_status status;
@@ -28,10 +28,36 @@ static void retain_rack(const char *rack, bool is_online, const char *phone_stat
     assert_true(take(TOPIC_STATUS, rack, buffer_bytes(&payload)));
     buffer_clear(&payload);
     text_copy(state.state, sizeof state.state, phone_state);
+    state.arrived_wall_ns = arrived_s * NS_PER_S;
     stamp_encode(&stamp, &payload);
     state_encode(&state, &payload);
     assert_true(take(TOPIC_STATE, rack, buffer_bytes(&payload)));
     buffer_done(&payload);
+}
+
+static void retain_rack(const char *rack, bool is_online, const char *phone_state, int64_t wall_s)
+{
+    retain_arrival(rack, is_online, phone_state, wall_s, 0);
+}
+
+static void moved_phone_stays_with_the_rack_on_which_it_arrived_last(void **state)
+{
+    (void)state;
+    retained = retained_new();
+    retain_arrival("old", true, DEVICE_LOST, 90, 10);
+    retain_arrival("earlier", true, DEVICE_CAPTURING, 95, 5);
+    assert_null(retained_moved_to(retained, "old", "A"));
+    assert_true(take(TOPIC_STATE, "earlier", bytes_of(NULL, 0)));
+    for (int is_online = 0; is_online < 2; is_online++) {
+        retain_arrival("new", is_online, is_online ? DEVICE_LOST : DEVICE_CAPTURING, 30, 20);
+        assert_string_equal(retained_locate(retained, "A").current, "new");
+        assert_string_equal(retained_moved_to(retained, "old", "A"), "new");
+        assert_null(retained_moved_to(retained, "new", "A"));
+    }
+    retain_arrival("old", true, DEVICE_CAPTURING, 100, 100);
+    assert_null(retained_moved_to(retained, "old", "A"));
+    assert_string_equal(retained_moved_to(retained, "new", "A"), "old");
+    retained_free(retained);
 }
 
 static void phone_is_on_the_rack_with_the_best_claim(void **state)
@@ -81,6 +107,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(phone_is_on_the_rack_with_the_best_claim),
+        cmocka_unit_test(moved_phone_stays_with_the_rack_on_which_it_arrived_last),
         cmocka_unit_test(full_store_refuses_new_topics_and_lists_the_rest_in_order),
     };
 

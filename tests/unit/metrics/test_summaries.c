@@ -232,6 +232,70 @@ static void host_time_expires_the_live_value_but_proves_nothing(void **state)
     assert_int_equal(rig->summary_count, 0);
 }
 
+static struct fps_point live_fps(const struct rig *rig)
+{
+    return monitor_live_fps(rig->monitor, rig->host);
+}
+
+static void the_live_value_slides_between_ticks_and_seconds(void **state)
+{
+    struct rig *rig = *state;
+    const int64_t stopped_ns = RIG_START_NS + 3 * NS_PER_S;
+    int64_t last_ns = UNKNOWN;
+
+    rig_play(rig, (struct spell){3, .fps = 60});
+    for (int step = 0; step < 20; step++) {
+        rig_play(rig, (struct spell){0.1, .fps = 0});
+        const struct fps_point point = live_fps(rig);
+        const int64_t drawing_ns = min_i64(max_i64(stopped_ns - point.start_ns, 0), NS_PER_S);
+
+        assert_int_equal(point.quality, FPS_VALID);
+        assert_int_equal(point.value, drawing_ns * 60 / NS_PER_S);
+        assert_true(point.start_ns > last_ns);
+        last_ns = point.start_ns;
+    }
+    assert_int_equal(live_fps(rig).value, 0);
+
+    rig->watermark_stopped = true;
+    rig_play(rig, (struct spell){3, .fps = 0});
+    assert_int_equal(live_fps(rig).quality, FPS_STALE_SOURCE);
+    assert_true(isnan(live_fps(rig).value));
+}
+
+static void the_live_value_follows_the_app_in_front(void **state)
+{
+    struct rig *rig = *state;
+
+    assert_int_equal(live_fps(rig).quality, FPS_MISSING);
+    text_copy(rig->rules.fps_app, sizeof rig->rules.fps_app, SHOP);
+    rig_configure(rig);
+    rig_send_fact(rig, FACT_FOREGROUND_APP, GAME);
+    rig_play(rig, (struct spell){3, .fps = 60, .app = GAME});
+    assert_int_equal(live_fps(rig).quality, FPS_NOT_FOREGROUND);
+    rig_send_fact(rig, FACT_FOREGROUND_APP, SHOP);
+    rig_play(rig, (struct spell){1, .fps = 30});
+    assert_int_equal(live_fps(rig).quality, FPS_WARMUP);
+    assert_in_range(live_fps(rig).value, 29, 31);
+    rig_play(rig, (struct spell){1, .fps = 30});
+    assert_int_equal(live_fps(rig).quality, FPS_VALID);
+    assert_int_equal(live_fps(rig).value, 30);
+}
+
+static void the_live_value_of_a_gauge_is_its_latest_reading(void **state)
+{
+    struct rig *rig = *state;
+
+    rig->watermark_stopped = true;
+    rig_begin_epoch(rig, 2, SOURCE_GRAPHICS_GAUGE);
+    rig_play(rig, (struct spell){1, .fps = 0});
+    assert_int_equal(live_fps(rig).quality, FPS_MISSING);
+    rig_send_gauge(rig, GAUGE_FPS, 42);
+    assert_int_equal(live_fps(rig).value, 42);
+    assert_int_equal(live_fps(rig).algorithm, FPS_BY_GAUGE);
+    rig_play(rig, (struct spell){3, .fps = 0});
+    assert_int_equal(live_fps(rig).quality, FPS_STALE_SOURCE);
+}
+
 static void a_gap_is_missing_and_then_warms_up(void **state)
 {
     struct rig *rig = *state;
@@ -377,6 +441,9 @@ int main(void)
         RIG_TEST(a_watermark_that_moves_only_with_frames_proves_no_still_screen),
         RIG_TEST(frames_far_behind_the_clock_are_stale),
         RIG_TEST(host_time_expires_the_live_value_but_proves_nothing),
+        RIG_TEST(the_live_value_slides_between_ticks_and_seconds),
+        RIG_TEST(the_live_value_follows_the_app_in_front),
+        RIG_TEST(the_live_value_of_a_gauge_is_its_latest_reading),
         RIG_TEST(a_gap_is_missing_and_then_warms_up),
         RIG_TEST(another_app_in_front_restarts_the_window),
         RIG_TEST(locking_a_still_screen_stays_zero_to_the_end),
