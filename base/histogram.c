@@ -58,3 +58,16 @@ int64_t histogram_percentile_ns(const struct histogram *histogram, double percen
     }
     return UNKNOWN;
 }
+
+int64_t percentile_of(int64_t *values, size_t count, unsigned percent)
+{
+    for (size_t i = 1; i < count; i++) {
+        const int64_t value = values[i];
+        size_t at = i;
+
+        for (; at > 0 && values[at - 1] > value; at--)
+            values[at] = values[at - 1];
+        values[at] = value;
+    }
+    return count > 0 ? values[(count - 1) * percent / 100] : UNKNOWN;
+}

@@ -22,3 +22,6 @@ int64_t histogram_percentile_ns(const struct histogram *histogram, double percen
 uint32_t histogram_bucket_count(const struct histogram *histogram, int bucket);
 bool histogram_add_to_bucket(struct histogram *histogram, int64_t bucket, uint32_t count);
 int64_t histogram_bucket_start_ns(int bucket);
+
+/* The exact percentile of a few values, rounded down to one of them. It sorts them. UNKNOWN if there are none. */
+int64_t percentile_of(int64_t *values, size_t count, unsigned percent);

@@ -26,11 +26,17 @@ void explanation_sentence(const struct explanation *explanation, char sentence[C
     const enum cause cause = explanation->cause < CAUSE_COUNT ? explanation->cause : CAUSE_UNKNOWN;
     const char *thread = cause_thread_name(explanation->thread);
     const char *link = explanation->culprit[0] ? causes[cause].link : "";
+    char usually[48] = "";
+    char during[48] = "";
 
+    if (explanation->has_usual)
+        text_format(usually, sizeof usually, ", usually %s", units_duration(explanation->usual_ns).text);
+    if (explanation->stage > CAUSE_UNKNOWN && explanation->stage < CAUSE_COUNT && explanation->stage != cause)
+        text_format(during, sizeof during, " (stage: %s)", cause_name(explanation->stage));
     if (cause != CAUSE_NONE && is_known(explanation->evidence_ns))
-        text_format(sentence, CAUSE_SENTENCE_MAX, "%s%s%s %s%s%s%s", thread, thread[0] ? " thread " : "",
-                    causes[cause].verb, units_duration(explanation->evidence_ns).text, causes[cause].object, link,
-                    explanation->culprit);
+        text_format(sentence, CAUSE_SENTENCE_MAX, "%s%s%s %s%s%s%s%s%s", thread, thread[0] ? " thread " : "",
+                    causes[cause].verb, units_duration(explanation->evidence_ns).text, causes[cause].object, usually,
+                    link, explanation->culprit, during);
     else
         text_format(sentence, CAUSE_SENTENCE_MAX, "%s%s%s", causes[cause].plain, link, explanation->culprit);
 }

@@ -23,3 +23,12 @@ CAUSE(CAUSE_COMPOSITOR_GPU, "compositor_gpu", "the compositor's GPU work made it
 CAUSE(CAUSE_DISPLAY, "display", "the display showed it", " late", ": ", "the display showed it late")
 CAUSE(CAUSE_PREDICTION_ERROR, "prediction_error", "the compositor's vsync prediction was", " off", ": ",
       "the compositor's vsync prediction was off")
+
+/* Stages of a frame, as CAUSE_RENDER_THREAD, CAUSE_BUFFER_WAIT and CAUSE_GPU also are. See stages.h. */
+CAUSE(CAUSE_MAIN_THREAD_BUSY, "main_thread_busy", "other work on the main thread took", "", ", chiefly in ",
+      "other work on the main thread")
+CAUSE(CAUSE_INPUT, "input", "input took", "", ", chiefly in ", "input")
+CAUSE(CAUSE_ANIMATION, "animation", "animation took", "", ", chiefly in ", "animation")
+CAUSE(CAUSE_LAYOUT, "layout", "layout took", "", ", chiefly in ", "layout")
+CAUSE(CAUSE_DRAW, "draw", "draw took", "", ", chiefly in ", "draw")
+CAUSE(CAUSE_UPLOAD, "upload", "upload took", "", ", chiefly in ", "upload")

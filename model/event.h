@@ -5,6 +5,7 @@
 #include "model/incident.h"
 #include "model/losses.h"
 #include "model/source.h"
+#include "model/stages.h"
 
 enum event_type {
     /* About the stream. `time_ns` may be UNKNOWN, except on a tick or a gauge. */
@@ -93,6 +94,7 @@ struct source_frame {
     int64_t deadline_ns;
     int64_t present_ns;
     int64_t refresh_ns;
+    struct grown_stage stage; /* Of a late frame. */
 };
 
 struct event {

@@ -43,7 +43,8 @@ struct frame {
     int64_t present_ns; /* When it reached the screen. UNKNOWN if it was dropped, or the source cannot tell. */
     int64_t refresh_ns;
 
-    uint64_t layer_id; /* The same for every frame of one layer of one process, even if the name was cut. */
+    uint64_t layer_id;        /* The same for every frame of one layer of one process, even if the name was cut. */
+    struct grown_stage stage; /* What the source itself tells of a late frame, which `cause` is made from. */
     struct explanation cause;
     struct explanation second_cause; /* CAUSE_NONE unless a second one mattered too. */
     char app[APP_NAME_MAX];          /* Empty if unknown. */

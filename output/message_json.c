@@ -101,7 +101,9 @@ void explanation_write_json(const struct explanation *explanation, struct json *
     json_text(json, "name", cause_name(explanation->cause));
     json_name(json, "thread", cause_thread_name(explanation->thread));
     json_number(json, "evidence_ms", milliseconds_of(explanation->evidence_ns));
+    json_number(json, "usual_ms", milliseconds_of(explanation->has_usual ? explanation->usual_ns : UNKNOWN));
     json_name(json, "culprit", explanation->culprit);
+    json_text(json, "stage", cause_name(explanation->stage));
     json_text(json, "text", sentence);
     json_close_object(json);
 }

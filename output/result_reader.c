@@ -105,11 +105,11 @@ static void read_span(const json_t *object, struct run_span *span)
     }
 }
 
-static int64_t evidence_at(const json_t *object)
+static int64_t span_at(const json_t *object, const char *key)
 {
-    const double evidence_ms = json_to_number(json_object_get(object, "evidence_ms"));
+    const double span_ms = json_to_number(json_object_get(object, key));
 
-    return fabs(evidence_ms) < 1e12 ? llround(evidence_ms * 1e6) : UNKNOWN;
+    return fabs(span_ms) < 1e12 ? llround(span_ms * 1e6) : UNKNOWN;
 }
 
 static struct explanation read_explanation(const json_t *object)
@@ -120,9 +120,12 @@ static struct explanation read_explanation(const json_t *object)
                                       .thread = is_text(thread, "main")     ? CAUSE_THREAD_UI
                                                 : is_text(thread, "render") ? CAUSE_THREAD_RENDER
                                                                             : CAUSE_THREAD_NONE,
-                                      .evidence_ns = evidence_at(object)};
+                                      .evidence_ns = span_at(object, "evidence_ms")};
 
     READ_TEXT(object, "culprit", explanation.culprit);
+    explanation.stage = choice_of(json_object_get(object, "stage"), CAUSE_COUNT, cause_name, CAUSE_NONE);
+    explanation.has_usual = is_known(span_at(object, "usual_ms"));
+    explanation.usual_ns = max_i64(0, span_at(object, "usual_ms"));
     return explanation;
 }
 
@@ -259,7 +262,8 @@ static void read_lists(const json_t *top, struct run_result *result)
             read_frame(items.value, &result->worst[result->worst_count++]);
     }
     JSON_FOR_EACH (items, top, "causes") {
-        struct cause_evidence cause = {count_of(json_object_get(items.value, "frames")), evidence_at(items.value),
+        struct cause_evidence cause = {count_of(json_object_get(items.value, "frames")),
+                                       span_at(items.value, "evidence_ms"),
                                        read_explanation(json_object_get(items.value, "worst"))};
 
         cause.worst.cause = choice_of(json_object_get(items.value, "name"), CAUSE_COUNT, cause_name, CAUSE_UNKNOWN);

@@ -77,7 +77,9 @@ static bool is_span(int64_t span_ns)
 static bool is_explanation(const struct explanation *explanation)
 {
     return (unsigned)explanation->cause < CAUSE_COUNT && (unsigned)explanation->thread < CAUSE_THREAD_COUNT &&
-           is_span(explanation->evidence_ns) && IS_CLEAN(explanation->culprit);
+           is_span(explanation->evidence_ns) && IS_CLEAN(explanation->culprit) &&
+           (unsigned)explanation->stage < CAUSE_COUNT && is_flag(&explanation->has_usual) &&
+           is_span(explanation->usual_ns);
 }
 
 static bool is_incident(const struct incident *incident)
@@ -99,7 +101,8 @@ static const char *frame_fault(const struct frame *frame)
         !is_span(frame->expected_start_ns) || !is_span(frame->deadline_ns) || !is_span(frame->refresh_ns) ||
         !is_known(frame_time_ns(frame)))
         return "frame time";
-    if (!is_explanation(&frame->cause) || !is_explanation(&frame->second_cause))
+    if (!is_explanation(&frame->cause) || !is_explanation(&frame->second_cause) ||
+        (unsigned)frame->stage.stage >= CAUSE_COUNT)
         return "cause";
     return IS_CLEAN(frame->app) && IS_CLEAN(frame->layer) ? NULL : "frame name";
 }

@@ -170,6 +170,7 @@ static void take_source_frame(struct assembler *assembler, const struct source_f
     frame->follows_gap = given->follows_gap;
     frame->opens_window = given->opens_window;
     frame->verdict = given->verdict;
+    frame->stage = given->stage;
     if (source_can(given->source, LISTS_INTERVALS) && !is_known(given->present_ns))
         frame->present_type = PRESENT_DROPPED;
     if (given->verdict == VERDICT_UNKNOWN && is_known(frame_overrun_ns(frame)))

@@ -162,6 +162,8 @@ void explain_frame(struct frame *frame, const struct frame_witnesses *witnesses)
     }
     if (has_witness)
         explain_by_threads(frame, witnesses);
+    else if (frame->stage.stage != CAUSE_NONE)
+        frame->cause = explanation_of_stage(&frame->stage);
     else
         give_up(&frame->cause, advice_for(frame, witnesses));
     if (blames_compositor && frame->second_cause.cause == CAUSE_NONE)

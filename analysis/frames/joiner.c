@@ -2,6 +2,7 @@
 
 #include "analysis/frames/expectations.h"
 #include "analysis/frames/frame_causes.h"
+#include "base/histogram.h"
 
 enum { SAMPLES_NEEDED = 3 };
 #define PERIOD_MIN_NS (3 * NS_PER_MS)  /* 333 Hz */
@@ -39,16 +40,8 @@ static int64_t median_ns(const struct refresh_samples *samples)
     const size_t count = (size_t)(samples->count < REFRESH_SAMPLES ? samples->count : REFRESH_SAMPLES);
     int64_t sorted_ns[REFRESH_SAMPLES];
 
-    if (count < SAMPLES_NEEDED)
-        return UNKNOWN;
-    for (size_t i = 0; i < count; i++) {
-        size_t at = i;
-
-        for (; at > 0 && sorted_ns[at - 1] > samples->intervals_ns[i]; at--)
-            sorted_ns[at] = sorted_ns[at - 1];
-        sorted_ns[at] = samples->intervals_ns[i];
-    }
-    return sorted_ns[(count - 1) / 2];
+    memcpy(sorted_ns, samples->intervals_ns, sizeof sorted_ns);
+    return count < SAMPLES_NEEDED ? UNKNOWN : percentile_of(sorted_ns, count, 50);
 }
 
 int64_t refresh_meter_period_ns(const struct refresh_meter *meter)

@@ -11,6 +11,8 @@ static Jankd__V1__Explanation *put_explanation(struct arena *arena, const struct
     PUT_ENUM(message, thread, explanation->thread);
     PUT_KNOWN(message, evidence_ns, explanation->evidence_ns);
     PUT_TEXT(message, culprit, explanation->culprit);
+    PUT_ENUM(message, stage, explanation->stage);
+    PUT_IF(message, usual_ns, explanation->has_usual, explanation->usual_ns);
     return message;
 }
 
@@ -23,6 +25,9 @@ static void take_explanation(struct explanation *explanation, const Jankd__V1__E
     explanation->thread = GET_ENUM(message, thread, CAUSE_THREAD_COUNT, CAUSE_THREAD_NONE);
     explanation->evidence_ns = GET_KNOWN(message, evidence_ns);
     GET_TEXT(explanation->culprit, message, culprit);
+    explanation->stage = GET_ENUM(message, stage, CAUSE_COUNT, CAUSE_NONE);
+    explanation->has_usual = message->has_usual_ns && is_valid_time(message->usual_ns);
+    explanation->usual_ns = explanation->has_usual ? message->usual_ns : 0;
 }
 
 static void put_worst_frames(struct arena *arena, Jankd__V1__Alert *message, const struct alert *alert)

@@ -6,7 +6,25 @@
 #include "base/text.h"
 #include "base/wire.h"
 
-enum { KIND = 1, TIME, NAME, TEXT, NUMBER, START, END, DEADLINE, PRESENT, REFRESH, TOKEN, PID, FLAGS, FIELD_COUNT };
+enum {
+    KIND = 1,
+    TIME,
+    NAME,
+    TEXT,
+    NUMBER,
+    START,
+    END,
+    DEADLINE,
+    PRESENT,
+    REFRESH,
+    TOKEN,
+    PID,
+    FLAGS,
+    STAGE,
+    TOOK,
+    USUAL,
+    FIELD_COUNT
+};
 enum { VERDICT_MASK = 3, FOLLOWS_GAP = 4, OPENS_WINDOW = 8 };
 enum { NOTES_LOSSES = 1 };
 
@@ -14,6 +32,15 @@ static void put_known(struct buffer *out, uint32_t number, int64_t value)
 {
     if (is_known(value))
         wire_put_number(out, number, (uint64_t)value);
+}
+
+static void put_stage(struct buffer *out, const struct grown_stage *stage)
+{
+    if (stage->stage == CAUSE_NONE)
+        return;
+    wire_put_number(out, STAGE, stage->stage);
+    put_known(out, TOOK, stage->took_ns);
+    put_known(out, USUAL, stage->usual_ns);
 }
 
 static void put_frame(struct buffer *out, const struct source_frame *frame)
@@ -30,6 +57,7 @@ static void put_frame(struct buffer *out, const struct source_frame *frame)
     put_known(out, END, frame->end_ns);
     put_known(out, DEADLINE, frame->deadline_ns);
     put_known(out, PRESENT, frame->present_ns);
+    put_stage(out, &frame->stage);
 }
 
 static void put_incident(struct buffer *out, const struct incident *incident)
@@ -147,7 +175,7 @@ struct fields {
 
 static bool read_fields(struct bytes payload, struct fields *fields)
 {
-    static const unsigned times[] = {TIME, START, END, DEADLINE, PRESENT, REFRESH};
+    static const unsigned times[] = {TIME, START, END, DEADLINE, PRESENT, REFRESH, TOOK, USUAL};
     struct wire_field field;
 
     *fields = (struct fields){0};
@@ -170,6 +198,14 @@ static bool read_fields(struct bytes payload, struct fields *fields)
     return payload.size == 0;
 }
 
+/* None for a stage of a later version. */
+static struct grown_stage read_stage(const int64_t *of)
+{
+    if (of[STAGE] <= CAUSE_UNKNOWN || of[STAGE] >= CAUSE_COUNT || !is_known(of[TOOK]))
+        return (struct grown_stage){0};
+    return (struct grown_stage){(enum cause)of[STAGE], of[TOOK], of[USUAL]};
+}
+
 static bool read_frame(const struct fields *fields, struct event *event)
 {
     const int64_t *of = fields->of;
@@ -187,7 +223,8 @@ static bool read_frame(const struct fields *fields, struct event *event)
                                          .end_ns = of[END],
                                          .deadline_ns = of[DEADLINE],
                                          .present_ns = of[PRESENT],
-                                         .refresh_ns = of[REFRESH]};
+                                         .refresh_ns = of[REFRESH],
+                                         .stage = read_stage(of)};
     event->time_ns = max_i64(of[PRESENT], max_i64(of[END], of[START]));
     return is_known(event->time_ns) && fields->number < SOURCE_COUNT && event->frame.verdict <= VERDICT_MISSED;
 }

@@ -231,7 +231,8 @@ void rig_make_late(struct frame *frame, int64_t late_ns)
         return;
     frame->verdict = VERDICT_MISSED;
     frame->end_ns += late_ns;
-    frame->cause = (struct explanation){CAUSE_BINDER, CAUSE_THREAD_UI, late_ns, "system_server"};
+    frame->cause = (struct explanation){
+        .cause = CAUSE_BINDER, .thread = CAUSE_THREAD_UI, .evidence_ns = late_ns, .culprit = "system_server"};
     if (frame->source == SOURCE_FRAMETIMELINE) {
         frame->jank_type = JANK_APP_DEADLINE;
         frame->present_type = PRESENT_LATE;
