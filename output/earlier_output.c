@@ -18,9 +18,7 @@ const struct output_kind page_output = {"page", ".html", "<!DOCTYPE html>\n<html
                                         "content=\"default-src 'none'; style-src 'unsafe-inline'\""};
 const struct output_kind frames_output = {"list of frames", ".csv", "kind,pid,process,layer,token,", ""};
 const struct output_kind seconds_output = {"list of seconds", ".csv", "second,start_ns,fps,", ""};
-
-/* A trace with a packet on the sequence of jankd's notes, NOTE_SEQUENCE. */
-const struct output_kind session_output = {"session", ".pftrace", "\n", "\x50\x81\x80\xac\xd3\x06"};
+const struct output_kind session_output = {"session", ".pftrace", "\n", ""};
 
 /* What /dev/stdout leads to is the caller's own stream. */
 static bool has_content(const char *path)

@@ -134,7 +134,7 @@ def test_no_failure_leaves_an_earlier_output(trace, tmp_path):
     named = [word for pair in outputs.items() for word in pair]
     for status, words in ((1, [tmp_path / "absent", *named]), (2, [trace, "--budget", "mised<1", *named]),
                           (2, [trace, "--budget", *named]), (1, [trace, *named, "--perfetto", trace]),
-                          (2, ["--jsno", trace, *(f"{name}={path}" for name, path in outputs.items())])):
+                          (2, [trace, "--jsno", *(f"{name}={path}" for name, path in outputs.items())])):
         run("jankd", "analyze", trace, *named)
         run("jankd", "analyze", *words, status=status)
         assert [path.name for path in outputs.values() if path.stat().st_size] == [], words

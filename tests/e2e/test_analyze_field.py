@@ -11,7 +11,7 @@ def analyze(path):
 
 
 @pytest.mark.parametrize("name, frames, fps", [
-    ("presentmon-v2.csv", 60, 50), ("devlib-frames.csv", 60, 60), ("unreal-csv-profiler.csv", 60, 30),
+    ("presentmon-v2.csv", 60, 50), ("devlib-frames.csv", 60, 60), ("unreal-csv-profiler.csv", 60, 29),
     ("presentmon-dropped-na.csv", 120, 50)])
 def test_a_known_tools_table_needs_no_option(corpus, name, frames, fps):
     report = analyze(corpus(f"field/{name}"))

@@ -172,7 +172,8 @@ def test_an_installed_tree_works_and_keeps_its_config(tmp_path, keep, start_lab,
     assert [os.readlink(f"/proc/{pid}/exe") for pid in agent.children()] == [f"{prefix}/libexec/jankd/jankd-android"]
 
 
-@pytest.mark.parametrize("lines", ['apps = ["a.b", "c.d"]', "apps = a.b; c.d", "apps = a.b ; c.d", "apps = a\napps = b"])
+@pytest.mark.parametrize("lines", ['apps = ["a.b", "c.d"]', "apps = a.b; c.d", "apps = a.b ; c.d",
+                                   "apps = a\napps = b"])
 def test_a_receivers_list_that_would_be_misread_is_refused(tmp_path, lines):
     receivers = tmp_path / "receivers.conf"
     receivers.write_text(f"[webhook]\n{lines}\n")

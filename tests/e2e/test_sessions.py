@@ -13,7 +13,8 @@ SPAN = ("start_ns", "end_ns", "duration_ns", "fps_seconds", "frames", "metrics",
 
 
 def analyze(session, tmp_path, *options, status=3):
-    run("jankd", "analyze", session, *BUDGET, "--min-frames", 1, "--out", tmp_path / "out.json", *options, status=status)
+    run("jankd", "analyze", session, *BUDGET, "--min-frames", 1, "--out", tmp_path / "out.json", *options,
+        status=status)
     return json.loads((tmp_path / "out.json").read_text())
 
 

@@ -203,7 +203,8 @@ def test_a_capture_beyond_a_limit_is_refused(save, case):
 @pytest.mark.parametrize("case", COUNTED)
 def test_a_part_beyond_a_limit_is_a_loss(save, case):
     make, loss = COUNTED[case]
-    assert loss in capped.report(binary("jankd"), "analyze", "--json", save(make()))["losses"]
+    data_mib = 96 if make is all_dtx_buffers_full else 64  # Three buffers of 16 MiB, beside tables that lie untouched.
+    assert loss in capped.report(binary("jankd"), "analyze", "--json", save(make()), data_mib=data_mib)["losses"]
 
 
 @pytest.mark.parametrize("case", READ)
@@ -237,8 +238,8 @@ def test_a_config_at_a_limit_is_accepted(save, content):
 @pytest.mark.parametrize("make, cause", [
     pytest.param(lambda: b"{}".ljust(8 * MIB + 1), "at most 8 MiB", id="size, just"),
     pytest.param(lambda: b"{}".ljust(70 * MIB), "at most 8 MiB", id="size, far"),
-    pytest.param(lambda: b'{"a":' * 33 + b"0" + b"}" * 33, "32 deep", id="depth, just"),
-    pytest.param(lambda: b'{"a":' * MIB, "32 deep", id="depth, far"),
+    pytest.param(lambda: b'{"a":' * 2049 + b"0" + b"}" * 2049, "too deep", id="depth, just"),
+    pytest.param(lambda: b'{"a":' * 200_000, "too deep", id="depth, far"),
 ])
 def test_a_result_beyond_a_limit_is_refused(save, make, cause):
     assert cause in capped.refusal(binary("jankctl"), "report", save(make()))

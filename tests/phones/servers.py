@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import ctypes
+import errno
 import os
 import pwd
+import random
 import shutil
 import signal
 import socket
@@ -19,12 +21,25 @@ PORT_ATTEMPTS = 5
 OPEN_ACL = "topic readwrite #\n"
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl
+_claims: list[socket.socket] = []
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    """Below the ports that the kernel gives out, and claimed against other tests for as long as this process lives."""
+    while True:
+        port = random.SystemRandom().randrange(10_000, 32_000)
+        claim = socket.socket(socket.AF_UNIX)
+        try:
+            claim.bind(f"\0jankd-test-port-{port}")
+            with socket.socket() as probe:
+                probe.bind(("127.0.0.1", port))
+        except OSError as error:
+            claim.close()
+            if error.errno != errno.EADDRINUSE:
+                raise
+        else:
+            _claims.append(claim)
+            return port
 
 
 def spawn(command: Sequence[str | Path], **options: Any) -> "subprocess.Popen[bytes]":

@@ -82,11 +82,11 @@ static void send_row(struct perfetto_stream *stream, const struct drawing *frame
     const bool is_display = member <= ACTUAL_DISPLAY;
     const bool is_late = frame->is_missed && !is_display;
     const unsigned verdict = is_display ? 4 : 6;
-    const int64_t cookie = 4 * frame->number + member;
+    static int64_t cookie; /* As on a phone, it counts the rows. */
     struct message row;
 
     row.size = 0;
-    put_number(&row, 1, cookie);
+    put_number(&row, 1, ++cookie);
     put_number(&row, 2, 2 * frame->number + is_display);
     put_number(&row, 3, is_display ? COMPOSITOR_PID : 2 * frame->number + 1);
     if (!is_display) {

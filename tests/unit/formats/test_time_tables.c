@@ -200,7 +200,8 @@ static void times_are_checked_against_the_tables_clock(void **state)
     (void)state;
     for (size_t i = 0; i < ARRAY_LENGTH(readings); i++) {
         check_refused((struct read_options){0}, readings[i], "holds readings");
-        check_refused((struct read_options){NS_PER_US, VALUES_PRESENT_TIMES}, readings[i], "holds readings");
+        check_refused((struct read_options){NS_PER_US, VALUES_PRESENT_TIMES}, readings[i],
+                      i < 2 ? "holds readings" : "no column is named"); /* Dates are no present times. */
     }
     assert_int_equal(count_in("frametime,cpu_load,elapsed\n16000,9,0\n17000,9,17000000\n16000,9,33000000\n"
                               "16000,9,49000000\n",
