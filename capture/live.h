@@ -71,6 +71,8 @@ struct live {
     enum live_profile profile;
     bool stopping; /* Drain the phone, end its tracing and return, within LIVE_DRAIN_NS. */
 
+    bool is_in_run; /* The app's CPU time and memory, and the phone's heat, are then read every second. */
+
     uint64_t received_bytes; /* From an Android phone, over all its streams. */
 
     const struct live_host *host;

@@ -97,6 +97,12 @@ BOUND(RUN_TAGS_MAX, 16, AS_NUMBER, "Tags of a run", LOSS_NONE)
 BOUND(RUN_DOUBTS_MAX, 16, AS_NUMBER, "Doubts in a result", LOSS_DOUBTS_NOT_LISTED)
 BOUND(RUN_GAPS_MAX, 64, AS_NUMBER, "Gaps in a result", LOSS_GAPS_NOT_LISTED)
 BOUND(RUN_INCIDENTS_MAX, 64, AS_NUMBER, "Deaths and hangs in a result; the gravest are kept", LOSS_DEATHS_NOT_LISTED)
+BOUND(RUN_LAUNCHES_MAX, 64, AS_NUMBER, "Launches that a result lists; further ones still count",
+      LOSS_LAUNCHES_NOT_LISTED)
+BOUND(RUN_THREADS_FOLLOWED_MAX, 128, AS_NUMBER, "Names of threads whose CPU time a run adds up; the idlest goes",
+      LOSS_UNMEASURED_THREADS)
+BOUND(MEMORY_APPS_MAX, 16, AS_NUMBER, "Apps whose memory growth a span follows; the oldest is settled as it stands",
+      LOSS_NONE)
 BOUND(RUN_PROCESSES_MAX, 64, AS_NUMBER, "Apps whose restarts a run follows", LOSS_PROCESSES_NOT_FOLLOWED)
 BOUND(RUN_HELD_MAX, 4 * MIB, AS_BYTES, "Records that wait for a mark's tick", LOSS_RECORDS_WITHOUT_TICKS)
 BOUND(REORDER_FRAMES_MAX, 2048, AS_NUMBER, "Frames by which one may be out of order in a run or a file",

@@ -49,14 +49,23 @@ static int parse_limit(const char *text, struct budget *budget, struct error *er
         double times;
         double over;
     } suffixes[] = {
-        {UNIT_COUNT, "", 1, 1},  {UNIT_PERCENT, "", 1, 1},  {UNIT_PERCENT, "%", 1, 1},     {UNIT_FPS, "", 1, 1},
-        {UNIT_FPS, "fps", 1, 1}, {UNIT_MS_PER_S, "", 1, 1}, {UNIT_MS_PER_S, "ms/s", 1, 1}, {UNIT_MS, "", 1, 1},
-        {UNIT_MS, "ms", 1, 1},   {UNIT_MS, "s", 1e3, 1},    {UNIT_MS, "us", 1, 1e3},       {UNIT_MS, "ns", 1, 1e6},
+        {UNIT_COUNT, "", 1, 1},        {UNIT_PERCENT, "", 1, 1},  {UNIT_PERCENT, "%", 1, 1},
+        {UNIT_FPS, "", 1, 1},          {UNIT_FPS, "fps", 1, 1},   {UNIT_MS_PER_S, "", 1, 1},
+        {UNIT_MS_PER_S, "ms/s", 1, 1}, {UNIT_MS, "", 1, 1},       {UNIT_MS, "ms", 1, 1},
+        {UNIT_MS, "s", 1e3, 1},        {UNIT_MS, "us", 1, 1e3},   {UNIT_MS, "ns", 1, 1e6},
+        {UNIT_MIB, "", 1, 1},          {UNIT_MIB, "M", 1, 1},     {UNIT_MIB, "MiB", 1, 1},
+        {UNIT_MIB, "MB", 1e6, MIB},    {UNIT_MIB, "KiB", 1, KIB}, {UNIT_MIB, "kB", 1e3, MIB},
+        {UNIT_MIB, "G", KIB, 1},       {UNIT_MIB, "GiB", KIB, 1}, {UNIT_MIB, "GB", 1e9, MIB},
+        {UNIT_CELSIUS, "", 1, 1},      {UNIT_CELSIUS, "C", 1, 1}, {UNIT_CELSIUS, "\u00b0C", 1, 1},
     };
     static const char *const wanted[] = {
-        [UNIT_COUNT] = "a number, such as 3",    [UNIT_PERCENT] = "a percentage, such as 1.5",
-        [UNIT_MS] = "a time, such as 33ms",      [UNIT_FPS] = "a rate, such as 58",
+        [UNIT_COUNT] = "a number, such as 3",
+        [UNIT_PERCENT] = "a percentage, such as 1.5",
+        [UNIT_MS] = "a time, such as 33ms",
+        [UNIT_FPS] = "a rate, such as 58",
         [UNIT_MS_PER_S] = "a number, such as 5",
+        [UNIT_MIB] = "a size, such as 300MiB",
+        [UNIT_CELSIUS] = "degrees Celsius, such as 40",
     };
     const struct metric_kind *kind = &metric_kinds[budget->metric];
     const size_t sign = text[0] == '-' && kind->unit == UNIT_MS;
@@ -140,7 +149,13 @@ static bool is_failed_for_good(const struct budget *budget, struct figure figure
 static bool has_too_little(struct budget *budget, const struct run_span *span, int64_t min_frames)
 {
     const struct frame_counts *frames = &span->frames;
+    const char *why_untold = metric_why_untold(budget->metric);
 
+    if (why_untold) {
+        text_format(budget->reason, sizeof budget->reason, "%s is unknown: %s", metric_kinds[budget->metric].name,
+                    why_untold);
+        return isnan(span->metrics[budget->metric].value);
+    }
     if (!(frames->abilities & KNOWS_FRAMES)) {
         text_format(budget->reason, sizeof budget->reason, "too few readings: %" PRId64 " s, and a verdict needs %d",
                     max_i64(0, span->fps_seconds), BUDGET_MIN_GAUGE_SECONDS);

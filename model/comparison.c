@@ -21,8 +21,8 @@ static const enum metric leading[] = {METRIC_MISSED_PERCENT, METRIC_FPS_DRAWING,
 static const enum metric guarding[] = {METRIC_FROZEN_FRAMES, METRIC_FRAME_TIME_P99, METRIC_FPS_DRAWING,
                                        METRIC_STUTTER_PERCENT};
 
-static const double resolutions[] = {
-    [UNIT_COUNT] = 0.5, [UNIT_PERCENT] = 0.1, [UNIT_MS] = 0.25, [UNIT_FPS] = 0.5, [UNIT_MS_PER_S] = 0.5};
+static const double resolutions[] = {[UNIT_COUNT] = 0.5,    [UNIT_PERCENT] = 0.1, [UNIT_MS] = 0.25,    [UNIT_FPS] = 0.5,
+                                     [UNIT_MS_PER_S] = 0.5, [UNIT_MIB] = 0.5,     [UNIT_CELSIUS] = 0.1};
 
 /* Whose frames were counted is a condition too. */
 #define CONDITION_APP "app"
@@ -114,6 +114,19 @@ static bool has_enough(const struct run_span *span, int64_t min_frames)
 {
     return span->frames.abilities & KNOWS_FRAMES ? span->frames.drawn >= (uint64_t)min_frames
                                                  : span->fps_seconds >= BUDGET_MIN_GAUGE_SECONDS;
+}
+
+/* A launch draws few frames, and is no less timed for that. */
+static bool needs_frames(const struct comparison *comparison)
+{
+    bool has_chosen = false;
+
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (comparison->figures[metric].decides && !metric_why_untold(metric))
+            return true;
+        has_chosen |= comparison->figures[metric].decides;
+    }
+    return !has_chosen;
 }
 
 static void add_causes(struct comparison *comparison, enum side side, const struct run_result *result)
@@ -216,7 +229,7 @@ static bool leave_out_if_unsound(struct comparison *comparison, enum side side, 
         comparison_leave_out(comparison, name, result->doubts[0].text);
     else if (has_unexplained_death(result))
         comparison_leave_out(comparison, name, "the app died, and it is not known why");
-    else if (!has_enough(&result->whole, comparison->min_frames))
+    else if (needs_frames(comparison) && !has_enough(&result->whole, comparison->min_frames))
         comparison_leave_out(comparison, name, "too few frames");
     else
         return false;
@@ -238,7 +251,8 @@ void comparison_add(struct comparison *comparison, enum side side, const char *n
         struct change *change = &comparison->figures[metric];
 
         sample_add(&change->sides[side], figure->value);
-        if (metric_kinds[metric].unit == UNIT_MS) /* A percentile moves by whole buckets of its histogram. */
+        /* A percentile moves by whole buckets of its histogram. */
+        if (metric_kinds[metric].unit == UNIT_MS && !(metric_kinds[metric].flags & NEEDS_NO_FRAMES))
             change->resolution = fmax(change->resolution, figure->high - figure->low);
     }
 }

@@ -47,3 +47,9 @@ void event_emit_incident(struct event_sink sink, int64_t time_ns, const struct i
 {
     event_emit(sink, &(struct event){.type = EVENT_INCIDENT, .time_ns = time_ns, .incident = incident});
 }
+
+void event_emit_vital(struct event_sink sink, int64_t time_ns, const struct vital *vital)
+{
+    if (vital_is_sound(vital, time_ns))
+        event_emit(sink, &(struct event){.type = EVENT_VITAL, .time_ns = time_ns, .vital = vital});
+}

@@ -6,6 +6,7 @@
 #include "model/losses.h"
 #include "model/source.h"
 #include "model/stages.h"
+#include "model/vital.h"
 
 enum event_type {
     /* About the stream. `time_ns` may be UNKNOWN, except on a tick or a gauge. */
@@ -16,6 +17,7 @@ enum event_type {
     EVENT_GAUGE,    /* gauge */
     EVENT_FACT,     /* fact */
     EVENT_INCIDENT, /* incident. It always has a time. */
+    EVENT_VITAL,    /* vital. It always has a time. */
     EVENT_MARK,     /* mark: a bound or a step of the run that a session was pulled for. They come before all else. */
     EVENT_PROCESS,  /* task: names process `pid`. */
     EVENT_THREAD,   /* task: thread `tid` has this name (if not empty) and process (if not 0). */
@@ -136,6 +138,7 @@ struct event {
             struct bytes name;
         } task;
         const struct incident *incident;
+        const struct vital *vital;
         struct timeline_row timeline;
         struct source_frame frame;
         struct {
@@ -197,6 +200,9 @@ void event_emit_gauge(struct event_sink sink, int64_t time_ns, const char *name,
 void event_emit_fact(struct event_sink sink, int64_t time_ns, const char *name, struct bytes value);
 
 void event_emit_incident(struct event_sink sink, int64_t time_ns, const struct incident *incident);
+
+/* Nothing is emitted unless vital_is_sound(). */
+void event_emit_vital(struct event_sink sink, int64_t time_ns, const struct vital *vital);
 
 /* Nothing is emitted for a count of 0. */
 ALWAYS_INLINE void event_emit_loss(struct event_sink sink, enum loss loss, uint64_t count, const char *detail)

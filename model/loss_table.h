@@ -215,6 +215,7 @@ LOSS(LOSS_CONDITIONS_NOT_LISTED, "conditions_not_listed", LOSES_DETAIL, "Conditi
 LOSS(LOSS_DOUBTS_NOT_LISTED, "doubts_not_listed", LOSES_DETAIL, "Doubts that a result does not list.")
 LOSS(LOSS_GAPS_NOT_LISTED, "gaps_not_listed", LOSES_DETAIL, "Gaps that a result does not list.")
 LOSS(LOSS_DEATHS_NOT_LISTED, "deaths_not_listed", LOSES_DETAIL, "Deaths and hangs that a result does not list.")
+LOSS(LOSS_LAUNCHES_NOT_LISTED, "launches_not_listed", LOSES_DETAIL, "Launches that a result does not list.")
 LOSS(LOSS_PROCESSES_NOT_FOLLOWED, "processes_not_followed", LOSES_DETAIL,
      "Apps whose restarts a run no longer follows.")
 LOSS(LOSS_ENTRIES_NOT_READ, "entries_not_read", LOSES_FRAMES,

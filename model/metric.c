@@ -26,14 +26,25 @@ enum metric metric_named(const char *name)
     return metric;
 }
 
+const char *metric_why_untold(enum metric metric)
+{
+    if (metric == METRIC_LAUNCH_TIME)
+        return "the phone reported no launch of the app";
+    if (metric == METRIC_FULLY_DRAWN_TIME)
+        return "the phone reported no launch after which the app called reportFullyDrawn()";
+    if (metric_kinds[metric].flags & NEEDS_TOUCHES)
+        return "no frame is known to answer a touch, which takes Android's deep profile";
+    return metric_kinds[metric].flags & NEEDS_NO_FRAMES ? "the phone gave too few readings" : NULL;
+}
+
 struct metric_text metric_format(enum metric metric, double value)
 {
     static const struct {
         int decimals;
         const char *suffix;
     } units[] = {
-        [UNIT_COUNT] = {0, ""},   [UNIT_PERCENT] = {2, "%"},      [UNIT_MS] = {2, " ms"},
-        [UNIT_FPS] = {1, " fps"}, [UNIT_MS_PER_S] = {1, " ms/s"},
+        [UNIT_COUNT] = {0, ""},         [UNIT_PERCENT] = {2, "%"}, [UNIT_MS] = {2, " ms"},     [UNIT_FPS] = {1, " fps"},
+        [UNIT_MS_PER_S] = {1, " ms/s"}, [UNIT_MIB] = {1, " MiB"},  [UNIT_CELSIUS] = {1, " C"},
     };
     const enum metric_unit unit = metric_kinds[metric].unit;
     struct metric_text result = {"-"};

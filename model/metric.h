@@ -9,7 +9,7 @@ enum metric {
     METRIC_COUNT,
 };
 
-enum metric_unit { UNIT_COUNT, UNIT_PERCENT, UNIT_MS, UNIT_FPS, UNIT_MS_PER_S };
+enum metric_unit { UNIT_COUNT, UNIT_PERCENT, UNIT_MS, UNIT_FPS, UNIT_MS_PER_S, UNIT_MIB, UNIT_CELSIUS };
 enum metric_sense { LOWER_IS_BETTER, HIGHER_IS_BETTER, NEITHER_IS_BETTER };
 
 enum metric_flag {
@@ -17,6 +17,8 @@ enum metric_flag {
     HAS_NO_BETTER = 2,
     ONLY_GROWS = 4,     /* No further frame can lower it. */
     NEEDS_VERDICTS = 8, /* Only judged frames are evidence for it. */
+    NEEDS_TOUCHES = 16,
+    NEEDS_NO_FRAMES = 32,
 };
 
 struct metric_kind {
@@ -42,6 +44,9 @@ struct figure figure_exactly(double value);
 
 /* METRIC_COUNT if there is none of that name. */
 enum metric metric_named(const char *name);
+
+/* Why a span has no value for a metric that needs touches or no frames; NULL for any other. */
+const char *metric_why_untold(enum metric metric);
 
 /* "1.25%", "33.40 ms", "59.8 fps", "17"; "-" for NAN. Returned by value, to stand in a printf. */
 struct metric_text {

@@ -38,3 +38,24 @@ METRIC(METRIC_BIG_JANK, "big_jank", "Big janks", UNIT_COUNT, ONLY_GROWS, "Janks 
 METRIC(METRIC_STUTTER_PERCENT, "stutter_percent", "Stutter", UNIT_PERCENT, 0, "The janks' share of the drawing time.")
 METRIC(METRIC_HITCH_MS_PER_S, "hitch_ms_per_s", "Hitch time, estimated", UNIT_MS_PER_S, 0,
        "Estimated lateness for each second of drawing.")
+METRIC(METRIC_LAUNCH_TIME, "launch_time", "Launch", UNIT_MS, NEEDS_NO_FRAMES | ONLY_GROWS,
+       "The slowest launch, until its first frame, as the platform timed it.")
+METRIC(METRIC_FULLY_DRAWN_TIME, "fully_drawn_time", "Fully drawn", UNIT_MS, NEEDS_NO_FRAMES | ONLY_GROWS,
+       "The slowest launch, until the app called `reportFullyDrawn()`.")
+METRIC(METRIC_INPUT_LATENCY_P50, "input_latency_p50", "Input latency, median", UNIT_MS, NEEDS_TOUCHES,
+       "From a touch until the frame that answers it is shown. Needs the deep profile.")
+METRIC(METRIC_INPUT_LATENCY_P95, "input_latency_p95", "Input latency, p95", UNIT_MS, NEEDS_TOUCHES,
+       "Its 95th percentile.")
+METRIC(METRIC_INPUT_LATENCY_MAX, "input_latency_max", "Input latency, longest", UNIT_MS, NEEDS_TOUCHES | ONLY_GROWS,
+       "The longest.")
+METRIC(METRIC_CPU_PERCENT, "cpu_percent", "CPU", UNIT_PERCENT, NEEDS_NO_FRAMES,
+       "The mean load of all the app's processes while it is in front. One busy core is 100.")
+METRIC(METRIC_CPU_TIME, "cpu_time", "CPU time", UNIT_MS, NEEDS_NO_FRAMES | ONLY_GROWS, "The time for which they ran.")
+METRIC(METRIC_MEMORY_MAX, "memory_max", "Memory, highest", UNIT_MIB, NEEDS_NO_FRAMES | ONLY_GROWS,
+       "The most that they held together: `rss` on Android, `footprint` on iPhones.")
+METRIC(METRIC_MEMORY_GROWTH, "memory_growth", "Memory growth", UNIT_MIB, NEEDS_NO_FRAMES,
+       "The last reading minus the first. Of several apps, or of one that restarted, the largest.")
+METRIC(METRIC_TEMPERATURE_MAX, "temperature_max", "Temperature, highest", UNIT_CELSIUS, NEEDS_NO_FRAMES | ONLY_GROWS,
+       "The battery's highest temperature.")
+METRIC(METRIC_THERMAL_STATUS_MAX, "thermal_status_max", "Thermal status, highest", UNIT_COUNT,
+       NEEDS_NO_FRAMES | ONLY_GROWS, "The highest thermal status, from 0 (none) to 6 (shutdown).")

@@ -16,6 +16,7 @@ enum record_type {
     RECORD_GAUGE,
     RECORD_FACT,
     RECORD_INCIDENT,
+    RECORD_VITAL,
     RECORD_MARK,
     RECORD_TYPE_COUNT,
 };
@@ -27,6 +28,7 @@ struct record {
         struct frame frame;
         enum frame_source source;
         struct incident incident;
+        struct vital vital;
         struct {
             int64_t complete_ns; /* Held back while earlier frames still wait in the assembler. */
             int64_t host_wall_ns;

@@ -19,6 +19,7 @@ enum {
     RUN_NAME_MAX = 128,
     RUN_TEXT_MAX = 320,
     RUN_WORST_MAX = 10,
+    RUN_THREADS_MAX = 8,
 };
 
 enum run_verdict { RUN_UNJUDGED, RUN_PASS, RUN_FAIL, RUN_INCONCLUSIVE, RUN_VERDICT_COUNT };
@@ -68,6 +69,21 @@ struct run_incident {
     char reason[INCIDENT_REASON_MAX];
 };
 
+struct run_launch {
+    enum launch_type type;
+    int64_t offset_ns; /* When it began. */
+    int64_t duration_ns;
+    int64_t fully_drawn_ns;
+    char app[APP_NAME_MAX];
+    char screen[VITAL_NAME_MAX];
+};
+
+struct run_thread {
+    int64_t cpu_ns;
+    char app[APP_NAME_MAX];
+    char name[VITAL_NAME_MAX];
+};
+
 struct run_result {
     struct run_label label; /* A run has an id, a rack and a device; a capture has a file. */
     char rack[RACK_NAME_MAX];
@@ -99,6 +115,12 @@ struct run_result {
     struct cause_evidence causes[CAUSE_COUNT]; /* Most frequent first. */
     struct late_frame worst[RUN_WORST_MAX];    /* Worst first: by overrun, else by duration. */
     struct losses losses;
+
+    size_t launch_count;
+    size_t thread_count;
+    struct run_launch launches[RUN_LAUNCHES_MAX];
+    struct run_thread threads[RUN_THREADS_MAX]; /* The busiest first. */
+    char memory_measure[STATUS_WORD_MAX];
 
     struct histogram distribution; /* Of frame times while drawing. */
     struct run_series fps;         /* A value for each second that has one. A wide slot can hide one of `gaps`. */

@@ -21,11 +21,12 @@ void run_result_write_markdown(const struct run_result *result, FILE *out);
 /* The figures, steps and deaths, then the verdict. */
 void run_result_write_text(const struct run_result *result, FILE *out);
 
-/* Parts of those, for a file's report. The first four add members to an object that is open. */
+/* Parts of those, for a file's report. The first five add members to an object that is open. */
 void run_result_write_verdict(const struct run_result *result, struct json *json);
 void run_span_write_members(const struct run_span *span, struct json *json);
 void run_result_write_steps(const struct run_result *result, struct json *json);
 void run_result_write_incidents(const struct run_result *result, struct json *json);
+void run_result_write_vitals(const struct run_result *result, struct json *json);
 void run_result_write_spans_text(const struct run_result *result, FILE *out);
 void run_result_write_incidents_text(const struct run_result *result, FILE *out);
 void run_result_write_verdict_text(const struct run_result *result, FILE *out);

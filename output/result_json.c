@@ -120,6 +120,33 @@ void run_result_write_incidents(const struct run_result *result, struct json *js
     write_incidents(result, false, json, "hangs");
 }
 
+void run_result_write_vitals(const struct run_result *result, struct json *json)
+{
+    json_open_array(json, "launches");
+    for (const struct run_launch *launch = result->launches; launch < result->launches + result->launch_count;
+         launch++) {
+        json_open_object(json, NULL);
+        json_name(json, "app", launch->app);
+        json_name(json, "screen", launch->screen);
+        json_text(json, "type", launch_type_name(launch->type));
+        json_int64(json, "offset_ns", launch->offset_ns);
+        json_int64(json, "duration_ns", launch->duration_ns);
+        json_int64(json, "fully_drawn_ns", launch->fully_drawn_ns);
+        json_close_object(json);
+    }
+    json_close_array(json);
+    json_open_array(json, "busiest_threads");
+    for (const struct run_thread *thread = result->threads; thread < result->threads + result->thread_count; thread++) {
+        json_open_object(json, NULL);
+        json_name(json, "app", thread->app);
+        json_name(json, "name", thread->name);
+        json_int64(json, "cpu_ns", thread->cpu_ns);
+        json_close_object(json);
+    }
+    json_close_array(json);
+    json_name(json, "memory_measure", result->memory_measure);
+}
+
 /* [from_ns, to_ns, frames] for each bucket that has any. */
 static void write_distribution(const struct histogram *histogram, struct json *json)
 {
@@ -198,6 +225,7 @@ void run_result_write_json(const struct run_result *result, FILE *out)
     run_result_write_steps(result, &json);
     write_gaps(result, &json);
     run_result_write_incidents(result, &json);
+    run_result_write_vitals(result, &json);
     causes_write_json(result->causes, result->cause_count, &json);
     late_frames_write_json(result->worst, result->worst_count, result->whole.start_ns, &json);
     losses_write_json(&result->losses, &json, "losses");

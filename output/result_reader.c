@@ -245,6 +245,31 @@ static void read_frame(const json_t *object, struct late_frame *frame)
     READ_TEXT(object, "layer", frame->layer);
 }
 
+static void read_vitals(const json_t *top, struct run_result *result)
+{
+    READ_TEXT(top, "memory_measure", result->memory_measure);
+    JSON_FOR_EACH (items, top, "launches") {
+        struct run_launch launch = {
+            .type = choice_of(json_object_get(items.value, "type"), LAUNCH_TYPE_COUNT, launch_type_name, LAUNCH_UNTOLD),
+            .offset_ns = time_at(items.value, "offset_ns"),
+            .duration_ns = time_at(items.value, "duration_ns"),
+            .fully_drawn_ns = time_at(items.value, "fully_drawn_ns")};
+
+        READ_TEXT(items.value, "app", launch.app);
+        READ_TEXT(items.value, "screen", launch.screen);
+        if (has_room(result, result->launch_count, RUN_LAUNCHES_MAX))
+            result->launches[result->launch_count++] = launch;
+    }
+    JSON_FOR_EACH (items, top, "busiest_threads") {
+        struct run_thread thread = {.cpu_ns = time_at(items.value, "cpu_ns")};
+
+        READ_TEXT(items.value, "app", thread.app);
+        READ_TEXT(items.value, "name", thread.name);
+        if (has_room(result, result->thread_count, RUN_THREADS_MAX))
+            result->threads[result->thread_count++] = thread;
+    }
+}
+
 static void read_lists(const json_t *top, struct run_result *result)
 {
     JSON_FOR_EACH (items, top, "steps") {
@@ -337,6 +362,7 @@ static void read_result(const json_t *top, struct run_result *result)
     read_setting(top, result);
     read_span(top, &result->whole);
     read_lists(top, result);
+    read_vitals(top, result);
     read_distribution(top, &result->distribution);
 
     const json_t *series = json_object_get(top, "series");

@@ -316,7 +316,7 @@ static int measure_profiles(struct bench *bench, struct cost *cost, struct error
     for (enum trial_profile profile = TRIAL_LIGHT; code == 0 && profile < TRIAL_COUNT; profile++) {
         struct trial *trial = &cost->trials[profile];
 
-        process_steer(bench->process, profile == TRIAL_DEEP ? LIVE_PROFILE_DEEP : LIVE_PROFILE_LIGHT, false);
+        process_steer(bench->process, profile == TRIAL_DEEP ? LIVE_PROFILE_DEEP : LIVE_PROFILE_LIGHT, false, false);
         code = await_steady(bench, profile, trial, err);
         if (code == 0 && !trial->problem[0])
             code = measure(bench, profile, trial, err);

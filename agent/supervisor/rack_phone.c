@@ -228,6 +228,11 @@ static enum live_profile wanted_profile(const struct rack_phone *phone)
                                                                : profile_wanted(&phone->stream.profile);
 }
 
+static bool is_in_run(const struct rack_phone *phone)
+{
+    return runs_open_on(phone->rack->runs, phone->id) != NULL;
+}
+
 static void start_worker(struct rack_phone *phone, int64_t now_mono_ns)
 {
     struct rack *rack = phone->rack;
@@ -239,6 +244,7 @@ static void start_worker(struct rack_phone *phone, int64_t now_mono_ns)
     plan.listener = (struct process_listener){on_report, on_ended, phone};
     plan.order.profile = wanted_profile(phone);
     plan.order.records = phone_recording_is_on(phone->stream.recording);
+    plan.order.is_in_run = phone->process_is_in_run = is_in_run(phone);
     rack->worker_restarts += phone->failures > 0;
     clear_worker_state(phone);
     phone->started_ns = now_mono_ns;
@@ -286,11 +292,12 @@ static int64_t tend_worker(struct rack_phone *phone, int64_t now_mono_ns)
     phone->dismissal = reason_to_dismiss(phone, is_wanted);
     if (phone->dismissal) {
         process_stop(phone->process, now_mono_ns);
-    } else if (phone->process_profile != wanted_profile(phone) ||
+    } else if (phone->process_profile != wanted_profile(phone) || phone->process_is_in_run != is_in_run(phone) ||
                phone->process_records != phone_recording_is_on(phone->stream.recording)) {
         phone->process_profile = wanted_profile(phone);
         phone->process_records = phone_recording_is_on(phone->stream.recording);
-        process_steer(phone->process, phone->process_profile, phone->process_records);
+        phone->process_is_in_run = is_in_run(phone);
+        process_steer(phone->process, phone->process_profile, phone->process_records, phone->process_is_in_run);
     }
     return process_tend(phone->process, now_mono_ns);
 }

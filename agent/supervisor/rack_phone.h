@@ -29,6 +29,7 @@ struct rack_phone {
     int64_t process_handle;
     enum live_profile process_profile;
     bool process_records;
+    bool process_is_in_run;
     uint64_t process_digest;
     enum loss dismissal; /* Why its worker was told to stop, which names the gap; else LOSS_NONE. */
     int64_t started_ns;

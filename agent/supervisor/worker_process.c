@@ -253,9 +253,10 @@ void process_free(struct process *process)
 }
 
 /* An order fails only to reach a worker that has ended or stopped reading, and both are noticed anyway. */
-void process_steer(struct process *process, enum live_profile profile, bool records)
+void process_steer(struct process *process, enum live_profile profile, bool records, bool is_in_run)
 {
-    send_order(process, &(struct link_order){.type = LINK_PROFILE, .profile = profile, .records = records});
+    send_order(process, &(struct link_order){
+                            .type = LINK_PROFILE, .profile = profile, .records = records, .is_in_run = is_in_run});
 }
 
 pid_t process_id(const struct process *process)

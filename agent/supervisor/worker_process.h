@@ -49,7 +49,7 @@ MUST_CHECK int process_start(sd_event *loop, const struct process_plan *plan, st
 /* Kills it, and calls the listener no more. Accepts NULL. */
 void process_free(struct process *process);
 
-void process_steer(struct process *process, enum live_profile profile, bool records);
+void process_steer(struct process *process, enum live_profile profile, bool records, bool is_in_run);
 pid_t process_id(const struct process *process);
 void process_stop(struct process *process, int64_t now_mono_ns);
 

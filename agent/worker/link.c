@@ -128,6 +128,11 @@ static const char *record_fault(const struct record *record)
         return IS_CLEAN(record->gauge.name) ? NULL : "gauge";
     case RECORD_INCIDENT:
         return has_time && is_incident(&record->incident) ? NULL : "incident";
+    case RECORD_VITAL:
+        return vital_is_sound(&record->vital, record->time_ns) && IS_CLEAN(record->vital.app) &&
+                       IS_CLEAN(record->vital.name)
+                   ? NULL
+                   : "vital";
     case RECORD_FACT:
         return IS_CLEAN(record->fact.name) && IS_CLEAN(record->fact.value) ? NULL : "fact";
     default:

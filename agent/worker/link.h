@@ -26,6 +26,7 @@ struct link_order {
     enum link_order_type type;
     enum live_profile profile;
     bool records;
+    bool is_in_run;
     struct link_start {
         char build[PHONE_WORD_MAX];
         uint64_t report_size; /* With `settings_size`, it tells apart builds of one version. */

@@ -226,6 +226,7 @@ static void take_order(struct worker *worker)
     if (size > 0 && order.type == LINK_PROFILE) {
         worker->profile_changed |= worker->live.profile != order.profile;
         worker->live.profile = order.profile;
+        worker->live.is_in_run = order.is_in_run;
         worker->records = order.records;
         if (worker->recorder)
             recorder_switch(worker->recorder, order.records);
@@ -345,6 +346,7 @@ int worker_main(int argc, char **argv, const struct setting_table *settings, liv
                                 .settings = start->settings,
                                 .events = {take_event, &worker},
                                 .profile = worker.first_order.profile,
+                                .is_in_run = worker.first_order.is_in_run,
                                 .host = &host};
 
     const bool failed = capture(&worker.live, &err) < 0;

@@ -49,6 +49,12 @@ static bool notice_send(const struct event *event, int64_t now_ns, struct record
         text_copy(record.incident.app, sizeof record.incident.app, event->incident->app);
         text_copy(record.incident.reason, sizeof record.incident.reason, event->incident->reason);
         break;
+    case EVENT_VITAL:
+        record.type = RECORD_VITAL;
+        record.vital = *event->vital;
+        text_copy(record.vital.app, sizeof record.vital.app, event->vital->app);
+        text_copy(record.vital.name, sizeof record.vital.name, event->vital->name);
+        break;
     case EVENT_MARK:
         record.type = RECORD_MARK;
         record.mark.role = event->mark.role;
@@ -306,6 +312,7 @@ OUT_OF_LINE void take_stream_event(struct assembler *assembler, const struct eve
     case EVENT_GAUGE:
     case EVENT_FACT:
     case EVENT_INCIDENT:
+    case EVENT_VITAL:
     case EVENT_MARK:
         if (event->type == EVENT_FACT && strcmp(event->fact.name, FACT_FOREGROUND_APP) == 0)
             layers_note_foreground(&assembler->layers, event->fact.value);

@@ -276,7 +276,7 @@ void stream_take(struct epoch_stream *stream, const struct record *record)
         stream->has_news = true;
     } else if (record->type == RECORD_INCIDENT) {
         rule_set_take_incident(stream->rules, &record->incident, record->time_ns);
-    } else {
+    } else if (record->type != RECORD_VITAL) {
         if (record->type == RECORD_GAUGE)
             take_gauge(stream, record);
         /* Whatever the outgoing source could tell of this summary so far stays known. */

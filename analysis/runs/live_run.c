@@ -89,6 +89,10 @@ static void pass_on(struct live_run *run, struct record record)
         shift(run, &record.tick.complete_ns);
     if (record.type == RECORD_INCIDENT)
         shift(run, &record.incident.since_ns);
+    if (record.type == RECORD_VITAL) {
+        shift(run, &record.vital.since_ns);
+        run->floor_ns = max_i64(run->floor_ns, record.time_ns + 1);
+    }
     if (record.type == RECORD_FRAME) {
         int64_t *const times[] = {&frame->start_ns, &frame->end_ns, &frame->expected_start_ns, &frame->deadline_ns,
                                   &frame->present_ns};
@@ -277,7 +281,7 @@ void live_run_end(struct live_run *run, int64_t now_mono_ns)
 bool live_run_is_settled(const struct live_run *run)
 {
     return is_known(run->result->whole.end_ns) &&
-           (run->broken_by || (run_meter_has_all(run->meter) && run->ticks_after_end >= TICKS_AFTER_END));
+           (run->broken_by || (run_meter_is_closed(run->meter) && run->ticks_after_end >= TICKS_AFTER_END));
 }
 
 void live_run_finish(struct live_run *run)

@@ -7,6 +7,7 @@
 #include "analysis/runs/run_conditions.h"
 #include "analysis/runs/run_incidents.h"
 #include "analysis/runs/run_timeline.h"
+#include "analysis/runs/run_vitals.h"
 #include "base/text.h"
 
 /* A watermark that stood still for this long proves nothing by catching up. */
@@ -39,6 +40,8 @@ struct run_meter {
     struct run_conditions conditions;
     struct run_incidents incidents;
     struct run_timeline timeline;
+    struct run_vitals vitals;
+    bool awaits_reading; /* As of the last tick, so that the parts of one reading stay together. */
 };
 
 void run_meter_take_moment(struct run_meter *meter, const struct moment *moment)
@@ -68,6 +71,7 @@ struct run_meter *run_meter_new(struct run_result *result, const struct run_scop
     meter->queue =
         (struct moment_queue){.limit = REORDER_FRAMES_MAX,
                               .sink = scope->detour.take ? scope->detour : (struct moment_sink){take_in_order, meter}};
+    meter->vitals.timeline = &meter->timeline;
     run_timeline_init(&meter->timeline, result, scope->is_file, scope->observer);
     return meter;
 }
@@ -260,6 +264,11 @@ bool run_meter_has_all(const struct run_meter *meter)
            (!is_known(meter->all_clear_ns) || is_after(meter, meter->all_clear_ns));
 }
 
+bool run_meter_is_closed(const struct run_meter *meter)
+{
+    return run_meter_has_all(meter) && !meter->awaits_reading;
+}
+
 static void take_tick(struct run_meter *meter, int64_t tick_ns, int64_t complete_ns)
 {
     complete_ns = min_i64(complete_ns, tick_ns);
@@ -274,6 +283,7 @@ static void take_tick(struct run_meter *meter, int64_t tick_ns, int64_t complete
         meter->first_tick_ns = tick_ns;
     meter->tick_ns = max_i64(meter->tick_ns, tick_ns);
     meter->latest_ns = max_i64(meter->latest_ns, tick_ns);
+    meter->awaits_reading = vitals_await_reading(&meter->vitals, meter->tick_ns);
 
     /* A loss has no place in time but between two ticks. */
     if (is_before(meter, tick_ns) && meter->result->gap_count == 0)
@@ -346,6 +356,8 @@ static void take_gauge(struct run_meter *meter, const char *name, double value, 
     const size_t row = gauge_index(name);
 
     conditions_take_gauge(&meter->conditions, name, value, !is_before(meter, time_ns));
+    if (!is_before(meter, time_ns))
+        vitals_take_gauge(&meter->vitals, name, value, time_ns);
     if (row < GAUGE_COUNT && (gauge_kinds[row].flags & IS_PLOTTED) && isfinite(value) && !is_before(meter, time_ns))
         moment_queue_add(
             &meter->queue,
@@ -401,6 +413,10 @@ void run_meter_take(struct run_meter *meter, const struct record *record)
         break;
     case RECORD_INCIDENT:
         take_incident(meter, &record->incident, record->time_ns);
+        break;
+    case RECORD_VITAL: /* A session goes on for longer than its run listened. */
+        if (!is_before(meter, record->time_ns) && !run_meter_is_closed(meter))
+            vitals_take(&meter->vitals, &record->vital, record->time_ns);
         break;
     default:
         take_context(meter, record);
@@ -487,6 +503,7 @@ void run_meter_finish(struct run_meter *meter)
         run_timeline_hold_back(&meter->timeline, meter->holder_ns,
                                frames_held_back(meter->holder_ns, meter->watermark_ns));
     run_timeline_finish(&meter->timeline, meter->last_counted_ns);
+    vitals_finish(&meter->vitals);
 
     const int64_t origin_ns = result->whole.start_ns;
     for (struct run_gap *gap = result->gaps; gap < result->gaps + result->gap_count; gap++) {

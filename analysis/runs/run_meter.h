@@ -47,6 +47,9 @@ bool run_meter_is_within(const struct run_meter *meter, int64_t time_ns);
 /* Whether the span has ended, and the phone has confirmed that it sent all frames and incidents up to there. */
 bool run_meter_has_all(const struct run_meter *meter);
 
+/* The same, and the last reading of the app has come too. */
+bool run_meter_is_closed(const struct run_meter *meter);
+
 /* The records have ended: the last moments go to the detour. */
 void run_meter_flush(struct run_meter *meter);
 void run_meter_take_moment(struct run_meter *meter, const struct moment *moment);

@@ -1,6 +1,7 @@
 /* A run's figures and plots over time: one span meter for the whole, and one that goes from step to step. */
 #pragma once
 #include "analysis/tally/span_meter.h"
+#include "analysis/tally/vital_tally.h"
 #include "model/result.h"
 
 /* Large, and it must not move. It reads the spans' bounds in `result` as they are placed. */
@@ -16,9 +17,11 @@ struct run_timeline {
     size_t steps_begun;
     struct span_meter whole;
     struct span_meter step;
+    struct vital_tally vitals;
     struct step_frames { /* Frames come ahead of their moments, and in any order. */
         struct tally tally;
         struct tally_spread spread;
+        struct vital_tally vitals;
     } steps[RUN_STEPS_MAX];
 };
 

@@ -108,6 +108,7 @@ static void write_span(const struct run_result *result, struct json *json)
     json_name(json, "app", result->app);
     run_span_write_members(&result->whole, json);
     run_result_write_steps(result, json);
+    run_result_write_vitals(result, json);
     json_close_object(json);
 }
 

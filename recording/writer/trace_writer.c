@@ -141,6 +141,7 @@ static bool follows_from_packets(const struct event *event)
     case EVENT_GAUGE:
     case EVENT_FACT:
     case EVENT_INCIDENT:
+    case EVENT_VITAL:
         return false;
     default:
         return true;

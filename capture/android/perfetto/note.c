@@ -72,6 +72,17 @@ static void put_incident(struct buffer *out, const struct incident *incident)
     put_known(out, START, incident->since_ns);
 }
 
+static void put_vital(struct buffer *out, const struct vital *vital)
+{
+    wire_put_number(out, NUMBER, vital->kind);
+    wire_put_number(out, FLAGS, vital->launch);
+    wire_put_number(out, PID, (uint32_t)vital->pid);
+    wire_put_text(out, NAME, vital->app);
+    wire_put_text(out, TEXT, vital->name);
+    put_known(out, START, vital->kind == VITAL_MEMORY ? UNKNOWN : vital->since_ns);
+    put_known(out, TOKEN, vital->amount);
+}
+
 static void put_members(struct buffer *out, enum note_kind kind, const struct event *event)
 {
     uint64_t bits = 0;
@@ -114,6 +125,9 @@ static void put_members(struct buffer *out, enum note_kind kind, const struct ev
     case NOTE_INCIDENT:
         put_incident(out, event->incident);
         break;
+    case NOTE_VITAL:
+        put_vital(out, event->vital);
+        break;
     case NOTE_MARK:
         wire_put_number(out, NUMBER, event->mark.role);
         wire_put_bytes(out, TEXT, event->mark.name);
@@ -146,6 +160,7 @@ static const enum event_type EVENT_OF[NOTE_KIND_COUNT] = {
     [NOTE_SOURCE] = EVENT_SOURCE, [NOTE_TICK] = EVENT_TICK,         [NOTE_GAP] = EVENT_GAP,
     [NOTE_LOSS] = EVENT_LOSS,     [NOTE_GAUGE] = EVENT_GAUGE,       [NOTE_FACT] = EVENT_FACT,
     [NOTE_FRAME] = EVENT_FRAME,   [NOTE_INCIDENT] = EVENT_INCIDENT, [NOTE_MARK] = EVENT_MARK,
+    [NOTE_VITAL] = EVENT_VITAL,
 };
 
 void note_put_event(struct buffer *out, const struct event *event)
@@ -241,6 +256,21 @@ static bool read_incident(const struct fields *fields, struct note *note)
     return is_known(note->event.time_ns) && fields->number < INCIDENT_KIND_COUNT;
 }
 
+static bool read_vital(const struct fields *fields, struct note *note)
+{
+    if (fields->number >= VITAL_KIND_COUNT || (uint64_t)fields->of[FLAGS] >= LAUNCH_TYPE_COUNT)
+        return false;
+    note->vital = (struct vital){.kind = (enum vital_kind)fields->number,
+                                 .launch = (enum launch_type)fields->of[FLAGS],
+                                 .pid = (int32_t)fields->of[PID],
+                                 .since_ns = fields->of[START],
+                                 .amount = fields->of[TOKEN]};
+    text_clean(note->vital.app, sizeof note->vital.app, fields->name);
+    text_clean(note->vital.name, sizeof note->vital.name, fields->text);
+    note->event.vital = &note->vital;
+    return vital_is_sound(&note->vital, note->event.time_ns);
+}
+
 static bool read_members(const struct fields *fields, struct note *note)
 {
     struct event *event = &note->event;
@@ -275,6 +305,8 @@ static bool read_members(const struct fields *fields, struct note *note)
         return read_frame(fields, event);
     case NOTE_INCIDENT:
         return read_incident(fields, note);
+    case NOTE_VITAL:
+        return read_vital(fields, note);
     case NOTE_MARK:
         event->mark.role = (enum mark_role)fields->number;
         event->mark.name = fields->text;

@@ -22,6 +22,7 @@ enum note_kind {
     NOTE_FRAME,
     NOTE_INCIDENT,
     NOTE_MARK,
+    NOTE_VITAL,
     NOTE_KIND_COUNT,
 };
 
@@ -32,6 +33,7 @@ struct note {
     bool notes_losses; /* The losses that packets only hint at follow as notes, as they were counted live. */
     struct event event;
     struct incident incident;
+    struct vital vital;
     char name[NOTE_NAME_MAX];
     char detail[NOTE_DETAIL_MAX];
 };
