@@ -52,6 +52,7 @@ class Setup:
     activity_class: str | None = None  # None is each package's MainActivity
     debuggable: bool = False
     mirrored: bool = False
+    busy_display: bool = False  # some other layer changes at every refresh; only `--latency` shows its effect
     framestats_columns: int | None = None  # None is the release's own layout
     broken: set[str] = field(default_factory=set)
     forbidden_events: set[str] = field(default_factory=set)  # refused, and reported as failed

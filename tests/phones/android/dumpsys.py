@@ -37,7 +37,7 @@ def _activity(device: Device, args: list[str]) -> str:
 def _display(device: Device, _: list[str]) -> str:
     rates = sorted({60, 120, device.state.hz})
     modes = ", ".join(f"{{id={mode}, width=1080, height=2400, fps={hz}.0}}" for mode, hz in enumerate(rates, 1))
-    render_rate = f"renderFrameRate {device.state.hz}.0, " if device.release.version >= 15 else ""
+    render_rate = f"renderFrameRate {device.state.hz}.0, " if device.release.version >= 14 else ""
     text = ("DISPLAY MANAGER (dumpsys display)\nDisplay Devices: size=1\n"
             '  DisplayDeviceInfo{"Built-in Screen": uniqueId="local:0", 1080 x 2400, '
             f"modeId {rates.index(device.state.hz) + 1}, {render_rate}defaultModeId 1, supportedModes [{modes}], "

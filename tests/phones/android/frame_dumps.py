@@ -4,7 +4,7 @@ from ..clock import MS, US
 from .device import Device
 from .drawing import Drawing, Window
 
-FRAMESTATS_ROWS, LATENCY_ROWS = 120, 127
+FRAMESTATS_ROWS, LATENCY_ROWS, DISPLAY_FRAMES = 120, 127, 64
 PENDING = 2**63 - 1
 _FIRST = "HandleInputStart AnimationStart PerformTraversalsStart DrawStart"
 _THEN = "SyncQueued SyncStart IssueDrawCommandsStart SwapBuffers FrameCompleted"
@@ -114,6 +114,12 @@ def layer_list(device: Device) -> str:
     return "".join(f"{name}\n" for name in names)
 
 
+def _among_last_display_frames(device: Device, drawings: list[Drawing]) -> list[Drawing]:
+    """Android 16 keeps no history for a layer, and looks through the display's."""
+    from_ns = device.now_ns - DISPLAY_FRAMES * device.state.period_ns if device.setup.busy_display else 0
+    return [drawing for drawing in drawings if from_ns < drawing.frame.present_ns <= device.now_ns][-DISPLAY_FRAMES:]
+
+
 def latency(device: Device, layer: str | None) -> str:
     window, header = device.window, f"{device.state.period_ns}\n"
     if "latency" in device.setup.broken:
@@ -125,6 +131,8 @@ def latency(device: Device, layer: str | None) -> str:
     else:
         return header
     rows, offset_ns = ["0\t0\t0\n"] * (LATENCY_ROWS - len(latched)), device.suspended_ns
+    if device.release.version >= 16:
+        rows, latched = [], _among_last_display_frames(device, latched)
     for drawing in latched:
         present_ns = PENDING
         if drawing.frame.present_ns <= device.now_ns:

@@ -26,7 +26,8 @@ ACTIONS = ("status, frames, freezes, unplug, plug, freeze, thaw, reboot, update 
            "authorize, garbage, scenario NAME, break PART..., mend PART..., foreign-session start|stop, end-sessions, "
            "kill-perfetto [TERM], forbid EVENT..., mute EVENT..., allow EVENT..., lose-events, activity CLASS, "
            "framestats-columns N, setting NAMESPACE KEY VALUE, debuggable on|off, mirror on|off, kill-app PACKAGE, "
-           "throttle BYTES_PER_S|off, reboot UPTIME_S, lose-records N, restart-daemon NAME")
+           "throttle BYTES_PER_S|off, reboot UPTIME_S, lose-records N, restart-daemon NAME, "
+           "busy-display on|off")
 
 
 class AndroidPhone:
@@ -193,6 +194,8 @@ class AndroidPhone:
                 setup.settings[f"{namespace} {key}"] = value
             case ["debuggable", "on" | "off" as state]:
                 setup.debuggable = state == "on"
+            case ["busy-display", "on" | "off" as state]:
+                setup.busy_display = state == "on"
             case ["mirror", "on" | "off" as state]:
                 setup.mirrored = state == "on"
             case _:

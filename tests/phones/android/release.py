@@ -20,7 +20,7 @@ class Release:
         """The name of the layer that holds a window's buffers."""
         suffix = f"#{layer_id if self.version >= 13 else 0}"
         if not own_surface:
-            return activity + suffix
+            return "VRI-" * (self.version >= 16) + activity + suffix
         if self.version >= 12:
             return f"SurfaceView[{activity}](BLAST){suffix}"
         return f"SurfaceView - {activity}{suffix}"
@@ -34,6 +34,7 @@ RELEASES = {release.version: release for release in (
     Release(13, 33, "TQ3A.230901.001", "5.10.157", "v25.0", 23),
     Release(14, 34, "AP2A.240805.005", "5.15.137", "v43.0", 23),
     Release(15, 35, "AP3A.241005.015", "6.1.75", "v46.0", 24),
+    Release(16, 36, "BP2A.250605.031", "6.1.124", "v49.0", 24),
 )}
 DEFAULT_VERSION = 13
 
