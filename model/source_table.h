@@ -10,7 +10,7 @@ SOURCE(SOURCE_SLICES, "slices",
        .cannot_tell = "when frames reached the screen, or whether the compositor was late: no FrameTimeline")
 SOURCE(SOURCE_FRAMESTATS, "framestats", KNOWS_FRAMES | KNOWS_MISSED | KNOWS_OVERRUN | SEES_ONLY_APP | KEEPS_FEW_ROWS,
        .origin = "`dumpsys gfxinfo framestats`", .tells = TELLS_MISSED,
-       .no_cause = "framestats has no thread states; record a Perfetto trace with gfx, view and sched")
+       .no_cause = "its row lacks the marks between the stages")
 SOURCE(SOURCE_BUFFER_EVENTS, "buffer_events", KNOWS_FRAMES | FILLS_IN_LAYERS | HOLDS_BACK_FRAMES,
        .origin = "SurfaceFlinger's buffer events in an Android trace", .tells = TELLS_PACE, .cannot_tell = NO_DEADLINES)
 SOURCE(SOURCE_LATENCY, "latency", KNOWS_FRAMES | FILLS_IN_LAYERS, .origin = "`dumpsys SurfaceFlinger --latency`",

@@ -4,6 +4,21 @@
 
 #include "base/histogram.h"
 
+struct stage_times window_stages_empty(void)
+{
+    return (struct stage_times){{
+        [STAGE_MAIN_THREAD_BUSY] = {.stage = CAUSE_MAIN_THREAD_BUSY},
+        [STAGE_INPUT] = {.stage = CAUSE_INPUT},
+        [STAGE_ANIMATION] = {.stage = CAUSE_ANIMATION},
+        [STAGE_LAYOUT] = {.stage = CAUSE_LAYOUT},
+        [STAGE_DRAW] = {.stage = CAUSE_DRAW},
+        [STAGE_UPLOAD] = {.stage = CAUSE_UPLOAD},
+        [STAGE_RENDER_THREAD] = {.stage = CAUSE_RENDER_THREAD},
+        [STAGE_BUFFER_WAIT] = {.stage = CAUSE_BUFFER_WAIT},
+        [STAGE_GPU] = {.stage = CAUSE_GPU},
+    }};
+}
+
 void usual_stages_add(struct usual_stages *usual, const struct stage_times *on_time)
 {
     for (size_t i = 0; i < STAGES_MAX; i++) {

@@ -12,6 +12,23 @@ struct stage_times {
     } of[STAGES_MAX];
 };
 
+/* The places of an Android window's stages, in the order in which a frame passes them. */
+enum window_stage {
+    STAGE_MAIN_THREAD_BUSY,
+    STAGE_INPUT,
+    STAGE_ANIMATION,
+    STAGE_LAYOUT,
+    STAGE_DRAW,
+    STAGE_UPLOAD,
+    STAGE_RENDER_THREAD,
+    STAGE_BUFFER_WAIT,
+    STAGE_GPU,
+    STAGE_NONE,
+};
+
+/* Each of them, with no time yet. */
+struct stage_times window_stages_empty(void);
+
 /* Zeroed is none: the frame's evidence is missing. */
 struct grown_stage {
     enum cause stage;

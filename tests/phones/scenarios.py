@@ -10,7 +10,9 @@ from dataclasses import dataclass, replace
 THREAD_CAUSES = ("app_work", "cpu_wait", "binder", "io", "lock", "gc", "render_thread", "gpu",
                  "buffer_wait", "cpu_capped")
 COMPOSITOR_CAUSES = ("compositor_cpu", "compositor_gpu", "display")
-CAUSES = THREAD_CAUSES + COMPOSITOR_CAUSES
+# Work of the app's that makes one stage of the frame long. `render_thread`, `buffer_wait` and `gpu` are stages too.
+STAGE_CAUSES = ("main_thread_busy", "input", "animation", "layout", "draw", "upload")
+CAUSES = THREAD_CAUSES + COMPOSITOR_CAUSES + STAGE_CAUSES
 # Causes that can hold up the main thread one after the other within a frame.
 MIXABLE_CAUSES = ("app_work", "cpu_wait", "binder", "io", "lock", "gc")
 # How a process can end. Only `force_stop` is asked for, and of `unexplained` the system knows only that it died.

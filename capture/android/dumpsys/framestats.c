@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/cells.h"
+#include "base/histogram.h"
 #include "base/lines.h"
 #include "base/table.h"
 #include "capture/input.h"
@@ -16,8 +17,16 @@ enum framestats_column {
     COLUMN_DEADLINE,
     COLUMN_INTERVAL,
     COLUMN_START_TIME,
+    COLUMN_INPUT_START,
+    COLUMN_ANIMATION_START,
+    COLUMN_TRAVERSALS_START,
+    COLUMN_DRAW_START,
     COLUMN_SYNC_QUEUED,
     COLUMN_SYNC_START,
+    COLUMN_ISSUE_START,
+    COLUMN_SWAP_COMPLETED,
+    COLUMN_DEQUEUE_DURATION,
+    COLUMN_QUEUE_DURATION,
     COLUMN_COMPLETED,
     COLUMN_GPU_COMPLETED,
     FRAMESTATS_COLUMNS,
@@ -42,6 +51,9 @@ struct framestats_row {
     int64_t deadline_ns;
     int64_t refresh_ns;
     int64_t sync_wait_ns; /* Spent waiting for the render thread; 0 if the row does not tell. */
+    int64_t synced_ns;
+    int64_t swapped_ns; /* When the render thread was done with it. */
+    struct stage_times stages;
 };
 
 enum { WINDOW_ROWS_MAX = 256 }; /* A dump has 120. Longer ones are taken in parts. */
@@ -63,6 +75,7 @@ struct framestats_window {
     int64_t animation_told_ns;
     bool is_broken;
     bool was_laid_out;
+    struct usual_stages usual;
 };
 
 /* The rows of one window in one poll, oldest first. Each has an `intended_ns`. */
@@ -89,8 +102,16 @@ static const char *const COLUMN_NAMES[FRAMESTATS_COLUMNS] = {
     [COLUMN_DEADLINE] = "framedeadline",
     [COLUMN_INTERVAL] = "frameinterval",
     [COLUMN_START_TIME] = "framestarttime",
+    [COLUMN_INPUT_START] = "handleinputstart",
+    [COLUMN_ANIMATION_START] = "animationstart",
+    [COLUMN_TRAVERSALS_START] = "performtraversalsstart",
+    [COLUMN_DRAW_START] = "drawstart",
     [COLUMN_SYNC_QUEUED] = "syncqueued",
     [COLUMN_SYNC_START] = "syncstart",
+    [COLUMN_ISSUE_START] = "issuedrawcommandsstart",
+    [COLUMN_SWAP_COMPLETED] = "swapbufferscompleted",
+    [COLUMN_DEQUEUE_DURATION] = "dequeuebufferduration",
+    [COLUMN_QUEUE_DURATION] = "queuebufferduration",
     [COLUMN_COMPLETED] = "framecompleted",
     [COLUMN_GPU_COMPLETED] = "gpucompleted",
 };
@@ -152,6 +173,75 @@ static int64_t time_since(int64_t value, int64_t intended_ns)
     return is_later && value - intended_ns <= FRAME_MAX_NS ? value : UNKNOWN;
 }
 
+static int64_t row_end_ns(const struct framestats_row *row)
+{
+    return max_i64(row->completed_ns, is_known(row->deadline_ns) ? row->gpu_completed_ns : UNKNOWN);
+}
+
+static int64_t span_between(int64_t from_ns, int64_t to_ns)
+{
+    return is_known(from_ns) && to_ns >= from_ns ? to_ns - from_ns : UNKNOWN;
+}
+
+/* Takes a duration column's time out of the stage that it lies in. Android 7 may give the frame before's. */
+static int64_t take_part(struct stage_times *stages, enum window_stage from, int64_t part_ns)
+{
+    if (part_ns < 0 || part_ns > stages->of[from].took_ns)
+        return 0;
+    stages->of[from].took_ns -= part_ns;
+    return part_ns;
+}
+
+/* The bounds are those of FrameMetrics. dequeueBuffer runs within the drawing, or where buffers are reserved early,
+ * within the sync. queueBuffer waits until the GPU has finished the frame before, which up to Android 11 is all that a
+ * row shows of the GPU: there it ends with the swap. */
+static void read_stages(const int64_t *values, struct framestats_row *row)
+{
+    static const enum framestats_column ends[] = {COLUMN_INPUT_START, COLUMN_ANIMATION_START, COLUMN_TRAVERSALS_START,
+                                                  COLUMN_DRAW_START, COLUMN_SYNC_QUEUED};
+    const int64_t issued_ns = time_since(values[COLUMN_ISSUE_START], row->intended_ns);
+    const int64_t swapped_ns = time_since(values[COLUMN_SWAP_COMPLETED], row->intended_ns);
+    struct stage_times *stages = &row->stages;
+    int64_t from_ns = row->intended_ns;
+
+    *stages = window_stages_empty();
+    for (size_t stage = 0; stage < ARRAY_LENGTH(ends); stage++) {
+        const int64_t to_ns = time_since(values[ends[stage]], row->intended_ns);
+
+        stages->of[stage].took_ns = span_between(from_ns, to_ns);
+        from_ns = to_ns;
+    }
+    row->swapped_ns = is_known(swapped_ns) ? swapped_ns : row->completed_ns;
+    stages->of[STAGE_UPLOAD].took_ns = span_between(row->synced_ns, issued_ns);
+    stages->of[STAGE_RENDER_THREAD].took_ns = span_between(issued_ns, row->swapped_ns);
+    stages->of[STAGE_GPU].took_ns = max_i64(0, span_between(row->swapped_ns, row_end_ns(row))) +
+                                    take_part(stages, STAGE_RENDER_THREAD, values[COLUMN_QUEUE_DURATION]);
+
+    const int64_t dequeue_ns = take_part(stages, STAGE_RENDER_THREAD, values[COLUMN_DEQUEUE_DURATION]);
+    stages->of[STAGE_BUFFER_WAIT].took_ns =
+        dequeue_ns > 0 ? dequeue_ns : take_part(stages, STAGE_UPLOAD, values[COLUMN_DEQUEUE_DURATION]);
+}
+
+/* A wait for the render thread goes to whatever kept it in the frame before, or else to the thread as such. Where there
+ * is no deadline, the platform's verdict leaves that wait out, so it explains nothing. */
+static void add_sync_wait(struct framestats_row *row, const struct framestats_row *before)
+{
+    const bool was_behind_it =
+        before && row->sync_wait_ns > 0 && before->swapped_ns > row->synced_ns - row->sync_wait_ns / 2;
+    enum window_stage held_by = STAGE_RENDER_THREAD;
+
+    for (enum window_stage stage = STAGE_BUFFER_WAIT; was_behind_it && stage <= STAGE_GPU; stage++) {
+        /* The GPU's time after the swap does not hold the thread. */
+        const int64_t after_ns =
+            stage == STAGE_GPU ? max_i64(0, span_between(before->swapped_ns, row_end_ns(before))) : 0;
+
+        if (before->stages.of[stage].took_ns - after_ns > before->stages.of[held_by].took_ns)
+            held_by = stage;
+    }
+    if (is_known(row->deadline_ns) && is_known(row->stages.of[held_by].took_ns))
+        row->stages.of[held_by].took_ns += row->sync_wait_ns;
+}
+
 static bool read_row(const struct framestats_layout *layout, struct bytes line, struct framestats_row *row)
 {
     int64_t values[FRAMESTATS_COLUMNS] = {0};
@@ -177,16 +267,10 @@ static bool read_row(const struct framestats_layout *layout, struct bytes line, 
         .deadline_ns = time_since(values[COLUMN_DEADLINE], intended_ns),
         .refresh_ns = poll_is_refresh_period(interval_ns) ? interval_ns : UNKNOWN,
         .sync_wait_ns = is_known(synced_ns) ? synced_ns - queued_ns : 0,
+        .synced_ns = synced_ns,
     };
+    read_stages(values, row);
     return true;
-}
-
-static int compare_steps(const void *a, const void *b)
-{
-    const int64_t first = *(const int64_t *)a;
-    const int64_t second = *(const int64_t *)b;
-
-    return (first > second) - (first < second);
 }
 
 /* For layouts that do not give the period. Steps between vsyncs are whole periods, and the lower quartile is among the
@@ -204,8 +288,7 @@ static int64_t measure_refresh(const struct framestats_row *rows, size_t count)
     }
     if (found == 0)
         return UNKNOWN;
-    qsort(steps, found, sizeof steps[0], compare_steps);
-    const int64_t step_ns = steps[found / 4];
+    const int64_t step_ns = percentile_of(steps, found, 25);
     return step_ns / ((step_ns + REFRESH_MAX_NS - 1) / REFRESH_MAX_NS);
 }
 
@@ -217,6 +300,7 @@ enum { KNOWN_FLAGS = ROW_LAYOUT_CHANGED | ROW_RENDER_THREAD_ANIMATION | ROW_SURF
 
 struct framestats {
     struct event_sink sink;
+    struct row_listener rows;
     struct poll_clock clock;
     struct table *windows;
     struct poll_report report;
@@ -269,23 +353,33 @@ static int64_t refresh_of(const struct framestats *framestats, const struct fram
     return framestats->rows_of->measured_refresh_ns > 0 ? framestats->rows_of->measured_refresh_ns : UNKNOWN;
 }
 
-/* The verdicts are those behind the dump's own "Janky frames". */
-static void judge(const struct framestats_row *row, struct source_frame *frame)
+static int64_t deadline_of(const struct framestats *framestats, const struct framestats_row *row)
 {
-    bool is_late = false;
+    const int64_t refresh_ns = refresh_of(framestats, row);
 
-    frame->end_ns = row->completed_ns;
-    if (is_known(row->deadline_ns)) {
-        frame->deadline_ns = row->deadline_ns;
-        frame->end_ns = max_i64(row->completed_ns, row->gpu_completed_ns);
-        is_late = (is_known(row->gpu_completed_ns) ? row->gpu_completed_ns : row->completed_ns) >= row->deadline_ns;
-    } else if (is_known(frame->refresh_ns)) {
-        frame->deadline_ns = row->intended_ns + frame->refresh_ns;
-        is_late = row->completed_ns - row->sync_wait_ns >= frame->deadline_ns;
-    } else {
-        return;
-    }
-    frame->verdict = is_late ? VERDICT_MISSED : VERDICT_ON_TIME;
+    return is_known(row->deadline_ns) || !is_known(refresh_ns) ? row->deadline_ns : row->intended_ns + refresh_ns;
+}
+
+/* Of a row that has completed. The verdicts are those behind the dump's own "Janky frames". */
+static enum verdict verdict_of(const struct framestats *framestats, const struct framestats_row *row)
+{
+    const int64_t deadline_ns = deadline_of(framestats, row);
+    int64_t done_ns = row->completed_ns - row->sync_wait_ns;
+
+    if (is_known(row->deadline_ns))
+        done_ns = is_known(row->gpu_completed_ns) ? row->gpu_completed_ns : row->completed_ns;
+    return !is_known(deadline_ns) ? VERDICT_UNKNOWN : done_ns >= deadline_ns ? VERDICT_MISSED : VERDICT_ON_TIME;
+}
+
+/* None if more of the row's time lies between marks that it lacks. */
+static struct grown_stage stage_of(const struct framestats *framestats, const struct framestats_row *row)
+{
+    const struct grown_stage grown = stage_that_grew(&framestats->rows_of->usual, &row->stages);
+    int64_t untold_ns = row_end_ns(row) - row->intended_ns - (is_known(row->deadline_ns) ? 0 : row->sync_wait_ns);
+
+    for (size_t stage = 0; stage < STAGES_MAX; stage++)
+        untold_ns -= max_i64(0, row->stages.of[stage].took_ns);
+    return stage_growth_ns(&grown) > untold_ns ? grown : (struct grown_stage){0};
 }
 
 static void emit_frame(struct framestats *framestats, const struct framestats_row *row)
@@ -299,10 +393,12 @@ static void emit_frame(struct framestats *framestats, const struct framestats_ro
     frame.layer = polled_name_bytes(&framestats->window);
     frame.token = row->token;
     frame.refresh_ns = refresh_of(framestats, row);
-    judge(row, &frame);
+    frame.verdict = verdict_of(framestats, row);
+    if (frame.verdict == VERDICT_MISSED)
+        frame.stage = stage_of(framestats, row);
     frame.start_ns = poll_clock_time(framestats->clock, row->intended_ns);
-    frame.end_ns = poll_clock_time(framestats->clock, frame.end_ns);
-    frame.deadline_ns = poll_clock_time(framestats->clock, frame.deadline_ns);
+    frame.end_ns = poll_clock_time(framestats->clock, row_end_ns(row));
+    frame.deadline_ns = poll_clock_time(framestats->clock, deadline_of(framestats, row));
     framestats->rows_of->is_broken = false;
     framestats->rows_of->was_laid_out = false;
     framestats->report.new_frames++;
@@ -387,6 +483,31 @@ static size_t count_ready_rows(const struct framestats_block *block)
     return ready;
 }
 
+/* Before any row is explained, so that a dump's first rows have something to be compared with. */
+static void learn_usual(struct framestats *framestats, size_t ready)
+{
+    struct framestats_window *window = framestats->rows_of;
+
+    for (const struct framestats_row *row = framestats->block.rows; row < framestats->block.rows + ready; row++) {
+        if (row->flags == 0 && is_known(row->completed_ns) && verdict_of(framestats, row) == VERDICT_ON_TIME &&
+            !was_seen(window, row))
+            usual_stages_add(&window->usual, &row->stages);
+    }
+}
+
+static void offer_rows(struct framestats *framestats)
+{
+    const struct framestats_block *block = &framestats->block;
+
+    for (const struct framestats_row *row = block->rows; row < block->rows + block->count; row++) {
+        if (!is_known(row->completed_ns) || (row->flags & ROW_SKIPPED) ||
+            !framestats->rows.wants(framestats->rows.context, row->token))
+            continue;
+        const struct grown_stage stage = stage_of(framestats, row);
+        framestats->rows.take(framestats->rows.context, row->token, &stage, row->sync_wait_ns);
+    }
+}
+
 static void take_new_rows(struct framestats *framestats)
 {
     struct framestats_window *window = framestats->rows_of;
@@ -400,6 +521,9 @@ static void take_new_rows(struct framestats *framestats)
         window->measured_refresh_ns = is_known(measured_ns) ? measured_ns : window->measured_refresh_ns;
     }
     check_overlap(framestats);
+    learn_usual(framestats, ready);
+    if (framestats->rows.take)
+        offer_rows(framestats);
     for (size_t i = 0; i < ready; i++) {
         if (was_seen(window, &block->rows[i]))
             continue;
@@ -445,6 +569,11 @@ void framestats_free(struct framestats *framestats)
     if (framestats)
         table_free(framestats->windows);
     free(framestats);
+}
+
+void framestats_listen(struct framestats *framestats, struct row_listener rows)
+{
+    framestats->rows = rows;
 }
 
 void framestats_set_clock(struct framestats *framestats, struct poll_clock clock)
@@ -508,6 +637,7 @@ static void add_row(struct framestats *framestats, const struct framestats_row *
         block->continues = true;
     }
     block->rows[block->count] = *row;
+    add_sync_wait(&block->rows[block->count], block->count > 0 ? &block->rows[block->count - 1] : NULL);
     block->rows[block->count++].follows_bad_row = follows_bad_row;
 }
 

@@ -11,6 +11,16 @@ struct framestats;
 struct framestats *framestats_new(struct event_sink sink);
 void framestats_free(struct framestats *framestats);
 
+/* For frames that another source has judged: it hears of each completed row whose vsync id it wants, whatever the row's
+ * flags and verdict. `sync_wait_ns` is how long that frame waited for the render thread. */
+struct row_listener {
+    bool (*wants)(void *context, int64_t token);
+    void (*take)(void *context, int64_t token, const struct grown_stage *stage, int64_t sync_wait_ns);
+    void *context;
+};
+
+void framestats_listen(struct framestats *framestats, struct row_listener rows);
+
 /* May change between polls, as the offset does when the phone has slept. */
 void framestats_set_clock(struct framestats *framestats, struct poll_clock clock);
 

@@ -100,7 +100,7 @@ def _preempt(victim: Actor, hog: Actor, duration_ns: int) -> None:
 def hold_up_main_thread(stage: Stage, main: Actor, cause: str, delay_ns: int) -> None:
     """Does nothing for a cause that lies elsewhere."""
     pid = main.thread.pid
-    if cause == "app_work":
+    if cause in ("app_work", "layout"):
         main.slice(*stage.chance.choice(_APP_WORK), delay_ns)
     elif cause == "cpu_wait":
         _preempt(main, stage.actor(SYNC_PID, 20, cpu=main.cpu, priority=100), delay_ns)

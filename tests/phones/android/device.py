@@ -137,7 +137,8 @@ class Device:
             self._start(app)
             activity = f"{app.package}/{self.setup.activity_class or app.package + '.MainActivity'}"
             layer_id = 100 + 4 * number
-            self.window = Window(app, activity, layer_id, self.release.layer_name(activity, layer_id, app.own_surface))
+            self.window = Window(app, activity, layer_id, self.release.layer_name(activity, layer_id, app.own_surface),
+                                 has_fence_times=self.release.has_frame_timeline)
             self._window_number = number
             self.last_windows[app.package] = self.window
         return self.window

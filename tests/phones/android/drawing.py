@@ -25,6 +25,7 @@ class Window:
     activity: str
     layer_id: int
     layer: str
+    has_fence_times: bool = True  # before Android 12, an app notices a slow GPU only as queueBuffer's wait for it
     frames: deque["Drawing"] = field(default_factory=lambda: deque(maxlen=KEPT_FRAMES))
     frame_count: int = 0
 
@@ -49,13 +50,17 @@ class Drawing:
         period_ns = frame.period_ns
         self.latch_ns = frame.present_ns - period_ns if self.app_late else frame.vsync_ns + period_ns
         self.delays: dict[str, int] = _share_out_delay(frame, chance) if frame.missed else {}
+        if "gpu" in self.delays and not (window.has_fence_times or window.app.own_surface):
+            self.delays["gpu_backlog"] = self.delays.pop("gpu")
         self.ui_start_ns = frame.vsync_ns + int(period_ns * (0.01 + 0.01 * chance.random()))
+        self.ui_start_ns += self.delay("main_thread_busy")
         self.ui_end_ns = self.ui_start_ns + int(period_ns * (0.12 + 0.08 * chance.random()))
         render_ns = int(period_ns * (0.12 + 0.08 * chance.random()))
         gpu_ns = int(period_ns * (0.08 + 0.04 * chance.random()))
         if self.delays:
-            self.ui_end_ns += self.delay(*MIXABLE_CAUSES, "cpu_capped")
-            render_ns += self.delay("render_thread", "buffer_wait")
+            self.ui_end_ns += self.delay(*MIXABLE_CAUSES, "cpu_capped", "input", "animation", "layout", "draw",
+                                         "upload")
+            render_ns += self.delay("render_thread", "buffer_wait", "gpu_backlog")
             gpu_ns += self.delay("gpu")
         self.queued_ns = self.ui_end_ns + render_ns
         self.ready_ns = self.queued_ns + gpu_ns

@@ -3,6 +3,7 @@
 from ..clock import MS, US
 from .device import Device
 from .drawing import Drawing, Window
+from .frame_stages import QUEUE_NS, marks_of
 
 FRAMESTATS_ROWS, LATENCY_ROWS, DISPLAY_FRAMES = 120, 127, 64
 PENDING = 2**63 - 1
@@ -60,15 +61,17 @@ def _profile_data(device: Device, drawings: list[Drawing]) -> str:
 
 
 def _framestats_values(device: Device, drawing: Drawing, column_count: int) -> dict[str, int]:
-    frame, start_ns, ui_end_ns = drawing.frame, drawing.ui_start_ns, drawing.ui_end_ns
+    frame, marks = drawing.frame, marks_of(drawing)
     waits_for_gpu = column_count >= 23
+    # A doFrame that begins whole periods late is given the latest vsync's time.
+    skipped_ns = (drawing.ui_start_ns - frame.vsync_ns) // frame.period_ns * frame.period_ns
     times = {
-        "IntendedVsync": frame.vsync_ns, "Vsync": frame.vsync_ns, "FrameStartTime": start_ns,
-        "AnimationTime": frame.vsync_ns, "HandleInputStart": start_ns + 10 * US, "AnimationStart": start_ns + 60 * US,
-        "PerformTraversalsStart": start_ns + 200 * US, "DrawStart": ui_end_ns - 500 * US,
-        "FrameDeadline": frame.vsync_ns + frame.period_ns, "SyncQueued": ui_end_ns - 250 * US,
-        "SyncStart": ui_end_ns - 220 * US, "IssueDrawCommandsStart": ui_end_ns - 60 * US,
-        "SwapBuffers": drawing.queued_ns - 200 * US, "CommandSubmissionCompleted": drawing.queued_ns - 200 * US,
+        "IntendedVsync": frame.vsync_ns, "Vsync": frame.vsync_ns + skipped_ns, "FrameStartTime": drawing.ui_start_ns,
+        "AnimationTime": frame.vsync_ns, "HandleInputStart": marks.input_ns, "AnimationStart": marks.animation_ns,
+        "PerformTraversalsStart": marks.traversal_ns, "DrawStart": marks.draw_ns,
+        "FrameDeadline": frame.vsync_ns + frame.period_ns, "SyncQueued": marks.sync_ns,
+        "SyncStart": marks.sync_ns + 30 * US, "IssueDrawCommandsStart": drawing.ui_end_ns - 60 * US,
+        "SwapBuffers": marks.swap_ns, "CommandSubmissionCompleted": marks.swap_ns,
         "SwapBuffersCompleted": drawing.queued_ns, "GpuCompleted": drawing.ready_ns,
         "FrameCompleted": drawing.ready_ns if waits_for_gpu else drawing.queued_ns,
         "DisplayPresentTime": frame.present_ns}
@@ -76,7 +79,7 @@ def _framestats_values(device: Device, drawing: Drawing, column_count: int) -> d
         "Flags": int(frame.first_in_window), "FrameTimelineVsyncId": drawing.token, "InputEventId": 0,
         "OldestInputEvent": PENDING, "NewestInputEvent": 0, "FrameInterval": frame.period_ns,
         "WorkloadTarget": frame.period_ns, "DequeueBufferDuration": 40 * US + drawing.delay("buffer_wait"),
-        "QueueBufferDuration": 190 * US}
+        "QueueBufferDuration": QUEUE_NS + drawing.delay("gpu_backlog")}
     if frame.present_ns > device.now_ns:
         values["DisplayPresentTime"] = 0
     if column_count == 23:  # this layout's header has the two names the wrong way round

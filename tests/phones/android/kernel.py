@@ -14,6 +14,7 @@ from .causes import BIG_CPUS, BIG_MAX_KHZ, BIG_MIN_KHZ, Stage, hold_up_main_thre
 from .device import GPU_WAITER, HEAP_DAEMON, RENDER_THREAD, SURFACEFLINGER_PID, SYNC_PID, SYSTEM_SERVER_PID, Device
 from .drawing import Drawing
 from .events import Actor, Event
+from .frame_stages import SYNC_NS, marks_of
 
 CAPPED_KHZ = 300_000
 _TIME = itemgetter(0)
@@ -67,23 +68,26 @@ class Kernel:
 
     def _main_thread(self, main: Actor, render: Actor, drawing: Drawing) -> None:
         """doFrame, up to the end of its wait for the render thread to take over the display list."""
-        on_main = [cause for cause in drawing.delays if cause not in ("render_thread", "gpu", "buffer_wait")]
-        work_ns = drawing.ui_end_ns - drawing.ui_start_ns - (drawing.delay(*on_main) if drawing.app_late else 0)
-        work_ns += drawing.delay("cpu_capped")
-        main.wake_at(drawing.ui_start_ns - Actor.WAKE_NS - US)
+        marks = marks_of(drawing)
+        if drawing.delay("main_thread_busy"):
+            main.wake_at(drawing.frame.vsync_ns - 500 * US)
+            main.slice("view", "inflate", drawing.ui_start_ns - main.now_ns - 50 * US)
+            main.work_until(drawing.ui_start_ns - US)
+        else:
+            main.wake_at(drawing.ui_start_ns - Actor.WAKE_NS - US)
         main.begin("view", self._named("Choreographer#doFrame", drawing.token))
-        main.slice("view", "input", work_ns * 0.05)
-        main.slice("view", "animation", work_ns * 0.15)
+        main.slice("view", "input", marks.animation_ns - main.now_ns)
+        main.slice("view", "animation", marks.traversal_ns - main.now_ns)
         main.begin("view", "traversal")
-        main.slice("view", "measure", work_ns * 0.1)
+        main.slice("view", "measure", 100 * US)
         main.begin("view", "layout")
-        main.work(work_ns * 0.15)
         for cause, delay_ns in drawing.delays.items():
             hold_up_main_thread(self._stage, main, cause, delay_ns)
+        main.work_until(marks.draw_ns)
         main.end()
         main.begin("view", "draw")
         main.begin("view", "Record View#draw()")
-        main.work_until(drawing.ui_end_ns - 250 * US)
+        main.work_until(marks.sync_ns)
         main.end()
         waits_in_slice = self._device.release.version >= 12
         if waits_in_slice:
@@ -91,7 +95,7 @@ class Kernel:
         main.wake(render)
         main.leave()
         render.begin("view", self._named("DrawFrames" if waits_in_slice else "DrawFrame", drawing.token))
-        render.slice("view", "syncFrameState", 150 * US)
+        render.slice("view", "syncFrameState", SYNC_NS + drawing.delay("upload"))
         render.wake(main)
         main.end(3 + waits_in_slice)
         main.leave()
@@ -107,7 +111,7 @@ class Kernel:
             name = self._stage.chance.choice(("Upload 2048x2048 Texture", "shader_compile", "Draw layer"))
             render.slice("view", name, upload_ns)
         render.begin("view", "flush commands")
-        render.work_until(drawing.queued_ns - 200 * US)
+        render.work_until(marks_of(drawing).swap_ns)
         render.end()
         self._swap(render, drawing)
         render.end()
@@ -117,6 +121,9 @@ class Kernel:
         waiter = self._stage.actor(drawing.frame.app.pid, GPU_WAITER, cpu=7)
         render.begin("gfx", "eglSwapBuffersWithDamageKHR")
         render.begin("gfx", "queueBuffer")
+        if drawing.delay("gpu_backlog"):
+            render.leave()
+            render.wake_at(drawing.queued_ns - 100 * US)
         render.work_until(drawing.queued_ns - 10 * US)
         if self._device.release.version >= 11:
             render.slice("gfx", f"Trace GPU completion fence {drawing.frame.number}", 0)
