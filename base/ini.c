@@ -14,6 +14,7 @@ enum { WORD_MAX = 48 };
 
 struct reader {
     ini_take *take;
+    ini_take_value *take_value;
     void *context;
     unsigned line;
     char section[WORD_MAX];
@@ -161,24 +162,33 @@ static int read_assignment(struct reader *reader, struct bytes line, struct erro
     return reader->take(reader->context, &entry, err);
 }
 
-static int parse_utf8(struct bytes text, ini_take *take, void *context, struct error *err)
+static int read_value(const struct reader *reader, struct bytes line, struct error *err)
 {
-    struct reader reader = {.take = take, .context = context};
+    char value[INI_LINE_MAX];
+    struct bytes comment = {0};
 
+    return copy_text(value, value_of(line, &comment), err) < 0 ? -EINVAL
+                                                               : reader->take_value(reader->context, value, err);
+}
+
+static int parse_utf8(struct bytes text, struct reader *reader, struct error *err)
+{
     while (text.size > 0) {
         const struct bytes line = trim(take_line(&text));
 
-        reader.line++;
+        reader->line++;
         if (is_blank(line))
             continue;
-        const int result = line.data[0] == '[' ? read_header(&reader, line, err) : read_assignment(&reader, line, err);
+        const int result = reader->take_value    ? read_value(reader, line, err)
+                           : line.data[0] == '[' ? read_header(reader, line, err)
+                                                 : read_assignment(reader, line, err);
         if (result < 0)
-            return error_wrap(err, result, "line %u", reader.line);
+            return error_wrap(err, result, "line %u", reader->line);
     }
     return 0;
 }
 
-int ini_parse(struct bytes content, ini_take *take, void *context, struct error *err)
+static int parse(struct bytes content, struct reader *reader, struct error *err)
 {
     if (content.size > INI_FILE_MAX)
         return error_set(err, -EFBIG, "larger than %d KiB, so it is no config file", INI_FILE_MAX / 1024);
@@ -186,12 +196,17 @@ int ini_parse(struct bytes content, ini_take *take, void *context, struct error 
     int result = encoding_convert_all(content, &text, err);
 
     if (result == 0)
-        result = parse_utf8(buffer_bytes(&text), take, context, err);
+        result = parse_utf8(buffer_bytes(&text), reader, err);
     buffer_done(&text);
     return result;
 }
 
-int ini_read_file(const char *path, ini_take *take, void *context, struct error *err)
+int ini_parse(struct bytes content, ini_take *take, void *context, struct error *err)
+{
+    return parse(content, &(struct reader){.take = take, .context = context}, err);
+}
+
+static int read_file(const char *path, struct reader *reader, struct error *err)
 {
     FILE *file = fopen(path, "rbe");
 
@@ -203,9 +218,19 @@ int ini_read_file(const char *path, ini_take *take, void *context, struct error 
 
     if (!content || ferror(file))
         result = error_from_errno(err, "%s", path);
-    else if ((result = ini_parse(bytes_of(content, size), take, context, err)) < 0)
+    else if ((result = parse(bytes_of(content, size), reader, err)) < 0)
         error_wrap(err, result, "%s", path);
     free(content);
     fclose(file);
     return result;
+}
+
+int ini_read_file(const char *path, ini_take *take, void *context, struct error *err)
+{
+    return read_file(path, &(struct reader){.take = take, .context = context}, err);
+}
+
+int ini_read_list(const char *path, ini_take_value *take, void *context, struct error *err)
+{
+    return read_file(path, &(struct reader){.take_value = take, .context = context}, err);
 }

@@ -28,3 +28,7 @@ MUST_CHECK int ini_parse(struct bytes content, ini_take *take, void *context, st
 
 /* Errors start with the path. -ENOENT if there is no such file. */
 MUST_CHECK int ini_read_file(const char *path, ini_take *take, void *context, struct error *err);
+
+/* The same for a file without sections or keys, in which each line is a value. */
+typedef int ini_take_value(void *context, const char *value, struct error *err);
+MUST_CHECK int ini_read_list(const char *path, ini_take_value *take, void *context, struct error *err);

@@ -1,6 +1,7 @@
 #include "model/budget.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -83,13 +84,30 @@ static int parse_limit(const char *text, struct budget *budget, struct error *er
     return error_set(err, -EINVAL, "%s takes %s, not \"%s\"", kind->name, wanted[kind->unit], text);
 }
 
+/* A step's name may hold any character, but what follows it has no colon. Returns that rest; NULL without a name. */
+static const char *parse_scope(struct budget *budget)
+{
+    const char *colon = strrchr(budget->text, ':');
+
+    if (!colon)
+        return budget->text;
+    struct bytes pattern = bytes_of(budget->text, (size_t)(colon - budget->text));
+    budget->scope = bytes_take_prefix(&pattern, "screen:") ? BUDGET_OF_SCREENS : BUDGET_OF_STEPS;
+    text_clean(budget->pattern, sizeof budget->pattern, bytes_trim(pattern));
+    return budget->pattern[0] ? colon + 1 : NULL;
+}
+
 static int parse_parts(struct budget *budget, struct error *err)
 {
-    const size_t name_size = strcspn(budget->text, "<>=!");
-    const char *relation = budget->text + name_size;
+    const char *text = parse_scope(budget);
+
+    if (!text)
+        return error_set(err, -EINVAL, "a name or a pattern must stand before the colon");
+    const size_t name_size = strcspn(text, "<>=!");
+    const char *relation = text + name_size;
     char name[RUN_NAME_MAX];
 
-    text_clean(name, sizeof name, bytes_trim(bytes_of(budget->text, name_size)));
+    text_clean(name, sizeof name, bytes_trim(bytes_of(text, name_size)));
     budget->metric = metric_named(name);
     if (budget->metric == METRIC_COUNT)
         return error_set(err, -EINVAL, "there is no metric \"%s\"; the nearest is %s", name, nearest_metric(name));
@@ -108,7 +126,7 @@ static int parse_parts(struct budget *budget, struct error *err)
 
 int budget_parse(const char *text, struct budget *budget, struct error *err)
 {
-    *budget = (struct budget){0};
+    *budget = (struct budget){.value = NAN};
     if (!text_clean(budget->text, sizeof budget->text, bytes_trim(bytes_of_text(text))))
         return error_set(err, -EINVAL, "a budget has at most %d bytes", RUN_NAME_MAX - 1);
     return parse_parts(budget, err) < 0 ? error_wrap(err, -EINVAL, "budget \"%s\"", budget->text) : 0;
@@ -170,11 +188,12 @@ static bool has_too_little(struct budget *budget, const struct run_span *span, i
     return count < (uint64_t)min_frames;
 }
 
-static enum run_verdict judge(struct budget *budget, const struct run_result *result, int64_t min_frames)
+static enum run_verdict judge(struct budget *budget, const struct run_result *result, const struct run_span *span,
+                              int64_t min_frames)
 {
     const enum metric metric = budget->metric;
     const char *name = metric_kinds[metric].name;
-    const struct figure figure = result->whole.metrics[metric];
+    const struct figure figure = span->metrics[metric];
     const struct fact *source = fact_list_find(&result->conditions, FACT_SOURCE);
     char *reason = budget->reason;
 
@@ -183,8 +202,12 @@ static enum run_verdict judge(struct budget *budget, const struct run_result *re
             text_copy(reason, RUN_TEXT_MAX, result->doubts[0].text);
             return RUN_INCONCLUSIVE;
         }
-        if (has_too_little(budget, &result->whole, min_frames))
+        if (has_too_little(budget, span, min_frames))
             return RUN_INCONCLUSIVE;
+        if (isnan(figure.value) && !isnan(result->whole.metrics[metric].value)) {
+            text_format(reason, RUN_TEXT_MAX, "%s has no value", name);
+            return RUN_INCONCLUSIVE;
+        }
         if (isnan(figure.value)) {
             text_format(reason, RUN_TEXT_MAX, "the source (%s) cannot tell %s", source ? source->value : "none", name);
             return RUN_INCONCLUSIVE;
@@ -197,6 +220,74 @@ static enum run_verdict judge(struct budget *budget, const struct run_result *re
     }
     text_format(reason, RUN_TEXT_MAX, "%s is %s", name, metric_format(metric, figure.value).text);
     return holds(budget, figure.low) ? RUN_PASS : RUN_FAIL;
+}
+
+bool budget_covers(const struct budget *budget, enum budget_scope scope, const char *name)
+{
+    if (budget->scope != scope)
+        return false;
+    return strcmp(budget->pattern, name) == 0 ||
+           (strcmp(name, RUN_FIRST_STEP) != 0 && fnmatch(budget->pattern, name, 0) == 0);
+}
+
+static const char *noun_of(const struct budget *budget)
+{
+    return budget->scope == BUDGET_OF_STEPS ? "step" : "screen";
+}
+
+struct budget budget_in_span(const struct budget *budget, const struct run_result *result, const struct run_span *span)
+{
+    struct budget judged = *budget;
+    char reason[RUN_TEXT_MAX];
+
+    judged.verdict = judge(&judged, result, span, result->min_frames);
+    judged.value = span->metrics[budget->metric].value;
+    if (budget->scope == BUDGET_OF_RUN)
+        return judged;
+    text_copy(judged.span, sizeof judged.span, span->name);
+    text_copy(reason, sizeof reason, judged.reason);
+    text_format(judged.reason, sizeof judged.reason, "in %s \"%s\", %s", noun_of(budget), span->name, reason);
+    return judged;
+}
+
+static bool is_worse(const struct budget *one, const struct budget *other)
+{
+    if (one->verdict != other->verdict)
+        return run_verdict_worse(one->verdict, other->verdict) == one->verdict;
+    return one->relation <= BUDGET_AT_MOST ? one->value > other->value : one->value < other->value;
+}
+
+/* Each span that matches must keep the budget by itself, so that a long smooth step hides no short bad one. */
+static struct budget judge_spans(const struct budget *budget, const struct run_result *result)
+{
+    const bool of_steps = budget->scope == BUDGET_OF_STEPS;
+    const struct run_span *spans = of_steps ? result->steps : result->screens;
+    struct spelling spelling = {.typed = budget->pattern};
+    struct budget worst = *budget;
+
+    worst.verdict = RUN_UNJUDGED;
+    for (size_t i = 0; i < (of_steps ? result->step_count : result->screen_count); i++) {
+        spelling_offer(&spelling, spans[i].name);
+        if (!budget_covers(budget, budget->scope, spans[i].name))
+            continue;
+        const struct budget judged = budget_in_span(budget, result, &spans[i]);
+        if (is_worse(&judged, &worst))
+            worst = judged;
+    }
+    if (worst.verdict == RUN_UNJUDGED) {
+        worst.verdict = RUN_INCONCLUSIVE;
+        text_format(worst.reason, sizeof worst.reason, "no %s \"%s\" %s%s%s", noun_of(budget), budget->pattern,
+                    of_steps ? "ran" : "was drawn", spelling.best ? "; the nearest is " : "",
+                    spelling.best ? spelling.best : "");
+        if (result->doubt_count > 0)
+            text_copy(worst.reason, sizeof worst.reason, result->doubts[0].text);
+    }
+    if (!of_steps && worst.verdict != RUN_FAIL && losses_get(&result->losses, LOSS_SCREENS_NOT_LISTED) > 0 &&
+        (!worst.span[0] || strcmp(worst.span, budget->pattern) != 0)) {
+        worst.verdict = RUN_INCONCLUSIVE;
+        text_format(worst.reason, sizeof worst.reason, "only the first %d screens have figures", RUN_SCREENS_MAX);
+    }
+    return worst;
 }
 
 static const struct budget *first_with(const struct run_result *result, enum run_verdict verdict)
@@ -222,9 +313,12 @@ static void note_held_back(struct run_result *result)
 void budgets_judge(const struct budgets *budgets, struct run_result *result)
 {
     result->budget_count = budgets->count;
+    result->min_frames = budgets->min_frames;
     for (size_t i = 0; i < budgets->count; i++) {
-        result->budgets[i] = budgets->list[i];
-        result->budgets[i].verdict = judge(&result->budgets[i], result, budgets->min_frames);
+        const struct budget *budget = &budgets->list[i];
+
+        result->budgets[i] = budget->scope == BUDGET_OF_RUN ? budget_in_span(budget, result, &result->whole)
+                                                            : judge_spans(budget, result);
     }
     const struct budget *failed = first_with(result, RUN_FAIL);
     const struct budget *open = first_with(result, RUN_INCONCLUSIVE);
@@ -251,4 +345,11 @@ void budgets_judge(const struct budgets *budgets, struct run_result *result)
 enum exit_status run_verdict_exit_status(enum run_verdict verdict)
 {
     return verdict == RUN_FAIL ? EXIT_BUDGET_MISSED : verdict == RUN_INCONCLUSIVE ? EXIT_INCONCLUSIVE : EXIT_DONE;
+}
+
+enum run_verdict run_verdict_worse(enum run_verdict one, enum run_verdict other)
+{
+    static const int gravity[RUN_VERDICT_COUNT] = {[RUN_PASS] = 1, [RUN_INCONCLUSIVE] = 2, [RUN_FAIL] = 3};
+
+    return gravity[one] >= gravity[other] ? one : other;
 }

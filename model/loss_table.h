@@ -213,6 +213,7 @@ LOSS(LOSS_INTERACTIONS_EVICTED, "interactions_evicted", LOSES_DETAIL,
 LOSS(LOSS_FACTS_NOT_LISTED, "facts_not_listed", LOSES_DETAIL, "Facts that a report does not list.")
 LOSS(LOSS_CONDITIONS_NOT_LISTED, "conditions_not_listed", LOSES_DETAIL, "Conditions that a result does not list.")
 LOSS(LOSS_DOUBTS_NOT_LISTED, "doubts_not_listed", LOSES_DETAIL, "Doubts that a result does not list.")
+LOSS(LOSS_SCREENS_NOT_LISTED, "screens_not_listed", LOSES_DETAIL, "Frames of screens that a result does not list.")
 LOSS(LOSS_GAPS_NOT_LISTED, "gaps_not_listed", LOSES_DETAIL, "Gaps that a result does not list.")
 LOSS(LOSS_DEATHS_NOT_LISTED, "deaths_not_listed", LOSES_DETAIL, "Deaths and hangs that a result does not list.")
 LOSS(LOSS_LAUNCHES_NOT_LISTED, "launches_not_listed", LOSES_DETAIL, "Launches that a result does not list.")

@@ -24,19 +24,27 @@ enum {
 
 enum run_verdict { RUN_UNJUDGED, RUN_PASS, RUN_FAIL, RUN_INCONCLUSIVE, RUN_VERDICT_COUNT };
 enum budget_relation { BUDGET_BELOW, BUDGET_AT_MOST, BUDGET_ABOVE, BUDGET_AT_LEAST };
+enum budget_scope { BUDGET_OF_RUN, BUDGET_OF_STEPS, BUDGET_OF_SCREENS };
+
+#define RUN_FIRST_STEP "(start)" /* What comes before the first mark. */
 
 struct budget {
     char text[RUN_NAME_MAX]; /* As it was written. */
+    enum budget_scope scope;
+    char pattern[RUN_NAME_MAX]; /* Of the steps or screens that it limits. */
     enum metric metric;
     enum budget_relation relation;
     double limit; /* In the metric's unit. */
     enum run_verdict verdict;
     char reason[RUN_TEXT_MAX]; /* "missed_percent is 2.10%", or why that cannot be told. */
+    char span[RUN_NAME_MAX];   /* The step or screen that decided: the worst of those that match. */
+    double value;              /* The figure there; NAN if unknown. */
 };
 
-/* The whole run, or one step: the frames from `start_ns` up to but not including `end_ns`. */
+/* The whole run, or one step: the frames from `start_ns` up to but not including `end_ns`. A screen has its own frames
+ * alone, from its first to its last, and its `duration_ns` is the time for which it was drawing. */
 struct run_span {
-    char name[RUN_NAME_MAX]; /* Of a step. */
+    char name[RUN_NAME_MAX]; /* Of a step or screen. */
     int64_t start_ns;
     int64_t end_ns;
     int64_t offset_ns;
@@ -84,6 +92,18 @@ struct run_thread {
     char name[VITAL_NAME_MAX];
 };
 
+/* Of a result that stands for several runs. Each figure of its spans is then their median, with the median's interval
+ * for its range; its plots and evidence are those of the run `shown`. */
+struct run_repeats {
+    size_t count; /* 0 for a single run. */
+    size_t shown;
+    double confidence; /* That an interval holds the true median, from 0 to 1. */
+    struct run_repeat {
+        char id[RUN_ID_MAX];
+        double values[METRIC_COUNT];
+    } list[RUN_REPEATS_MAX];
+};
+
 struct run_result {
     struct run_label label; /* A run has an id, a rack and a device; a capture has a file. */
     char rack[RACK_NAME_MAX];
@@ -97,10 +117,12 @@ struct run_result {
 
     enum run_verdict verdict;
     char reason[RUN_TEXT_MAX]; /* One sentence. */
+    int64_t min_frames;        /* That the budgets asked of a span. */
 
     size_t budget_count;
     size_t doubt_count;
     size_t step_count;
+    size_t screen_count;
     size_t gap_count;
     size_t incident_count;
     size_t cause_count;
@@ -109,7 +131,9 @@ struct run_result {
     struct run_doubt doubts[RUN_DOUBTS_MAX];
     struct fact_list conditions; /* What two runs must share to be compared. One may have changed within the run. */
     struct run_span whole;
-    struct run_span steps[RUN_STEPS_MAX]; /* None without marks; else they add up to `whole`. */
+    struct run_span steps[RUN_STEPS_MAX];     /* None without marks; else they add up to `whole`. */
+    struct run_span screens[RUN_SCREENS_MAX]; /* In the order of their first frames. */
+    struct run_repeats repeats;
     struct run_gap gaps[RUN_GAPS_MAX];
     struct run_incident incidents[RUN_INCIDENTS_MAX];
     struct cause_evidence causes[CAUSE_COUNT]; /* Most frequent first. */

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "base/ini.h"
 #include "base/log.h"
 
 static const struct {
@@ -20,6 +21,16 @@ static const struct {
 int take_budget_option(void *budgets, const char *text, struct error *err)
 {
     return budgets_add(budgets, text, err);
+}
+
+/* An empty list would let every build through. */
+int take_budgets_option(void *context, const char *path, struct error *err)
+{
+    struct budgets *budgets = context;
+    const size_t before = budgets->count;
+    const int code = ini_read_list(path, take_budget_option, budgets, err);
+
+    return code < 0 || budgets->count > before ? code : error_set(err, -EINVAL, "%s holds no budget", path);
 }
 
 const struct output_kind *result_form_kind(enum result_form form)

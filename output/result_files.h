@@ -15,8 +15,10 @@ struct result_files {
 /* Rows for base/options.h. */
 #define RESULT_OPTIONS(budgets, files)                                                                                 \
     {"budget", "EXPR",                                                                                                 \
-     "a limit such as 'missed_percent<1'; exits with 3 if missed, 4 if inconclusive; may be repeated",                 \
+     "a limit such as 'missed_percent<1', 'STEP:jank<1' or 'screen:NAME:jank<1', where a name may be a pattern; "      \
+     "exits with 3 if missed, 4 if inconclusive; may be repeated",                                                     \
      .take = take_budget_option, .context = (budgets)},                                                                \
+        {"budgets", "FILE", "read a budget from each line", .take = take_budgets_option, .context = (budgets)},        \
         {"min-frames",     "N",         "the fewest frames that allow a verdict", .integer = &(budgets)->min_frames,   \
          .fallback = "50", .least = "1"},                                                                              \
         {"out",        "FILE", "write the result as JSON", .text = &(files)->paths[FORM_OUT], .is_output = true,       \
@@ -29,6 +31,7 @@ struct result_files {
     }
 
 int take_budget_option(void *budgets, const char *text, struct error *err);
+int take_budgets_option(void *budgets, const char *path, struct error *err);
 
 const struct output_kind *result_form_kind(enum result_form form);
 

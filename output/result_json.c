@@ -34,16 +34,45 @@ void run_span_write_members(const struct run_span *span, struct json *json)
     frame_counts_write_json(&span->frames, json, "frames");
 }
 
-void run_result_write_steps(const struct run_result *result, struct json *json)
+static void write_spans(const struct run_span *spans, size_t count, struct json *json, const char *key)
 {
-    json_open_array(json, "steps");
-    for (size_t i = 0; i < result->step_count; i++) {
+    json_open_array(json, key);
+    for (size_t i = 0; i < count; i++) {
         json_open_object(json, NULL);
-        json_text(json, "name", result->steps[i].name);
-        run_span_write_members(&result->steps[i], json);
+        json_text(json, "name", spans[i].name);
+        run_span_write_members(&spans[i], json);
         json_close_object(json);
     }
     json_close_array(json);
+}
+
+void run_result_write_steps(const struct run_result *result, struct json *json)
+{
+    write_spans(result->steps, result->step_count, json, "steps");
+    write_spans(result->screens, result->screen_count, json, "screens");
+}
+
+static void write_repeats(const struct run_repeats *repeats, struct json *json)
+{
+    if (repeats->count == 0) {
+        json_unknown(json, "repeats");
+        return;
+    }
+    json_open_object(json, "repeats");
+    json_exact_number(json, "confidence", repeats->confidence);
+    json_count(json, "shown", repeats->shown);
+    json_open_array(json, "runs");
+    for (const struct run_repeat *run = repeats->list; run < repeats->list + repeats->count; run++) {
+        json_open_object(json, NULL);
+        json_name(json, "id", run->id);
+        json_open_object(json, "metrics");
+        for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+            json_exact_number(json, metric_kinds[metric].name, run->values[metric]);
+        json_close_object(json);
+        json_close_object(json);
+    }
+    json_close_array(json);
+    json_close_object(json);
 }
 
 void run_result_write_verdict(const struct run_result *result, struct json *json)
@@ -56,7 +85,9 @@ void run_result_write_verdict(const struct run_result *result, struct json *json
         json_text(json, "budget", budget->text);
         json_text(json, "metric", metric_kinds[budget->metric].name);
         json_exact_number(json, "limit", budget->limit);
-        json_exact_number(json, "value", result->whole.metrics[budget->metric].value);
+        json_exact_number(json, "value", budget->value);
+        if (budget->scope != BUDGET_OF_RUN)
+            json_name(json, budget->scope == BUDGET_OF_STEPS ? "step" : "screen", budget->span);
         json_text(json, "verdict", run_verdict_name(budget->verdict));
         json_name(json, "reason", budget->reason);
         json_close_object(json);
@@ -211,6 +242,7 @@ void run_result_write_json(const struct run_result *result, FILE *out)
     json_text(&json, "format", RUN_FORMAT);
     json_int64(&json, "format_version", RUN_FORMAT_VERSION);
     run_result_write_verdict(result, &json);
+    json_int64(&json, "min_frames", result->min_frames > 0 ? result->min_frames : UNKNOWN);
     run_label_write_members(&result->label, &json);
     json_name(&json, "rack", result->rack);
     json_name(&json, "device", result->device);
@@ -223,6 +255,7 @@ void run_result_write_json(const struct run_result *result, FILE *out)
     write_conditions(result, &json);
     run_span_write_members(&result->whole, &json);
     run_result_write_steps(result, &json);
+    write_repeats(&result->repeats, &json);
     write_gaps(result, &json);
     run_result_write_incidents(result, &json);
     run_result_write_vitals(result, &json);

@@ -150,6 +150,7 @@ static void read_verdict(const json_t *top, struct run_result *result)
     struct error ignored;
 
     result->verdict = verdict_at(top);
+    result->min_frames = count_up_to(json_object_get(top, "min_frames"), TIME_MAX_NS);
     READ_TEXT(top, "reason", result->reason);
     JSON_FOR_EACH (items, top, "budgets") {
         struct budget budget;
@@ -160,6 +161,8 @@ static void read_verdict(const json_t *top, struct run_result *result)
         } else if (has_room(result, result->budget_count, RUN_BUDGETS_MAX)) {
             budget.verdict = verdict_at(items.value);
             READ_TEXT(items.value, "reason", budget.reason);
+            READ_TEXT(items.value, budget.scope == BUDGET_OF_STEPS ? "step" : "screen", budget.span);
+            budget.value = json_to_number(json_object_get(items.value, "value"));
             result->budgets[result->budget_count++] = budget;
         }
     }
@@ -270,12 +273,37 @@ static void read_vitals(const json_t *top, struct run_result *result)
     }
 }
 
+static void read_repeats(const json_t *object, struct run_result *result)
+{
+    struct run_repeats *repeats = &result->repeats;
+
+    JSON_FOR_EACH (items, object, "runs") {
+        if (!has_room(result, repeats->count, RUN_REPEATS_MAX))
+            continue;
+        struct run_repeat *run = &repeats->list[repeats->count++];
+        const json_t *metrics = json_object_get(items.value, "metrics");
+
+        READ_TEXT(items.value, "id", run->id);
+        for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+            run->values[metric] = json_to_number(json_object_get(metrics, metric_kinds[metric].name));
+    }
+    if (repeats->count == 0)
+        return;
+    repeats->confidence = json_to_number(json_object_get(object, "confidence"));
+    repeats->shown = (size_t)count_up_to(json_object_get(object, "shown"), (int64_t)repeats->count - 1);
+}
+
 static void read_lists(const json_t *top, struct run_result *result)
 {
     JSON_FOR_EACH (items, top, "steps") {
         if (has_room(result, result->step_count, RUN_STEPS_MAX))
             read_span(items.value, &result->steps[result->step_count++]);
     }
+    JSON_FOR_EACH (items, top, "screens") {
+        if (has_room(result, result->screen_count, RUN_SCREENS_MAX))
+            read_span(items.value, &result->screens[result->screen_count++]);
+    }
+    read_repeats(json_object_get(top, "repeats"), result);
     JSON_FOR_EACH (items, top, "gaps") {
         if (has_room(result, result->gap_count, RUN_GAPS_MAX))
             read_gap(items.value, &result->gaps[result->gap_count++]);

@@ -4,8 +4,6 @@
 #include "analysis/tally/span_meter.h"
 #include "model/result.h"
 
-#define RUN_FIRST_STEP "(start)" /* What comes before the first mark. */
-
 /* Which records count. Zeroed is those between the marks of a live run. */
 struct run_scope {
     bool is_file; /* All of it counts, unless it has marks. Its run's app counts, unless `result->app` names one. */

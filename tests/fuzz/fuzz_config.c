@@ -1,9 +1,10 @@
-/* Any bytes as each INI file: jankd's, jankctl's and the bridge's receivers. What is accepted must also resolve. */
+/* Any bytes as each INI file: jankd's, jankctl's, receivers and budgets. What is accepted must also resolve. */
 #include "agent/config/rack_config.h"
 #include "capture/live.h"
 #include "ctl/bridge/receivers.h"
 #include "ctl/common_options.h"
 #include "memory_file.h"
+#include "output/result_files.h"
 
 static void read_as_agent(struct bytes content)
 {
@@ -34,12 +35,23 @@ static void read_as_jankctl(const char *path)
         assert(broker.url[0]);
 }
 
+static void read_as_budgets(const char *path)
+{
+    static struct budgets budgets;
+    struct error err;
+
+    budgets.count = 0;
+    if (take_budgets_option(&budgets, path, &err) == 0)
+        assert(budgets.count > 0 && budgets.count <= RUN_BUDGETS_MAX);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const struct memory_file file = memory_file_of(bytes_of(data, size));
 
     read_as_agent(bytes_of(data, size));
     read_as_jankctl(file.path);
+    read_as_budgets(file.path);
     close(file.fd);
     return 0;
 }

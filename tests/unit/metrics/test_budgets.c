@@ -1,10 +1,12 @@
 /* Budgets, and a result's way through JSON. */
 #include <math.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "model/budget.h"
-#include "output/result_forms.h"
+#include "output/result_files.h"
 #include "unit/support/unit.h"
 
 static void reads_budgets_as_people_write_them(void **state)
@@ -33,6 +35,9 @@ static void reads_budgets_as_people_write_them(void **state)
         {"frame_time_p99<33fps", "takes a time"},
         {"missed<1 && jank<1", "takes a number"},
         {"", "no metric"},
+        {" :jank<1", "before the colon"},
+        {"screen::jank<1", "before the colon"},
+        {"scroll:jnak<1", "the nearest is jank"},
     };
     struct budget budget;
     struct error err;
@@ -102,6 +107,95 @@ static void only_what_is_certain_passes_or_fails(void **state)
     free(result);
 }
 
+static void add_span(struct run_span *spans, size_t *count, const char *name, uint64_t drawn, double missed_percent)
+{
+    struct run_span *span = &spans[(*count)++];
+
+    run_span_init(span);
+    text_copy(span->name, sizeof span->name, name);
+    span->frames = (struct frame_counts){.abilities = KNOWS_FRAMES | KNOWS_MISSED, .drawn = drawn, .judged = drawn};
+    span->metrics[METRIC_MISSED_PERCENT] = figure_exactly(missed_percent);
+}
+
+static void each_step_that_matches_must_keep_its_budget(void **state)
+{
+    static const struct {
+        const char *budget;
+        enum run_verdict verdict;
+        const char *reason;
+    } cases[] = {
+        {"scroll up:missed_percent<1", RUN_PASS, "step \"scroll up\", missed_percent is 0.50%"},
+        {"scroll*:missed_percent<1", RUN_FAIL, "step \"scroll down\", missed_percent is 4.00%"},
+        {"scroll*:missed_percent<5", RUN_PASS, "scroll down"},
+        {"scroll*:missed_percent>1", RUN_FAIL, "scroll up"},
+        {"scrol up:missed_percent<1", RUN_INCONCLUSIVE, "no step \"scrol up\" ran; the nearest is scroll up"},
+        {"*:missed_percent<5", RUN_INCONCLUSIVE, "step \"a: [b<c]\", too few frames"},
+        {"*:missed_percent<3", RUN_FAIL, "scroll down"},
+        {"a: [b<c] : missed_percent<1", RUN_INCONCLUSIVE, "too few frames"},
+        {"(start):missed_percent<5", RUN_FAIL, "is 50.00%"},
+        {"screen:*Cart*:missed_percent<1", RUN_FAIL, "screen \"CartActivity\""},
+        {"CartActivity:missed_percent<5", RUN_INCONCLUSIVE, "no step"},
+        {"screen:scroll*:missed_percent<5", RUN_INCONCLUSIVE, "no screen"},
+    };
+    struct run_result *result = sample();
+
+    (void)state;
+    result->step_count = 0;
+    add_span(result->steps, &result->step_count, RUN_FIRST_STEP, 100, 50);
+    add_span(result->steps, &result->step_count, "scroll up", 200, 0.5);
+    add_span(result->steps, &result->step_count, "scroll down", 100, 4);
+    add_span(result->steps, &result->step_count, "a: [b<c]", 10, 0);
+    add_span(result->steps, &result->step_count, "scroll down", 100, 2);
+    add_span(result->screens, &result->screen_count, "CartActivity", 100, 2);
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        assert_int_equal(verdict_on(result, cases[i].budget, "missed_percent<1"), cases[i].verdict);
+        assert_contains(result->budgets[0].reason, cases[i].reason);
+    }
+    losses_add(&result->losses, LOSS_SCREENS_NOT_LISTED, 1);
+    assert_int_equal(verdict_on(result, "screen:*:missed_percent<5", "missed_percent<1"), RUN_INCONCLUSIVE);
+    assert_int_equal(verdict_on(result, "screen:CartActivity:missed_percent<5", "missed_percent<1"), RUN_PASS);
+    free(result);
+}
+
+static int read_list(struct bytes content, struct budgets *budgets, struct error *err)
+{
+    const int fd = memfd_create("budgets", 0);
+    char path[64];
+
+    assert_int_equal(write(fd, content.data, content.size), content.size);
+    text_format(path, sizeof path, "/proc/self/fd/%d", fd);
+    budgets->count = 0;
+    const int code = take_budgets_option(budgets, path, err);
+    close(fd);
+    return code;
+}
+
+static void reads_a_list_as_people_save_it(void **state)
+{
+    static const char list[] =
+        "\xef\xbb\xbf# Ours\r\n\r\n  jank < 1  # so far\r\n'[ab]*:frames>1'\r\n\"item #2:jank<2\"";
+    static struct budgets budgets;
+    uint8_t damaged[sizeof list];
+    uint64_t seed = 5;
+    struct error err;
+
+    (void)state;
+    assert_int_equal(read_list(bytes_of_text(list), &budgets, &err), 0);
+    assert_int_equal(budgets.count, 3);
+    assert_string_equal(budgets.list[0].text, "jank < 1");
+    assert_string_equal(budgets.list[1].pattern, "[ab]*");
+    assert_string_equal(budgets.list[2].pattern, "item #2");
+    assert_true(read_list(bytes_of_text("# None yet\n"), &budgets, &err) < 0);
+    assert_contains(err.message, "holds no budget");
+    assert_true(read_list(bytes_of_text("jank<1\n\njank=1\n"), &budgets, &err) < 0);
+    assert_contains(err.message, "line 3");
+    for (int round = 0; round < 300; round++) {
+        memcpy(damaged, list, sizeof list);
+        random_damage(&seed, damaged, sizeof list - 1);
+        assert_true(read_list(bytes_of(damaged, sizeof list - 1), &budgets, &err) < 0 || budgets.count > 0);
+    }
+}
+
 static char *written(void (*write)(const struct run_result *, FILE *), const struct run_result *result)
 {
     char *text = NULL;
@@ -122,7 +216,9 @@ static void a_result_comes_back_whole_and_survives_damage(void **state)
 
     (void)state;
     run_result_doubt(result, "gap", "a gap");
-    verdict_on(result, "missed_percent<1", "frame_time_p99<33ms");
+    add_span(result->screens, &result->screen_count, "CartActivity", 100, 2);
+    result->repeats = (struct run_repeats){2, 1, 0.5, {{"a", {1, NAN}}, {"b", {2.5}}}};
+    verdict_on(result, "screen:*:missed_percent<1", "frame_time_p99<33ms");
     char *json = written(run_result_write_json, result);
     const size_t size = strlen(json);
     assert_int_equal(run_result_read_json(copy, bytes_of_text(json), &err), 0);
@@ -152,6 +248,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_budgets_as_people_write_them),
         cmocka_unit_test(only_what_is_certain_passes_or_fails),
+        cmocka_unit_test(each_step_that_matches_must_keep_its_budget),
+        cmocka_unit_test(reads_a_list_as_people_save_it),
         cmocka_unit_test(a_result_comes_back_whole_and_survives_damage),
     };
 
