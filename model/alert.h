@@ -58,6 +58,8 @@ struct alert {
     struct explanation cause; /* The most frequent one, with the evidence of its worst frame; or CAUSE_NONE. */
     size_t worst_count;
     struct late_frame worst[ALERT_WORST_MAX]; /* Longest first. */
+    size_t signature_count;
+    struct signature_cost signatures[ALERT_SIGNATURES_MAX];
 
     size_t figure_count;
     struct alert_figure figures[ALERT_FIGURES_MAX]; /* As they were when it fired. */

@@ -46,6 +46,36 @@ int64_t frame_length_ns(const struct frame *frame)
     return is_known(duration_ns) ? duration_ns : known_difference(frame->present_ns, frame->start_ns);
 }
 
+struct lateness frame_lateness(const struct frame *frame)
+{
+    const int64_t overrun_ns = frame_overrun_ns(frame);
+    struct lateness late = {overrun_ns, is_known(frame->end_ns) ? frame->end_ns : frame_time_ns(frame)};
+
+    if (frame->verdict != VERDICT_MISSED)
+        return (struct lateness){0, late.until_ns};
+    if (!is_known(overrun_ns)) /* No deadline was told, or it had expired. */
+        late.length_ns = known_difference(frame_length_ns(frame), max_i64(0, frame->refresh_ns));
+    /* A dropped frame may lie for long on a hidden layer. Beyond its own turn, only what has a cause counts. */
+    if (frame_was_dropped(frame))
+        late.length_ns =
+            min_i64(late.length_ns, max_i64(known_difference(frame->deadline_ns, frame->expected_start_ns),
+                                            frame->cause.cause > CAUSE_UNKNOWN ? frame->cause.evidence_ns : 0));
+    if (frame->shown_late_ns > max_i64(0, late.length_ns))
+        late = (struct lateness){frame->shown_late_ns, frame_time_ns(frame)};
+    late.length_ns = min_i64(max_i64(0, late.length_ns), TIME_MAX_NS);
+    return late;
+}
+
+int64_t frame_lost_ns(const struct frame *frame)
+{
+    return max_i64(0, frame_lateness(frame).length_ns - frame->shared_ns);
+}
+
+enum cause frame_cause(const struct frame *missed)
+{
+    return missed->cause.cause > CAUSE_NONE && missed->cause.cause < CAUSE_COUNT ? missed->cause.cause : CAUSE_UNKNOWN;
+}
+
 bool frame_was_dropped(const struct frame *frame)
 {
     return frame->present_type == PRESENT_DROPPED || (frame->jank_type & JANK_DROPPED);

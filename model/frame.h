@@ -43,6 +43,10 @@ struct frame {
     int64_t present_ns; /* When it reached the screen. UNKNOWN if it was dropped, or the source cannot tell. */
     int64_t refresh_ns;
 
+    /* Of a missed frame; 0 if unknown. */
+    int64_t shown_late_ns; /* How late the compositor showed it, where the platform blames that. */
+    int64_t shared_ns;     /* The part of its lateness in which its app was waiting for an earlier frame anyway. */
+
     uint64_t layer_id;        /* The same for every frame of one layer of one process, even if the name was cut. */
     struct grown_stage stage; /* What the source itself tells of a late frame, which `cause` is made from. */
     struct explanation cause;
@@ -65,6 +69,20 @@ int64_t frame_duration_ns(const struct frame *frame);
 
 /* The same, or where the source tells no end, from its start until it was shown. */
 int64_t frame_length_ns(const struct frame *frame);
+
+/* How late a missed frame was, and until when; 0 for any other. Frames are ranked by this. */
+struct lateness {
+    int64_t length_ns;
+    int64_t until_ns;
+};
+
+struct lateness frame_lateness(const struct frame *frame);
+
+/* The time that it cost the user: its lateness, less what an earlier frame has counted. Sums are of this. */
+int64_t frame_lost_ns(const struct frame *frame);
+
+/* Of a missed frame; never CAUSE_NONE. */
+enum cause frame_cause(const struct frame *missed);
 
 bool frame_was_dropped(const struct frame *frame);
 bool frame_is_late_by_app(const struct frame *frame);

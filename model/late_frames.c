@@ -6,13 +6,13 @@ struct late_frame late_frame_of(const struct frame *frame)
                               .time_ns = frame_time_ns(frame),
                               .duration_ns = frame_length_ns(frame),
                               .overrun_ns = frame_overrun_ns(frame),
+                              .badness_ns = frame_lateness(frame).length_ns,
                               .pid = frame->pid,
                               .jank_type = frame->jank_type,
                               .tag = frame_jank_tag(frame),
                               .cause = frame->cause,
                               .second_cause = frame->second_cause};
 
-    late.badness_ns = is_known(late.overrun_ns) ? late.overrun_ns : late.duration_ns;
     memcpy(late.app, frame->app, sizeof late.app);
     memcpy(late.layer, frame->layer, sizeof late.layer);
     return late;
@@ -44,10 +44,11 @@ void late_frames_rank(struct late_frame *list, size_t *count, size_t capacity, c
 
 void causes_add(struct cause_evidence causes[CAUSE_COUNT], const struct frame *missed)
 {
-    const enum cause cause = missed->cause.cause > CAUSE_NONE ? missed->cause.cause : CAUSE_UNKNOWN;
+    const enum cause cause = frame_cause(missed);
     struct cause_evidence *evidence = &causes[cause];
 
     evidence->evidence_ns = saturating_add(evidence->evidence_ns, max_i64(0, missed->cause.evidence_ns));
+    evidence->lost_ns = saturating_add(evidence->lost_ns, frame_lost_ns(missed));
     if (evidence->frames++ == 0 || missed->cause.evidence_ns > evidence->worst.evidence_ns) {
         evidence->worst = missed->cause;
         evidence->worst.cause = cause;
@@ -62,7 +63,7 @@ size_t causes_rank(const struct cause_evidence causes[CAUSE_COUNT], struct cause
         if (cause->frames == 0)
             continue;
         size_t rank = count++;
-        for (; rank > 0 && ranked[rank - 1].frames < cause->frames; rank--)
+        for (; rank > 0 && ranked[rank - 1].lost_ns < cause->lost_ns; rank--)
             ranked[rank] = ranked[rank - 1];
         ranked[rank] = *cause;
     }

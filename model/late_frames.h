@@ -1,6 +1,7 @@
 /* The evidence that alerts, runs and reports give for late frames: the worst of them, and each cause's strongest case.
  */
 #pragma once
+#include "model/signature.h"
 #include "model/tally.h"
 
 /* Any int64_t may be UNKNOWN, and any text empty. */
@@ -19,8 +20,7 @@ struct late_frame {
     char layer[LAYER_NAME_MAX];
 };
 
-/* Its badness is its overrun. One whose prediction has expired has none, but is among the worst: its length stands in.
- */
+/* Its badness is its frame_lateness(). */
 struct late_frame late_frame_of(const struct frame *frame);
 
 /* A long wait for a picture, of which nothing more is known. */
@@ -34,9 +34,10 @@ struct cause_evidence {
     uint64_t frames;
     int64_t evidence_ns;      /* The sum over its frames. */
     struct explanation worst; /* The strongest; its `cause` says which this is. */
+    int64_t lost_ns;          /* UNKNOWN in a result that does not tell. */
 };
 
 void causes_add(struct cause_evidence causes[CAUSE_COUNT], const struct frame *missed);
 
-/* Fills `ranked` with the causes that had frames, most first, and returns how many there are. */
+/* Fills `ranked` with the causes that had frames, most time lost first, and returns how many there are. */
 size_t causes_rank(const struct cause_evidence causes[CAUSE_COUNT], struct cause_evidence ranked[CAUSE_COUNT]);

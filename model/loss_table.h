@@ -196,6 +196,8 @@ LOSS(LOSS_ALERTS_OUT_OF_MEMORY, "alerts_out_of_memory", LOSES_DETAIL, "An alert 
 LOSS(LOSS_ALERT_CONTEXT_OVER_LIMIT, "alert_context_over_limit", LOSES_DETAIL,
      "Facts and gauges that found no room in alerts.")
 LOSS(LOSS_FRAMES_OF_OTHER_APPS, "frames_of_other_apps", LOSES_DETAIL, "Frames that a summary counts under `(other)`.")
+LOSS(LOSS_SIGNATURES_NOT_LISTED, "signatures_not_listed", LOSES_DETAIL,
+     "Missed frames whose signature found no room in a list. They count in every figure.")
 LOSS(LOSS_FRAMES_OF_UNNAMED_APPS, "frames_of_unnamed_apps", LOSES_DETAIL,
      "Frames of no known app, which a run of one app leaves out.")
 LOSS(LOSS_FRAMES_UNDER_OTHER_APPS, "frames_under_other_apps", LOSES_DETAIL,

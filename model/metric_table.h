@@ -10,6 +10,8 @@ METRIC(METRIC_COMPOSITOR_MISSED_PERCENT, "compositor_missed_percent", "Missed by
        NEEDS_VERDICTS, "The share that the compositor made late.")
 METRIC(METRIC_DROPPED_PERCENT, "dropped_percent", "Dropped", UNIT_PERCENT, NEEDS_VERDICTS,
        "The share that was never shown.")
+METRIC(METRIC_TIME_LOST, "time_lost", "Time lost", UNIT_MS, NEEDS_VERDICTS | ONLY_GROWS,
+       "How long apps kept the user waiting for missed frames.")
 METRIC(METRIC_FROZEN_FRAMES, "frozen_frames", "Frozen frames", UNIT_COUNT, ONLY_GROWS,
        "Frames that kept the screen waiting for over 700 ms. A dropped frame is none.")
 METRIC(METRIC_FRAME_TIME_MEAN, "frame_time_mean", "Frame time, mean", UNIT_MS, 0,

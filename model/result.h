@@ -127,6 +127,7 @@ struct run_result {
     size_t incident_count;
     size_t cause_count;
     size_t worst_count;
+    size_t signature_count;
     struct budget budgets[RUN_BUDGETS_MAX];
     struct run_doubt doubts[RUN_DOUBTS_MAX];
     struct fact_list conditions; /* What two runs must share to be compared. One may have changed within the run. */
@@ -136,8 +137,9 @@ struct run_result {
     struct run_repeats repeats;
     struct run_gap gaps[RUN_GAPS_MAX];
     struct run_incident incidents[RUN_INCIDENTS_MAX];
-    struct cause_evidence causes[CAUSE_COUNT]; /* Most frequent first. */
-    struct late_frame worst[RUN_WORST_MAX];    /* Worst first: by overrun, else by duration. */
+    struct cause_evidence causes[CAUSE_COUNT]; /* Most time lost first. */
+    struct late_frame worst[RUN_WORST_MAX];    /* The latest against its deadline first. */
+    struct signature_cost signatures[RUN_SIGNATURES_MAX];
     struct losses losses;
 
     size_t launch_count;

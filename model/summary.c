@@ -37,6 +37,9 @@ void summary_add_frame(struct summary *summary, const struct frame *frame)
     tally_add_frame(&app->tally, &app->spread, frame);
     if (app == &summary->apps[SUMMARY_APPS_MAX - 1])
         losses_add(&summary->losses, LOSS_FRAMES_OF_OTHER_APPS, 1);
+    if (frame->verdict == VERDICT_MISSED)
+        losses_add(&summary->losses, LOSS_SIGNATURES_NOT_LISTED,
+                   signatures_add_frame(summary->signatures, &summary->signature_count, SUMMARY_SIGNATURES_MAX, frame));
 }
 
 bool summary_add_gap(struct summary *summary, const struct capture_gap *gap)

@@ -1,6 +1,7 @@
 /* One phone over one period. Plain data, but large: keep it off the stack, and start it with summary_clear(). */
 #pragma once
 #include "model/record.h"
+#include "model/signature.h"
 #include "model/tally.h"
 
 enum {
@@ -52,7 +53,9 @@ struct summary {
     size_t app_count;
     size_t gauge_count;
     size_t sample_count;
+    size_t signature_count;
     struct fps_point points[SUMMARY_POINTS_MAX];
+    struct signature_cost signatures[SUMMARY_SIGNATURES_MAX];
     struct app_summary apps[SUMMARY_APPS_MAX];
     char gauges[SUMMARY_GAUGES_MAX][READING_NAME_MAX];
     struct gauge_sample {

@@ -23,14 +23,17 @@ static unsigned abilities_shown_by(const struct frame *frame)
 void frame_counts_add(struct frame_counts *counts, const struct frame *frame)
 {
     const unsigned shown = abilities_shown_by(frame);
-    const enum cause cause = frame->cause.cause;
 
     counts->abilities |= shown;
 #define COUNT(name, ability, condition, help) counts->name += (shown & (ability)) && (condition);
 #include "model/count_table.h"
 #undef COUNT
-    if (frame->verdict == VERDICT_MISSED)
-        counts->causes[cause > CAUSE_NONE && cause < CAUSE_COUNT ? cause : CAUSE_UNKNOWN]++;
+    if (frame->verdict == VERDICT_MISSED) {
+        const enum cause cause = frame_cause(frame);
+
+        counts->causes[cause]++;
+        counts->lost_ns[cause] = saturating_add(counts->lost_ns[cause], frame_lost_ns(frame));
+    }
     if (!(shown & KNOWS_JANK_TYPES))
         return;
     for (uint32_t left = jank_type_indexes(frame->jank_type); left; left &= left - 1)
@@ -52,6 +55,9 @@ void frame_counts_merge(struct frame_counts *into, const struct frame_counts *fr
 #include "model/count_table.h"
 #undef COUNT
     add_all(into->causes, from->causes, CAUSE_COUNT);
+    for (size_t cause = 0; from->missed > 0 && cause < CAUSE_COUNT; cause++)
+        into->lost_ns[cause] = saturating_add(into->lost_ns[cause], from->lost_ns[cause]);
+    into->untimed += from->untimed;
     add_all(into->jank_types, from->jank_types, JANK_TYPE_COUNT);
     add_all(into->present_types, from->present_types, PRESENT_TYPE_COUNT);
     add_all(into->jank_tags, from->jank_tags, JANK_TAG_COUNT);
@@ -62,16 +68,33 @@ uint64_t frame_counts_of_jank_type(const struct frame_counts *counts, uint32_t j
     return counts->jank_types[__builtin_ctz(jank_type_indexes(jank_type))];
 }
 
+int64_t frame_counts_lost_ns(const struct frame_counts *counts)
+{
+    int64_t lost_ns = 0;
+
+    for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
+        lost_ns = saturating_add(lost_ns, counts->lost_ns[cause]);
+    return frame_counts_know(counts, KNOWS_MISSED) && counts->untimed == 0 ? lost_ns : UNKNOWN;
+}
+
+bool frame_counts_are_worse(const struct frame_counts *one, const struct frame_counts *other)
+{
+    const int64_t lost_ns = max_i64(0, frame_counts_lost_ns(one));
+    const int64_t other_ns = max_i64(0, frame_counts_lost_ns(other));
+
+    if (lost_ns != other_ns)
+        return lost_ns > other_ns;
+    return one->missed != other->missed ? one->missed > other->missed : one->total > other->total;
+}
+
 enum cause frame_counts_top_cause(const struct frame_counts *counts)
 {
     enum cause top = CAUSE_NONE;
-    uint64_t most = 0;
 
     for (enum cause cause = CAUSE_UNKNOWN + 1; cause < CAUSE_COUNT; cause++) {
-        if (counts->causes[cause] > most) {
-            most = counts->causes[cause];
+        if (counts->lost_ns[cause] != counts->lost_ns[top] ? counts->lost_ns[cause] > counts->lost_ns[top]
+                                                           : counts->causes[cause] > counts->causes[top])
             top = cause;
-        }
     }
     return top == CAUSE_NONE && counts->causes[CAUSE_UNKNOWN] > 0 ? CAUSE_UNKNOWN : top;
 }

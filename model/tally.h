@@ -10,7 +10,11 @@ struct frame_counts {
 #define COUNT(name, ability, condition, help) uint64_t name;
 #include "model/count_table.h"
 #undef COUNT
-    uint64_t causes[CAUSE_COUNT]; /* KNOWS_MISSED */
+
+    /* KNOWS_MISSED: the missed frames, and the time that they lost, by cause. */
+    uint64_t causes[CAUSE_COUNT];
+    int64_t lost_ns[CAUSE_COUNT];
+    uint64_t untimed; /* Missed frames from a message or a result that does not tell their time. */
 
     /* KNOWS_JANK_TYPES */
     uint64_t jank_types[JANK_TYPE_COUNT];
@@ -100,5 +104,11 @@ void frame_counts_merge(struct frame_counts *into, const struct frame_counts *fr
 /* `jank_type` is one bit. */
 uint64_t frame_counts_of_jank_type(const struct frame_counts *counts, uint32_t jank_type);
 
-/* The most frequent cause, a known one if there is any; CAUSE_NONE if nothing was missed. */
+/* The time lost to all causes together; UNKNOWN without verdicts. */
+int64_t frame_counts_lost_ns(const struct frame_counts *counts);
+
+/* Whether the first lost more time; then whether it missed more frames, and then whether it has more. */
+bool frame_counts_are_worse(const struct frame_counts *one, const struct frame_counts *other);
+
+/* The cause that lost most time, a known one if there is any; CAUSE_NONE if nothing was missed. */
 enum cause frame_counts_top_cause(const struct frame_counts *counts);

@@ -114,16 +114,13 @@ static void print_missed(const struct frame_counts *frames)
                        " %4" PRIu64 " missed %5.1f%%", frames->missed, percent);
 }
 
-/* The one that missed most, else the one that drew most. */
+/* The one that lost most time, else the one that drew most. */
 static const struct app_summary *leading_app(const struct summary *summary)
 {
     const struct app_summary *leader = summary->app_count > 0 ? summary->apps : NULL;
 
     for (size_t i = 1; i < summary->app_count; i++) {
-        const struct frame_counts *frames = &summary->apps[i].tally.frames;
-
-        if (frames->missed > leader->tally.frames.missed ||
-            (frames->missed == leader->tally.frames.missed && frames->total > leader->tally.frames.total))
+        if (frame_counts_are_worse(&summary->apps[i].tally.frames, &leader->tally.frames))
             leader = &summary->apps[i];
     }
     return leader;

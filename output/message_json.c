@@ -50,6 +50,9 @@ void frame_counts_write_json(const struct frame_counts *counts, struct json *jso
     write_map(json, "present_types", is_typed, counts->present_types, PRESENT_TYPE_COUNT, present_type_name);
     write_map(json, "jank_tags", is_typed, counts->jank_tags, JANK_TAG_COUNT, jank_tag_name);
     write_map(json, "causes", frame_counts_know(counts, KNOWS_MISSED), counts->causes, CAUSE_COUNT, cause_name);
+    json_int64(json, "lost_ns", frame_counts_lost_ns(counts));
+    write_map(json, "lost_by_cause_ns", is_known(frame_counts_lost_ns(counts)), (const uint64_t *)counts->lost_ns,
+              CAUSE_COUNT, cause_name);
     json_close_object(json);
 }
 
@@ -142,9 +145,27 @@ void causes_write_json(const struct cause_evidence *ranked, size_t count, struct
         json_open_object(json, NULL);
         json_text(json, "name", cause_name(cause->worst.cause));
         json_count(json, "frames", cause->frames);
+        json_int64(json, "lost_ns", cause->lost_ns);
         json_number(json, "evidence_ms",
                     is_known(cause->worst.evidence_ns) ? milliseconds_of(cause->evidence_ns) : NAN);
         explanation_write_json(&cause->worst, json, "worst");
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
+void signatures_write_json(const struct signature_cost *list, size_t count, struct json *json)
+{
+    json_open_array(json, "signatures");
+    for (const struct signature_cost *cost = list; cost < list + count; cost++) {
+        json_open_object(json, NULL);
+        json_text(json, "text", signature_text(&cost->signature).text);
+        json_name(json, "app", cost->signature.app);
+        json_name(json, "screen", cost->signature.screen);
+        json_text(json, "cause", cause_name(cost->signature.cause));
+        json_name(json, "culprit", cost->signature.culprit);
+        json_count(json, "frames", cost->frames);
+        json_int64(json, "lost_ns", cost->lost_ns);
         json_close_object(json);
     }
     json_close_array(json);
@@ -261,6 +282,7 @@ void summary_write_members(const struct summary *summary, struct json *json)
     for (size_t i = 0; i < summary->app_count; i++)
         write_app(&summary->apps[i], json);
     json_close_array(json);
+    signatures_write_json(summary->signatures, summary->signature_count, json);
     write_fps(summary, json);
     write_gauges(summary, json);
     write_gaps(summary, json);
@@ -310,6 +332,7 @@ void alert_write_members(const struct alert *alert, struct json *json)
     json_text(json, "blame", alert_rule_is(alert->rule, ABOUT_APP) ? blame_name(alert->blame) : NULL);
     explanation_write_json(&alert->cause, json, "cause");
     late_frames_write_json(alert->worst, alert->worst_count, alert->start_ns, json);
+    signatures_write_json(alert->signatures, alert->signature_count, json);
     write_figures(alert, json);
     write_context(&alert->context, json);
     if (!json_open_if(alert->run.id[0], json, "run"))

@@ -16,6 +16,7 @@ void facts_write_json(const struct fact_list *facts, struct json *json, const ch
 
 /* `origin_ns` is where offsets count from. */
 void late_frames_write_json(const struct late_frame *frames, size_t count, int64_t origin_ns, struct json *json);
+void signatures_write_json(const struct signature_cost *list, size_t count, struct json *json);
 void causes_write_json(const struct cause_evidence *ranked, size_t count, struct json *json);
 
 /* Opens the object and returns true, or writes null in its place. */

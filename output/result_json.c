@@ -260,6 +260,7 @@ void run_result_write_json(const struct run_result *result, FILE *out)
     run_result_write_incidents(result, &json);
     run_result_write_vitals(result, &json);
     causes_write_json(result->causes, result->cause_count, &json);
+    signatures_write_json(result->signatures, result->signature_count, &json);
     late_frames_write_json(result->worst, result->worst_count, result->whole.start_ns, &json);
     losses_write_json(&result->losses, &json, "losses");
     write_distribution(&result->distribution, &json);

@@ -80,6 +80,8 @@ static void read_counts(const json_t *frames, struct frame_counts *counts)
     read_map(frames, "present_types", counts->present_types, PRESENT_TYPE_COUNT, present_type_name);
     read_map(frames, "jank_tags", counts->jank_tags, JANK_TAG_COUNT, jank_tag_name);
     read_map(frames, "causes", counts->causes, CAUSE_COUNT, cause_name);
+    read_map(frames, "lost_by_cause_ns", (uint64_t *)counts->lost_ns, CAUSE_COUNT, cause_name);
+    counts->untimed = is_known(time_at(frames, "lost_ns")) ? 0 : counts->missed;
 }
 
 static void read_span(const json_t *object, struct run_span *span)
@@ -293,6 +295,16 @@ static void read_repeats(const json_t *object, struct run_result *result)
     repeats->shown = (size_t)count_up_to(json_object_get(object, "shown"), (int64_t)repeats->count - 1);
 }
 
+static void read_signature(const json_t *object, struct signature_cost *cost)
+{
+    READ_TEXT(object, "app", cost->signature.app);
+    READ_TEXT(object, "screen", cost->signature.screen);
+    READ_TEXT(object, "culprit", cost->signature.culprit);
+    cost->signature.cause = choice_of(json_object_get(object, "cause"), CAUSE_COUNT, cause_name, CAUSE_UNKNOWN);
+    cost->frames = count_of(json_object_get(object, "frames"));
+    cost->lost_ns = max_i64(0, time_at(object, "lost_ns"));
+}
+
 static void read_lists(const json_t *top, struct run_result *result)
 {
     JSON_FOR_EACH (items, top, "steps") {
@@ -314,10 +326,14 @@ static void read_lists(const json_t *top, struct run_result *result)
         if (has_room(result, result->worst_count, RUN_WORST_MAX))
             read_frame(items.value, &result->worst[result->worst_count++]);
     }
+    JSON_FOR_EACH (items, top, "signatures") {
+        if (has_room(result, result->signature_count, RUN_SIGNATURES_MAX))
+            read_signature(items.value, &result->signatures[result->signature_count++]);
+    }
     JSON_FOR_EACH (items, top, "causes") {
-        struct cause_evidence cause = {count_of(json_object_get(items.value, "frames")),
-                                       span_at(items.value, "evidence_ms"),
-                                       read_explanation(json_object_get(items.value, "worst"))};
+        struct cause_evidence cause = {
+            count_of(json_object_get(items.value, "frames")), span_at(items.value, "evidence_ms"),
+            read_explanation(json_object_get(items.value, "worst")), time_at(items.value, "lost_ns")};
 
         cause.worst.cause = choice_of(json_object_get(items.value, "name"), CAUSE_COUNT, cause_name, CAUSE_UNKNOWN);
         if (has_room(result, result->cause_count, CAUSE_COUNT))

@@ -156,6 +156,8 @@ void explain_frame(struct frame *frame, const struct frame_witnesses *witnesses)
     const bool blames_compositor = frame->jank_type & JANK_MASK_COMPOSITOR;
     const bool has_witness = witnesses->ui || (witnesses->group && is_known(witnesses->group->draw_end_ns));
 
+    if (blames_compositor && witnesses->display && !frame_was_dropped(frame))
+        frame->shown_late_ns = min_i64(max_i64(0, witnesses->display->lateness_ns), TIME_MAX_NS);
     if (blames_compositor && !(frame->jank_type & JANK_MASK_APP)) {
         explain_by_compositor(&frame->cause, frame->jank_type, witnesses->display);
         return;

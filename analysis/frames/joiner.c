@@ -167,6 +167,39 @@ static void name_app(struct joiner *joiner, struct frame *frame)
         memcpy(frame->app, process->name, sizeof frame->app);
 }
 
+static struct late_spell *spell_of(struct joiner *joiner, const struct frame *frame)
+{
+    const uint64_t owner = frame->pid > 0 ? (uint64_t)frame->pid : frame->layer_id;
+    struct late_spell *oldest = joiner->spells;
+
+    for (struct late_spell *spell = joiner->spells; spell < joiner->spells + LATE_SPELLS_KEPT; spell++) {
+        if (spell->owner == owner)
+            return spell;
+        oldest = spell->until_ns < oldest->until_ns ? spell : oldest;
+    }
+    *oldest = (struct late_spell){.owner = owner};
+    return oldest;
+}
+
+/* Frames that queue behind a late one are late with it, and so are its app's other windows. The user waits once. */
+static void share_lateness(struct joiner *joiner, struct frame *frame)
+{
+    struct late_spell *spell = spell_of(joiner, frame);
+    const struct lateness late = frame_lateness(frame);
+    const int64_t from_ns = late.until_ns - late.length_ns;
+
+    if (late.length_ns > 0) {
+        const int64_t shared_ns = min_i64(late.until_ns, spell->until_ns) - max_i64(from_ns, spell->from_ns);
+
+        frame->shared_ns = max_i64(0, shared_ns);
+        spell->from_ns = shared_ns < 0 ? from_ns : min_i64(from_ns, spell->from_ns);
+        spell->until_ns = shared_ns < 0 ? late.until_ns : max_i64(late.until_ns, spell->until_ns);
+    }
+    /* Where no deadline is told, the next frame is not due until a refresh after this one. */
+    if (!is_known(frame->deadline_ns) && is_known(frame->refresh_ns))
+        *spell = (struct late_spell){spell->owner, 0, frame_time_ns(frame) + frame->refresh_ns};
+}
+
 static void send(struct joiner *joiner, struct record *record, int64_t group_number)
 {
     struct frame *frame = &record->frame;
@@ -190,6 +223,8 @@ static void send(struct joiner *joiner, struct record *record, int64_t group_num
     }
     if (frame->verdict == VERDICT_MISSED)
         explain_frame(frame, &witnesses);
+    if (frame->verdict == VERDICT_MISSED || (!is_known(frame->deadline_ns) && is_known(frame->refresh_ns)))
+        share_lateness(joiner, frame);
     record->type = RECORD_FRAME;
     record->time_ns = frame_time_ns(frame);
     joiner->records.take(joiner->records.context, record);

@@ -6,7 +6,7 @@
 #include "model/event.h"
 #include "model/record.h"
 
-enum { REFRESH_SAMPLES = 15 };
+enum { REFRESH_SAMPLES = 15, LATE_SPELLS_KEPT = 16 };
 
 /* Measures the display's refresh period, for sources that do not state one. Zeroed is empty. */
 struct refresh_meter {
@@ -41,6 +41,13 @@ struct joiner {
     bool threads_are_traced;
     uint64_t added;
     uint64_t sent_early;
+
+    /* For each app that was late lately, the time that its frames have counted as lost. */
+    struct late_spell {
+        uint64_t owner;
+        int64_t from_ns;
+        int64_t until_ns;
+    } spells[LATE_SPELLS_KEPT];
 };
 
 /* The frames of a trace are FrameTimeline's rows where the platform gives verdicts, and else the slices themselves. */

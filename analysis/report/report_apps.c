@@ -118,10 +118,10 @@ static int compare_apps(const void *left, const void *right)
     const struct app_report *a = *(const struct app_report *const *)left;
     const struct app_report *b = *(const struct app_report *const *)right;
 
-    if (a->frames.tally.frames.missed != b->frames.tally.frames.missed)
-        return a->frames.tally.frames.missed > b->frames.tally.frames.missed ? -1 : 1;
-    if (a->frames.tally.frames.total != b->frames.tally.frames.total)
-        return a->frames.tally.frames.total > b->frames.tally.frames.total ? -1 : 1;
+    if (frame_counts_are_worse(&a->frames.tally.frames, &b->frames.tally.frames))
+        return -1;
+    if (frame_counts_are_worse(&b->frames.tally.frames, &a->frames.tally.frames))
+        return 1;
     return a->pid != b->pid ? (a->pid < b->pid ? -1 : 1) : strcmp(a->name, b->name);
 }
 

@@ -46,7 +46,7 @@ void apps_report_done(struct apps_report *report);
 /* Returns the app's number. */
 uint32_t apps_report_add(struct apps_report *report, const struct frame *frame, struct losses *losses);
 
-/* Most missed frames first. */
+/* Most time lost first. */
 void apps_report_sort(struct apps_report *report);
 
 /* NAN where the frames do not tell. */

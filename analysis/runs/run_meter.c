@@ -149,6 +149,8 @@ static void count_frame(struct run_meter *meter, const struct frame *frame)
 
         late_frames_rank(result->worst, &result->worst_count, RUN_WORST_MAX, &late);
         causes_add(meter->causes, frame);
+        losses_add(&result->losses, LOSS_SIGNATURES_NOT_LISTED,
+                   signatures_add_frame(result->signatures, &result->signature_count, RUN_SIGNATURES_MAX, frame));
     }
 }
 

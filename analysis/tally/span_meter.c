@@ -117,6 +117,9 @@ void figures_of_frames(const struct tally *tally, const struct tally_spread *spr
         metrics[METRIC_FROZEN_FRAMES] = count_of(tally->frozen, tally->long_blind_pauses);
     if (frames->judged > 0) {
         metrics[METRIC_MISSED] = count_of(frames->missed, untold);
+        metrics[METRIC_TIME_LOST] = figure_exactly(milliseconds((double)frame_counts_lost_ns(frames)));
+        if (tally->unjudgeable > 0)
+            metrics[METRIC_TIME_LOST].high += milliseconds((double)(tally->pacing.hitch_ns + tally->blind_ns));
         metrics[METRIC_MISSED_PERCENT] = share_of(frames->missed, frames->judged, untold);
     }
     if (frames->judged > 0 && (frames->abilities & KNOWS_JANK_TYPES)) {

@@ -151,6 +151,7 @@ int report_write_json(struct report *report, const char *kind, const struct heal
     frame_counts_write_json(&result->whole.frames, &json, "frames");
     frame_counts_write_json(&report->display_frames, &json, "display_frames");
     int code = write_apps(report, &json, err);
+    signatures_write_json(result->signatures, result->signature_count, &json);
     late_frames_write_json(result->worst, result->worst_count, result->whole.start_ns, &json);
     run_result_write_incidents(result, &json);
     write_span(result, &json);

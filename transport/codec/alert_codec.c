@@ -134,6 +134,8 @@ void alert_encode(const struct alert *alert, struct buffer *out)
     PUT_ENUM(&message, blame, alert->blame);
     message.cause = put_explanation(&arena, &alert->cause);
     put_worst_frames(&arena, &message, alert);
+    message.signatures = signatures_put(&arena, alert->signatures, alert->signature_count, NULL);
+    message.n_signatures = alert->signature_count;
     put_readings(&arena, &message, alert);
     message.run = run_label_put(&arena, &alert->run);
     message_pack(&message.base, out);
@@ -167,6 +169,9 @@ static int take_alert(struct alert *alert, const Jankd__V1__Alert *message, stru
     alert->blame = GET_ENUM(message, blame, BLAME_COUNT, BLAME_UNKNOWN);
     take_explanation(&alert->cause, message->cause);
     take_worst_frames(alert, message);
+    alert->signature_count = min_size(message->n_signatures, ALERT_SIGNATURES_MAX);
+    for (size_t i = 0; i < alert->signature_count; i++)
+        alert->signatures[i] = signature_take(message->signatures[i], NULL);
     take_readings(alert, message);
     return run_label_take(&alert->run, message->run, err) < 0 ? -EBADMSG : 0;
 }

@@ -92,6 +92,48 @@ void losses_take(struct losses *losses, Jankd__V1__Loss *const *list, size_t cou
     }
 }
 
+static struct bytes package_in(const struct app_summary *app)
+{
+    return bytes_of(app->name, strcspn(app->name, ":"));
+}
+
+Jankd__V1__Signature **signatures_put(struct arena *arena, const struct signature_cost *list, size_t count,
+                                      const struct summary *summary)
+{
+    Jankd__V1__Signature **entries = arena_array(arena, count, sizeof(void *));
+
+    for (size_t i = 0; i < count; i++) {
+        Jankd__V1__Signature *entry = entries[i] = arena_message(arena, &jankd__v1__signature__descriptor);
+
+        for (uint32_t app = 0; summary && app < summary->app_count && !entry->has_app_index; app++)
+            PUT_IF(entry, app_index, bytes_is(package_in(&summary->apps[app]), list[i].signature.app), app);
+        if (!entry->has_app_index)
+            PUT_TEXT(entry, app, list[i].signature.app);
+        PUT_TEXT(entry, screen, list[i].signature.screen);
+        PUT_ENUM(entry, cause, list[i].signature.cause);
+        PUT_TEXT(entry, culprit, list[i].signature.culprit);
+        PUT(entry, frames, list[i].frames);
+        PUT(entry, lost_ns, list[i].lost_ns);
+    }
+    return entries;
+}
+
+struct signature_cost signature_take(const Jankd__V1__Signature *entry, const struct summary *summary)
+{
+    const enum cause cause = GET_ENUM(entry, cause, CAUSE_COUNT, CAUSE_NONE);
+    struct signature_cost cost = {.signature.cause = cause != CAUSE_NONE ? cause : CAUSE_UNKNOWN,
+                                  .frames = entry->frames,
+                                  .lost_ns = max_i64(0, GET_KNOWN(entry, lost_ns))};
+
+    if (summary && entry->has_app_index && entry->app_index < summary->app_count)
+        text_clean(cost.signature.app, sizeof cost.signature.app, package_in(&summary->apps[entry->app_index]));
+    else
+        GET_TEXT(cost.signature.app, entry, app);
+    GET_TEXT(cost.signature.screen, entry, screen);
+    GET_TEXT(cost.signature.culprit, entry, culprit);
+    return cost;
+}
+
 void gauge_name_of(unsigned id, char name[READING_NAME_MAX])
 {
     const ProtobufCEnumDescriptor *ids = &jankd__v1__gauge_id__descriptor;

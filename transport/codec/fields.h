@@ -59,6 +59,11 @@ static inline int64_t ms_to_ns(bool present, int64_t value_ms)
 Jankd__V1__Loss **losses_put(struct arena *arena, const struct losses *losses);
 void losses_take(struct losses *losses, Jankd__V1__Loss *const *list, size_t count);
 
+/* The message borrows the text. `summary` is the one whose apps they may point at, or NULL. */
+Jankd__V1__Signature **signatures_put(struct arena *arena, const struct signature_cost *list, size_t count,
+                                      const struct summary *summary);
+struct signature_cost signature_take(const Jankd__V1__Signature *entry, const struct summary *summary);
+
 /* The message borrows the reasons. */
 void gaps_put(struct arena *arena, Jankd__V1__Summary *message, const struct capture_gap *gaps, size_t count);
 struct capture_gap gap_take(const Jankd__V1__Gap *entry);

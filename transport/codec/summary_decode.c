@@ -25,6 +25,7 @@ static unsigned abilities_of(bool frames, bool missed, bool overrun, bool jank_t
 
 static void take_counts(struct frame_counts *counts, const Jankd__V1__FrameCounts *message)
 {
+    uint64_t lost_ns[CAUSE_COUNT] = {0};
     unsigned absent = 0;
 
     if (!message)
@@ -39,6 +40,10 @@ static void take_counts(struct frame_counts *counts, const Jankd__V1__FrameCount
     TAKE_LIST(counts, message, present_types, PRESENT_UNSPECIFIED);
     TAKE_LIST(counts, message, jank_tags, TAG_UNSPECIFIED);
     TAKE_LIST(counts, message, causes, CAUSE_UNKNOWN);
+    take_list(lost_ns, CAUSE_COUNT, CAUSE_UNKNOWN, message->lost_ns, message->n_lost_ns);
+    for (enum cause cause = CAUSE_UNKNOWN; cause < CAUSE_COUNT; cause++)
+        counts->lost_ns[cause] = lost_ns[cause] < TIME_MAX_NS ? (int64_t)lost_ns[cause] : TIME_MAX_NS;
+    counts->untimed = message->n_lost_ns > 0 || message->lost_nothing ? 0 : counts->missed;
 }
 
 static bool take_histogram(struct histogram *histogram, const Jankd__V1__Histogram *message)
@@ -168,6 +173,9 @@ static int take_summary(struct summary *summary, const Jankd__V1__Summary *messa
     losses_take(&summary->losses, message->losses, message->n_losses);
     if (!take_apps(summary, message) || !take_pacing(&summary->tally.pacing, message->pacing))
         return error_set(err, -EBADMSG, "its apps are too many, or their figures cannot be right");
+    summary->signature_count = min_size(message->n_signatures, SUMMARY_SIGNATURES_MAX);
+    for (size_t i = 0; i < summary->signature_count; i++)
+        summary->signatures[i] = signature_take(message->signatures[i], summary);
     for (size_t i = 0; i < message->n_fps; i++) {
         if (!take_fps_run(summary, message->fps[i]))
             return error_set(err, -EBADMSG, "it has over %d seconds of FPS", SUMMARY_POINTS_MAX);

@@ -42,6 +42,9 @@ static Jankd__V1__FrameCounts *put_counts(struct arena *arena, const struct fram
     PUT_LIST(arena, message, counts, present_types);
     PUT_LIST(arena, message, counts, jank_tags);
     PUT_LIST(arena, message, counts, causes);
+    if (counts->untimed == 0)
+        message->lost_ns = put_list(arena, (const uint64_t *)counts->lost_ns, CAUSE_COUNT, &message->n_lost_ns);
+    PUT_IF(message, lost_nothing, counts->missed > 0 && frame_counts_lost_ns(counts) == 0, true);
     return message;
 }
 
@@ -223,6 +226,8 @@ void summary_encode(const struct summary *summary, struct buffer *out)
     message.display_frames = put_counts(&arena, &summary->display_frames);
     message.pacing = put_pacing(&arena, &summary->tally);
     put_apps(&arena, &message, summary);
+    message.signatures = signatures_put(&arena, summary->signatures, summary->signature_count, summary);
+    message.n_signatures = summary->signature_count;
     put_fps(&arena, &message, summary);
     put_gauges(&arena, &message, summary);
     gaps_put(&arena, &message, summary->gaps, summary->gap_count);

@@ -65,7 +65,7 @@ static size_t check_round_trip(enum topic_kind kind)
     return size;
 }
 
-static void one_app_summary_fits_400_bytes_and_keeps_every_bucket(void **state)
+static void one_app_summary_fits_460_bytes_and_keeps_every_bucket(void **state)
 {
     size_t largest = 0;
 
@@ -80,7 +80,7 @@ static void one_app_summary_fits_400_bytes_and_keeps_every_bucket(void **state)
                             sizeof(struct histogram));
     }
     print_message("largest: %zu bytes\n", largest);
-    assert_in_range(largest, 200, 400);
+    assert_in_range(largest, 200, 460);
 }
 
 static void unknown_stays_unknown_and_zero_stays_zero(void **state)
@@ -312,7 +312,7 @@ static void other_spellings_of_topics_and_urls_are_refused(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(one_app_summary_fits_400_bytes_and_keeps_every_bucket),
+        cmocka_unit_test(one_app_summary_fits_460_bytes_and_keeps_every_bucket),
         cmocka_unit_test(unknown_stays_unknown_and_zero_stays_zero),
         cmocka_unit_test(fullest_summary_fits_a_message),
         cmocka_unit_test(gauges_keep_their_names_and_three_decimals),

@@ -66,7 +66,8 @@ static struct run_result *sample(void)
     result->steps[result->step_count++] = result->whole;
     result->worst[result->worst_count++] = (struct late_frame){
         .token = 7, .tag = TAG_SELF_JANK, .cause = {CAUSE_GC, CAUSE_THREAD_UI, 5 * NS_PER_MS, "a\"b\\"}, .layer = "層"};
-    result->causes[result->cause_count++] = (struct cause_evidence){100, 7 * NS_PER_MS, result->worst[0].cause};
+    result->causes[result->cause_count++] =
+        (struct cause_evidence){100, 7 * NS_PER_MS, result->worst[0].cause, 5 * NS_PER_MS};
     result->incidents[result->incident_count++] =
         (struct run_incident){INCIDENT_ENDED, 44, 1, UNKNOWN, 2, "app", "why"};
     result->incidents[result->incident_count++] = (struct run_incident){INCIDENT_FREEZE, 44, 3, 4, UNKNOWN, "app", ""};
