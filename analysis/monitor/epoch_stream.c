@@ -267,7 +267,7 @@ static void add_moment(struct epoch_stream *stream, const struct record *record)
         fps_live_add(&stream->live, &moment);
 }
 
-void stream_take(struct epoch_stream *stream, const struct record *record)
+void stream_take_record(struct epoch_stream *stream, const struct record *record)
 {
     if (record->type == RECORD_TICK) {
         take_tick(stream, record);

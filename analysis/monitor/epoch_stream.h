@@ -29,7 +29,7 @@ void stream_done(struct epoch_stream *stream);
 void stream_end(struct epoch_stream *stream, enum loss reason);
 
 /* Call before the phone's state takes the record in. */
-void stream_take(struct epoch_stream *stream, const struct record *record);
+void stream_take_record(struct epoch_stream *stream, const struct record *record);
 
 /* Closes the open summary early, unless no time has passed in it. */
 void stream_cut_summary(struct epoch_stream *stream);

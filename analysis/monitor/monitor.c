@@ -155,7 +155,7 @@ void monitor_take(struct monitor *monitor, const struct record *record, struct h
         if (watch_has_other_alert(&monitor->rules.watches[RULE_UNKNOWN]))
             rule_set_review_link(&monitor->rules);
     }
-    stream_take(&monitor->stream, record);
+    stream_take_record(&monitor->stream, record);
 
     const int64_t clock_ns = monitor->stream.clock_ns;
     if (record->type == RECORD_SOURCE)
