@@ -44,6 +44,8 @@ BOUND_GROUP("Live Android capture")
 BOUND(TRACE_PACKET_MAX, 4 * MIB, AS_BYTES, "One packet of a live trace", LOSS_OVERSIZED_PACKETS)
 BOUND(FRAMESTATS_WINDOWS_MAX, 64, AS_NUMBER, "Windows that framestats follows", LOSS_WINDOWS_FORGOTTEN)
 BOUND(LAYERS_FOLLOWED_MAX, 4, AS_NUMBER, "Layers of an app that `--latency` follows", LOSS_UNFOLLOWED_LAYERS)
+BOUND(LOAD_PROCESSES_MAX, 16, AS_NUMBER, "Processes of an app whose load and memory are measured",
+      LOSS_UNMEASURED_PROCESSES)
 BOUND(LOAD_THREADS_MAX, 512, AS_NUMBER, "Threads of an app whose load is measured", LOSS_UNMEASURED_THREADS)
 BOUND(SHELL_TEXT_MAX, MIB, AS_BYTES, "The output of one poll of a phone's shell", LOSS_CONTEXT_POLLS)
 BOUND(ADB_PATIENCE_S, 30, AS_SECONDS, "A phone's silence when it owes an answer", LOSS_CONTEXT_POLLS)

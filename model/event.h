@@ -30,6 +30,7 @@ enum event_type {
     EVENT_KERNEL_GAP,      /* Events were lost: no state from before holds. The decoder also sends an EVENT_LOSS. */
     EVENT_SLICE_BEGIN,     /* marker: pid, name */
     EVENT_SLICE_END,       /* marker: pid, or 0 */
+    EVENT_TOUCH,           /* touched_ns: a touch from that time is delivered to the thread. */
     EVENT_COUNTER,         /* marker: pid, name, value */
     EVENT_ASYNC_BEGIN,     /* marker: pid, name, track (the name again for `S`), value (the cookie) */
     EVENT_ASYNC_END,       /* marker: pid, track, value */
@@ -106,6 +107,7 @@ struct event {
     int64_t time_ns;
     union {
         enum frame_source source;
+        int64_t touched_ns;
         struct {
             int64_t complete_ns;  /* The watermark: every frame before it has been sent. UNKNOWN if unproven. */
             int64_t host_wall_ns; /* The host's clock when the phone's read `time_ns`. */

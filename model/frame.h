@@ -42,6 +42,8 @@ struct frame {
     int64_t deadline_ns;
     int64_t present_ns; /* When it reached the screen. UNKNOWN if it was dropped, or the source cannot tell. */
     int64_t refresh_ns;
+    int64_t
+        input_latency_ns; /* From the touch that it answers until it was shown; 0 if it is not known to answer one. */
 
     /* Of a missed frame; 0 if unknown. */
     int64_t shown_late_ns; /* How late the compositor showed it, where the platform blames that. */

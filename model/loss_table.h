@@ -45,6 +45,8 @@ LOSS(LOSS_UNDRAINED_CAPTURES, "undrained_captures", LOSES_FRAMES,
 LOSS(LOSS_UNFOLLOWED_LAYERS, "unfollowed_layers", LOSES_FRAMES,
      "Layers of an app beyond those that `--latency` follows.")
 LOSS(LOSS_OVERLOADS, "overloads", LOSES_DETAIL, "The host could not keep up with `deep`, and went to `light`.")
+LOSS(LOSS_UNMEASURED_PROCESSES, "unmeasured_processes", LOSES_DETAIL,
+     "Processes of an app whose CPU time and memory were left out.")
 LOSS(LOSS_UNMEASURED_THREADS, "unmeasured_threads", LOSES_DETAIL,
      "Threads of an app that were left out of its CPU load.")
 LOSS(LOSS_CONTEXT_POLLS, "context_polls", LOSES_DETAIL,

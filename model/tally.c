@@ -107,6 +107,10 @@ void tally_add_frame(struct tally *tally, struct tally_spread *spread, const str
     tally->late_by_app += frame_is_late_by_app(frame);
     tally->frozen += frame_is_frozen(frame, FROZEN_OVER_NS);
     tally->unjudgeable += frame->drawn && frame->verdict == VERDICT_UNKNOWN && !source_can(frame->source, KNOWS_MISSED);
+    if (spread && frame->input_latency_ns > 0) {
+        histogram_add(&spread->input_latency, frame->input_latency_ns);
+        spread->longest_input_latency_ns = max_i64(spread->longest_input_latency_ns, frame->input_latency_ns);
+    }
     if (!spread || !is_known(overrun_ns))
         return;
     if (spread->overrun.count == 0 || overrun_ns > spread->largest_overrun_ns)

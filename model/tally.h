@@ -60,6 +60,8 @@ struct tally_spread {
     struct histogram overrun;
     struct histogram frame_time;
     int64_t largest_overrun_ns; /* Holds only once there is an overrun. */
+    struct histogram input_latency;
+    int64_t longest_input_latency_ns;
 };
 
 /* The time from one picture to the next. */

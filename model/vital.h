@@ -8,7 +8,7 @@ enum { VITAL_NAME_MAX = 128 };
 enum vital_kind {
     VITAL_LAUNCH,      /* It began at `since_ns` and took `amount` ns to its first frame. `name` is what was shown. */
     VITAL_FULLY_DRAWN, /* The same, until the app said that it was ready. */
-    VITAL_CPU,         /* All the app's processes ran for `amount` ns since `since_ns`. Send one for 0 too. */
+    VITAL_CPU,         /* Its processes, or one of them, ran for `amount` ns since `since_ns`. Also sent for 0. */
     VITAL_THREAD,      /* The same for its thread `name`. Only the busiest are sent. */
     VITAL_MEMORY,      /* All its processes hold `amount` bytes. `name` is the platform's measure. */
     VITAL_KIND_COUNT,

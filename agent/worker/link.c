@@ -99,7 +99,8 @@ static const char *frame_fault(const struct frame *frame)
         return "frame flag";
     if (!is_time(frame->start_ns) || !is_time(frame->end_ns) || !is_time(frame->present_ns) ||
         !is_span(frame->expected_start_ns) || !is_span(frame->deadline_ns) || !is_span(frame->refresh_ns) ||
-        !is_known(frame_time_ns(frame)) || !is_valid_time(frame->shown_late_ns) || !is_valid_time(frame->shared_ns))
+        !is_span(frame->input_latency_ns) || !is_known(frame_time_ns(frame)) || !is_valid_time(frame->shown_late_ns) ||
+        !is_valid_time(frame->shared_ns))
         return "frame time";
     if (!is_explanation(&frame->cause) || !is_explanation(&frame->second_cause) ||
         (unsigned)frame->stage.stage >= CAUSE_COUNT)

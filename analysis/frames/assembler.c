@@ -291,6 +291,10 @@ static void take_kernel_event(struct assembler *assembler, const struct event *e
         refresh_meter_take_counter(&assembler->refresh, event);
         return;
     }
+    if (event->type == EVENT_TOUCH) {
+        touches_take(&assembler->work.touches, event);
+        return;
+    }
     if (event->type == EVENT_SLICE_BEGIN) {
         assembler->has_slices = assembler->joiner.threads_are_traced = true;
         assembler->last_slice_ns = event->time_ns;

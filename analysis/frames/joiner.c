@@ -200,6 +200,21 @@ static void share_lateness(struct joiner *joiner, struct frame *frame)
         *spell = (struct late_spell){spell->owner, 0, frame_time_ns(frame) + frame->refresh_ns};
 }
 
+/* The touch of a dropped frame is answered by its app's next picture. */
+static void time_answer(struct joiner *joiner, struct frame *frame, int64_t touched_ns)
+{
+    if (frame->kind != FRAME_SURFACE || !frame->drawn)
+        return;
+    if (frame->pid != 0 && frame->pid == joiner->unanswered.pid) {
+        if (frame_time_ns(frame) - joiner->unanswered.dropped_ns <= FROZEN_OVER_NS)
+            touched_ns = joiner->unanswered.touched_ns;
+        joiner->unanswered.pid = 0;
+    }
+    if (is_known(touched_ns) && frame_was_dropped(frame))
+        joiner->unanswered = (struct unanswered_touch){frame->pid, touched_ns, frame_time_ns(frame)};
+    frame->input_latency_ns = max_i64(0, known_difference(frame->present_ns, touched_ns));
+}
+
 static void send(struct joiner *joiner, struct record *record, int64_t group_number)
 {
     struct frame *frame = &record->frame;
@@ -225,6 +240,7 @@ static void send(struct joiner *joiner, struct record *record, int64_t group_num
         explain_frame(frame, &witnesses);
     if (frame->verdict == VERDICT_MISSED || (!is_known(frame->deadline_ns) && is_known(frame->refresh_ns)))
         share_lateness(joiner, frame);
+    time_answer(joiner, frame, witnesses.group ? witnesses.group->touched_ns : UNKNOWN);
     record->type = RECORD_FRAME;
     record->time_ns = frame_time_ns(frame);
     joiner->records.take(joiner->records.context, record);

@@ -40,6 +40,11 @@ struct joiner {
     int64_t now_ns;
     bool threads_are_traced;
     uint64_t added;
+    struct unanswered_touch {
+        int32_t pid; /* 0 if there is none. */
+        int64_t touched_ns;
+        int64_t dropped_ns;
+    } unanswered;
     uint64_t sent_early;
 
     /* For each app that was late lately, the time that its frames have counted as lost. */

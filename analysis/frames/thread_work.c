@@ -91,7 +91,7 @@ static struct work_group *touch_group(struct thread_work *work, int32_t pid, int
 
     if (!group) {
         group = table_add_evicting(work->groups, table_key(pid, number), &work->evicted);
-        group->render_ns = group->draw_start_ns = group->draw_end_ns = UNKNOWN;
+        group->render_ns = group->draw_start_ns = group->draw_end_ns = group->touched_ns = UNKNOWN;
     }
     group->stamp_ns = work->now_ns;
     table_make_newest(work->groups, group);
@@ -167,6 +167,9 @@ void thread_work_end(struct thread_work *work, const struct thread_frame *frame)
     }
     group->signs |= frame->signs;
     work->any_callbacks |= frame->signs & SIGN_CALLBACKS;
+    const int64_t touched_ns = touches_answer(&work->touches, frame, thread_work_drew(work, group));
+    if (!is_known(group->touched_ns))
+        group->touched_ns = touched_ns;
     keep_ui_frame(work, frame, group->ui_count);
     group->ui_count += group->ui_count < UI_FRAMES_PER_GROUP;
 }

@@ -1,6 +1,7 @@
 /* Keeps the doFrames and DrawFrames of the last seconds, grouped by process and token, for frames to be joined to. */
 #pragma once
 #include "analysis/frames/expectations.h"
+#include "analysis/frames/touches.h"
 #include "analysis/threads/tracker.h"
 
 enum { UI_FRAMES_PER_GROUP = 8 }; /* Further doFrames are reported, but explain no frame. */
@@ -18,6 +19,7 @@ struct work_group {
     int64_t render_ns; /* These three are UNKNOWN until a DrawFrame has ended. */
     int64_t draw_start_ns;
     int64_t draw_end_ns;
+    int64_t touched_ns; /* Of the touch that it answers, or UNKNOWN. */
     struct time_spent draw_lead_in;
     struct time_spent draws;
 };
@@ -43,6 +45,7 @@ struct thread_work {
     struct thread_row_listener rows;
     struct table *groups;
     struct table *ui_frames;
+    struct touches touches;
     int64_t now_ns;
     bool any_draw;
     bool any_callbacks;       /* The trace shows Choreographer's steps. */

@@ -13,6 +13,9 @@
 /* A watermark that stood still for this long proves nothing by catching up. */
 #define STALLED_NS (8 * NS_PER_S)
 
+/* A command that waits for a launch may end before the phone has logged that. */
+#define LAUNCH_LOGGED_NS (250 * NS_PER_MS)
+
 struct run_meter {
     struct run_result *result;
     struct run_scope scope;
@@ -268,7 +271,10 @@ bool run_meter_has_all(const struct run_meter *meter)
 
 bool run_meter_is_closed(const struct run_meter *meter)
 {
-    return run_meter_has_all(meter) && !meter->awaits_reading;
+    const bool awaits_launch = meter->vitals.cpu_until_ns > 0 && is_known(meter->all_clear_ns) &&
+                               !is_after(meter, meter->all_clear_ns - LAUNCH_LOGGED_NS);
+
+    return run_meter_has_all(meter) && !meter->awaits_reading && !awaits_launch;
 }
 
 static void take_tick(struct run_meter *meter, int64_t tick_ns, int64_t complete_ns)

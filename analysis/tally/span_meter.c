@@ -83,16 +83,15 @@ static double milliseconds(double duration_ns)
     return duration_ns / (double)NS_PER_MS;
 }
 
-static struct figure overrun_at(const struct tally_spread *spread, unsigned percent)
+static struct figure percentile_in(const struct histogram *histogram, int64_t largest_ns, unsigned percent)
 {
-    const int64_t middle_ns = histogram_percentile_ns(&spread->overrun, percent);
+    const int64_t middle_ns = histogram_percentile_ns(histogram, percent);
     int bucket = HISTOGRAM_BUCKET_MIN;
 
     while (histogram_bucket_start_ns(bucket + 1) <= middle_ns)
         bucket++;
-    const int64_t high_ns = bucket == HISTOGRAM_BUCKET_MAX
-                                ? spread->largest_overrun_ns
-                                : min_i64(histogram_bucket_start_ns(bucket + 1), spread->largest_overrun_ns);
+    const int64_t high_ns =
+        bucket == HISTOGRAM_BUCKET_MAX ? largest_ns : min_i64(histogram_bucket_start_ns(bucket + 1), largest_ns);
     const int64_t low_ns = min_i64(histogram_bucket_start_ns(bucket), high_ns);
     return (struct figure){milliseconds((double)min_i64(middle_ns, high_ns)), milliseconds((double)low_ns),
                            milliseconds((double)high_ns)};
@@ -127,11 +126,17 @@ void figures_of_frames(const struct tally *tally, const struct tally_spread *spr
         metrics[METRIC_COMPOSITOR_MISSED_PERCENT] = share_of(frames->compositor, frames->judged, untold);
         metrics[METRIC_DROPPED_PERCENT] = share_of(frames->dropped, frames->judged, untold);
     }
+    if (spread->input_latency.count > 0) {
+        metrics[METRIC_INPUT_LATENCY_P50] = percentile_in(&spread->input_latency, spread->longest_input_latency_ns, 50);
+        metrics[METRIC_INPUT_LATENCY_P95] = percentile_in(&spread->input_latency, spread->longest_input_latency_ns, 95);
+        metrics[METRIC_INPUT_LATENCY_MAX] = figure_exactly(milliseconds((double)spread->longest_input_latency_ns));
+    }
     /* The overrun of a few windows says nothing about a game that is drawn beside them. */
     if (spread->overrun.count == 0 || tally->unjudgeable > 0)
         return;
     for (size_t i = 0; i < ARRAY_LENGTH(percentiles); i++)
-        metrics[percentiles[i].metric] = overrun_at(spread, percentiles[i].percent);
+        metrics[percentiles[i].metric] =
+            percentile_in(&spread->overrun, spread->largest_overrun_ns, percentiles[i].percent);
     metrics[METRIC_OVERRUN_MAX] = figure_exactly(milliseconds((double)spread->largest_overrun_ns));
 }
 

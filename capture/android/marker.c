@@ -89,3 +89,17 @@ enum decoding marker_decode(struct bytes text, struct event *event)
     }
     return decode_fields(kind, text, event) ? DECODING_DONE : DECODING_MALFORMED;
 }
+
+/* ViewRootImpl's "deliverInputEvent src=0x1002 eventTimeNano=N id=0x...". A touch screen is the source 0x1002, to which
+ * a stylus adds a bit. */
+int64_t marker_touch_ns(struct bytes slice_name)
+{
+    int64_t time_ns = 0;
+
+    return bytes_take_prefix(&slice_name, "deliverInputEvent src=0x") &&
+                   (bytes_take_prefix(&slice_name, "1002") || bytes_take_prefix(&slice_name, "5002")) &&
+                   bytes_take_prefix(&slice_name, " eventTimeNano=") && bytes_take_integer(&slice_name, &time_ns) &&
+                   is_valid_time(time_ns)
+               ? time_ns
+               : UNKNOWN;
+}

@@ -3,7 +3,7 @@
 
 #include "agent/commands/cost_trial.h"
 #include "capture/android/dumpsys/app_reports.h"
-#include "capture/android/dumpsys/context_text.h"
+#include "capture/android/dumpsys/app_usage.h"
 #include "capture/android/live/app_watch.h"
 
 static void check_time(int64_t time_ns)
@@ -21,6 +21,7 @@ static void check_incident(void *context, const struct event *event)
 {
     (void)context;
     assert(event->type != EVENT_INCIDENT || is_valid_time(event->time_ns));
+    assert(event->type != EVENT_VITAL || vital_is_sound(event->vital, event->time_ns));
 }
 
 /* Form feeds part the answers to one look after another. */
@@ -48,6 +49,7 @@ static void read_app_reports(struct bytes text)
     struct input_wait wait;
 
     parse_log_entry(text, &entry);
+    parse_launch_entry(text, &entry.wall_ms, &(struct vital){0});
     parse_exit_info(text, 4100, entry.reason);
     parse_memory_kill(text, 4100);
     parse_input_wait(text, &wait);
@@ -62,8 +64,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const struct bytes text = bytes_of(data, size);
     const struct bytes second_half = bytes_of(data + size / 2, size - size / 2);
-    struct load_meter meter = {0};
-    struct app_load load;
+    const struct event_sink sink = {check_incident, NULL};
+    struct usage_meter meter = {0};
+    struct app_pids pids = {1, {4100}};
     bool is_offered = false;
 
     read_app_reports(text);
@@ -76,14 +79,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_range(parse_battery(text).percent, 0, 100);
     check_range(parse_gpu_ratio_percent(text, &is_offered), 0, 100);
     check_range(parse_gpu_percent(text, &is_offered), 0, 100);
-    check_range(parse_rss_bytes(text), 0, 1e13);
+    check_range(parse_rss_bytes(text), 0, 1e18);
     parse_debuggable(text);
     parse_mirroring(text);
     parse_power_saving(text);
     assert(parse_version(text).size <= size && parse_animation_scale(text).size <= size);
-    load_meter_read(&meter, 0, text, text, &load);
-    load_meter_read(&meter, NS_PER_S, second_half, second_half, &load);
-    check_range(load.percent, 0, 1e15);
+    app_pids_take(&pids, "com.example.shop", text);
+    usage_meter_read(&meter, &(struct usage_text){"a", 1, 0, text, text, text}, sink);
+    check_range(
+        usage_meter_read(&meter, &(struct usage_text){"a", 1, NS_PER_S, second_half, second_half, second_half}, sink)
+            .percent,
+        0, 1e18);
     check_time(parse_busy_ns(text));
     const struct cpu_reading first = cpu_reading_parse(text);
     const struct cpu_reading last = cpu_reading_parse(second_half);

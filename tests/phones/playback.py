@@ -11,10 +11,11 @@ from dataclasses import dataclass, replace
 
 from . import scenarios
 from .clock import MS, SECOND
-from .scenarios import App, Spell
+from .scenarios import App, Load, Spell
 
 PIPELINE_VSYNCS = 2
 FROZEN_NS = 700 * MS
+TOUCH_LEAD_NS = 5 * MS
 KEPT_STATES = 1000
 PID_STEP, PID_STEPS = 5000, 19  # each new process of an app has the next such pid, in a circle
 
@@ -30,6 +31,7 @@ class Frame:
     present_ns: int
     causes: tuple[str, ...]  # empty unless late
     first_in_window: bool
+    touch_ns: int | None = None  # when the finger did what it answers
 
     @property
     def missed(self) -> bool:
@@ -62,6 +64,9 @@ class State:
     hung: bool = False
     surface_gone: bool = False
     ending: Ending | None = None  # it happened at `since_ns`
+    launch_ms: float = 0
+    fully_drawn_ms: float = 0
+    load: Load | None = None
 
     @property
     def screen_on(self) -> bool:
@@ -137,7 +142,7 @@ class Playback:
         self._opens_window = app is not None and (spell.new_window or app != before.app)
         self.state = State(start_ns, app, before.window + self._opens_window, spell.hz or self._hz, spell.thermal,
                            spell.drawing, spell.fps if spell.asks_for_fps else None, spell.hung, spell.surface_gone,
-                           ending)
+                           ending, spell.launch_ms, spell.fully_drawn_ms, spell.load)
         self._states.append(self.state)
         self._period_ns = self.state.period_ns
         if self._period_ns != before.period_ns:
@@ -161,7 +166,8 @@ class Playback:
         self._vsync_ns += (stride + late) * period_ns
         self._frame_count += 1
         return Frame(self._frame_count, self.state.app, self.state.window, vsync_ns, period_ns,
-                     late, vsync_ns + (PIPELINE_VSYNCS + late) * period_ns, causes, first)
+                     late, vsync_ns + (PIPELINE_VSYNCS + late) * period_ns, causes, first,
+                     vsync_ns - TOUCH_LEAD_NS if self._spell.touched else None)
 
     def _delay(self, first_in_window: bool) -> tuple[float, tuple[str, ...]]:
         """By how many milliseconds the next frame is late, and why."""

@@ -144,6 +144,8 @@ class Rack:
             raise ValueError(f"this lab has no {target!r}; it has: {', '.join(known)}")
         if action == "frames" and isinstance(phone, AndroidPhone):
             return phone.frames()
+        if action == "usage" and isinstance(phone, AndroidPhone):
+            return phone.usage()
         if action == "freezes":
             return phone.freezes()
         await phone.poke(action, args)

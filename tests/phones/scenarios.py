@@ -49,6 +49,15 @@ class Jank:
 
 
 @dataclass(frozen=True)
+class Load:
+    """What an Android app does besides drawing."""
+
+    script_cores: float  # on a React Native script thread
+    helper_cores: float  # in a second process
+    leak_kb_per_s: int
+
+
+@dataclass(frozen=True)
 class Spell:
     """A stretch of time in which nothing about the phone changes."""
 
@@ -61,6 +70,9 @@ class Spell:
     jank: Jank | None = None
     new_window: bool = False  # implied when another app comes to the front
     launch_ms: float = 0  # how late a new window's first frame is
+    fully_drawn_ms: float = 0  # when the app then says that it is ready
+    touched: bool = False  # a finger drags, and each frame answers its latest move
+    load: Load | None = None
     asks_for_fps: bool = False  # the app has told the system that it wants `fps`
     hung: bool = False  # its main thread is blocked, and touches arrive from the spell's start on
     surface_gone: bool = False  # the app stays in front, and has destroyed its own surface
@@ -136,7 +148,10 @@ SCENARIOS: dict[str, Scenario] = {
     "frozen": Scenario([Spell(4), Spell(2, jank=_ONE_FREEZE), Spell(24)]),
     "freezing-apps": Scenario([spell for app in (SHOP, NEWS, MAIL)
                                for spell in (Spell(2.8, app), Spell(2.6, app, jank=_ONE_FREEZE))]),
-    "cold-start": Scenario([launch(8, SHOP, 1100), launch(8, NEWS, 1100)]),
+    "cold-start": Scenario([replace(launch(8, app, 1100), fully_drawn_ms=1650, ending="force_stop")
+                            for app in (SHOP, NEWS)]),
+    "busy": Scenario([Spell(60, thermal=1, touched=True, load=Load(0.4, 0.2, 2048),
+                            jank=Jank(("app_work",), share=0.1))]),
     "still-animate": Scenario([still(10), Spell(15, fps=30)]),
     "app-switch": Scenario([launch(10, NEWS, 80), launch(10, SHOP, 80)], opening=[Spell(10)]),
     "app-restart": Scenario([Spell(60, NEWS)], opening=[Spell(3), launch(15, replace(SHOP, pid=4160), 80)]),

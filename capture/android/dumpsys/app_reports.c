@@ -195,19 +195,97 @@ static bool read_fields(struct bytes tag, struct bytes fields, bool is_whole, st
            read_death(fields, bytes_is(tag, "am_kill"), entry);
 }
 
-/* "SECONDS.MMM PID TID I TAG: [FIELDS]", with the tag padded to eight characters. */
+/* "SECONDS.MMM PID TID I TAG: [FIELDS]", with the tag padded to eight characters. Leaves the fields in `line`. */
+static bool take_log_head(struct bytes *line, int64_t *wall_ms, struct bytes *tag, bool *is_whole)
+{
+    *wall_ms = parse_wall_ms(*line);
+    *line = bytes_trim(*line);
+    if (!is_known(*wall_ms) || !bytes_skip_past(line, " I ") || !bytes_take_until(line, ':', tag) ||
+        !bytes_take_prefix(line, " ["))
+        return false;
+    *tag = bytes_trim(*tag);
+    *is_whole = bytes_ends_with(*line, "]");
+    line->size -= *is_whole;
+    return true;
+}
+
 bool parse_log_entry(struct bytes line, struct log_entry *entry)
 {
     struct bytes tag;
+    bool is_whole = false;
 
-    *entry = (struct log_entry){.type = LOG_INCIDENT, .wall_ms = parse_wall_ms(line)};
-    line = bytes_trim(line);
-    if (!is_known(entry->wall_ms) || !bytes_skip_past(&line, " I ") || !bytes_take_until(&line, ':', &tag) ||
-        !bytes_take_prefix(&line, " ["))
+    *entry = (struct log_entry){.type = LOG_INCIDENT};
+    return take_log_head(&line, &entry->wall_ms, &tag, &is_whole) && read_fields(tag, line, is_whole, entry);
+}
+
+/* "KEY,VALUE,KEY,VALUE..."; empty if it has no such key. */
+static struct bytes tagged_field(struct bytes fields, const char *key)
+{
+    while (fields.size > 0) {
+        const bool is_it = bytes_is(take_field(&fields), key);
+        const struct bytes value = take_field(&fields);
+
+        if (is_it)
+            return value;
+    }
+    return (struct bytes){0};
+}
+
+static bool take_launch(struct bytes package, struct bytes milliseconds, struct vital *launch)
+{
+    int64_t length_ms = 0;
+
+    if (package.size == 0 || !bytes_to_integer(milliseconds, &length_ms) || length_ms < 0 || length_ms > INT32_MAX)
         return false;
-    const bool is_whole = bytes_ends_with(line, "]");
-    line.size -= is_whole;
-    return read_fields(bytes_trim(tag), line, is_whole, entry);
+    launch->amount = length_ms * NS_PER_MS;
+    text_clean(launch->app, sizeof launch->app, package);
+    return true;
+}
+
+/* ActivityMetricsLogger writes one for a launch that brings another process to the front, and one when that app calls
+ * reportFullyDrawn(). The numbers are those of Android's metrics_constants.proto. */
+static bool read_transition(struct bytes fields, struct vital *launch)
+{
+    static const char *const types[LAUNCH_TYPE_COUNT] = {"", "7", "8", "9"};
+    const struct bytes category = tagged_field(fields, "757");
+    const bool is_launch = bytes_is(category, "761");
+
+    if (!is_launch && !bytes_is(category, "1090"))
+        return false;
+    launch->kind = is_launch ? VITAL_LAUNCH : VITAL_FULLY_DRAWN;
+    for (enum launch_type type = LAUNCH_COLD; type < LAUNCH_TYPE_COUNT && is_launch; type++)
+        launch->launch = bytes_is(tagged_field(fields, "758"), types[type]) ? type : launch->launch;
+    text_clean(launch->name, sizeof launch->name, tagged_field(fields, "871"));
+    return take_launch(tagged_field(fields, "806"), tagged_field(fields, is_launch ? "322" : "1091"), launch);
+}
+
+/* "USER,TOKEN,PACKAGE/CLASS,MS", also for an activity that an app starts itself. Android 9 and older give two times,
+ * neither of which is the transition's. */
+static bool read_displayed(struct bytes fields, struct vital *launch)
+{
+    struct bytes package;
+
+    take_field(&fields);
+    take_field(&fields);
+    struct bytes activity = take_field(&fields);
+    if (!bytes_take_until(&activity, '/', &package) || !take_launch(package, fields, launch))
+        return false;
+    text_copy(launch->name, sizeof launch->name, bytes_starts_with(activity, ".") ? launch->app : "");
+    text_clean(launch->name + strlen(launch->name), sizeof launch->name - strlen(launch->name), activity);
+    return true;
+}
+
+bool parse_launch_entry(struct bytes line, int64_t *wall_ms, struct vital *launch)
+{
+    struct bytes tag;
+    bool is_whole = false;
+
+    if (!take_log_head(&line, wall_ms, &tag, &is_whole) || !is_whole)
+        return false;
+    *launch = (struct vital){.kind = VITAL_LAUNCH, .since_ns = UNKNOWN};
+    if (bytes_is(tag, "sysui_multi_action"))
+        return read_transition(line, launch);
+    return bytes_ends_with(tag, "m_activity_launch_time") && read_displayed(line, launch);
 }
 
 static enum incident_kind kind_of_exit(struct bytes record)

@@ -2,7 +2,7 @@
  * frame-rate votes. What is not recognised tells nothing. Pure; results borrow from the text. */
 #pragma once
 #include "base/bytes.h"
-#include "model/incident.h"
+#include "model/vital.h"
 
 /* The clock that the log is on. The shell knows it, whereas old builds of `date` give whole seconds. */
 #define WALL_CLOCK_COMMAND "echo $EPOCHREALTIME"
@@ -14,7 +14,7 @@ int64_t parse_wall_ms(struct bytes text);
 #define EVENT_LOG_FORMAT                                                                                               \
     "logcat -b events -v threadtime -v epoch -t %" PRId64 ".%03d -s am_crash am_anr am_kill am_proc_died "             \
     "am_proc_start am_set_resumed_activity wm_set_resumed_activity am_pause_activity wm_pause_activity input_focus "   \
-    "&& echo " EVENT_LOG_END
+    "sysui_multi_action am_activity_launch_time wm_activity_launch_time && echo " EVENT_LOG_END
 #define EVENT_LOG_END "end-of-log"
 
 enum log_entry_type {
@@ -36,6 +36,9 @@ struct log_entry {
 };
 
 bool parse_log_entry(struct bytes line, struct log_entry *entry);
+
+/* An entry that times a launch. Fills in all but `since_ns`. */
+bool parse_launch_entry(struct bytes line, int64_t *wall_ms, struct vital *launch);
 
 /* What `dumpsys activity exit-info` says of a process. INCIDENT_DIED while it says nothing certain: the system may
  * improve its record for a moment after the death. `reason` changes only if there is a record. */

@@ -69,6 +69,8 @@ int64_t parse_pid(struct bytes pidof);
 
 /* False also for an answer that is no list of pids, which says nothing. */
 bool parse_pid_is_gone(struct bytes pidof, int64_t pid);
+
+/* The sum over all processes whose status is there. */
 double parse_rss_bytes(struct bytes status);
 
 /* These give "yes" or "no". */
@@ -78,32 +80,3 @@ const char *parse_power_saving(struct bytes setting);
 
 struct bytes parse_version(struct bytes package);
 struct bytes parse_animation_scale(struct bytes setting);
-
-enum { LOAD_BUSIEST_MAX = 3, LOAD_NAME_MAX = 32 };
-
-/* An app's CPU load, from two readings of its /proc files. Zeroed has no earlier reading. */
-struct load_meter {
-    int64_t pid;
-    int64_t time_ns;
-    int64_t cpu_ns;
-    size_t thread_count;
-    struct thread_time {
-        int64_t tid;
-        int64_t cpu_ns;
-    } threads[LOAD_THREADS_MAX];
-};
-
-/* Percentages are of one core, since the last reading. */
-struct app_load {
-    double percent; /* NAN without an earlier reading of the same process. */
-    size_t busiest_count;
-    struct busy_thread {
-        char name[LOAD_NAME_MAX];
-        double percent;
-    } busiest[LOAD_BUSIEST_MAX];
-    uint64_t left_out; /* Threads beyond LOAD_THREADS_MAX. */
-};
-
-/* Takes /proc/PID/stat, and the same of each task. False, and the meter starts afresh, if the first is unreadable. */
-bool load_meter_read(struct load_meter *meter, int64_t time_ns, struct bytes process, struct bytes tasks,
-                     struct app_load *load);

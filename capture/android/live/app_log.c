@@ -152,6 +152,20 @@ static void take_entry(struct app_log *log, const struct log_entry *entry, int64
     }
 }
 
+/* Two entries may tell of one launch, and the first has its type. */
+static void take_launch(struct app_log *log, struct vital *launch, int64_t time_ns)
+{
+    const struct vital *last = &log->last_launch;
+
+    launch->since_ns = time_ns - launch->amount;
+    if (launch->kind == VITAL_LAUNCH && launch->launch == LAUNCH_UNTOLD && launch->amount == last->amount &&
+        strcmp(launch->app, last->app) == 0 && launch->since_ns - last->since_ns < NS_PER_S)
+        return;
+    if (launch->kind == VITAL_LAUNCH)
+        log->last_launch = *launch;
+    event_emit_vital(log->sink, time_ns, launch);
+}
+
 void app_log_saw_in_front(struct app_log *log, struct bytes app, int32_t pid, int64_t now_ns)
 {
     if (app.size == 0)
@@ -210,6 +224,7 @@ static void take_log(struct app_log *log, const struct script_output *output, in
     const int64_t wall_ms = parse_wall_ms(output->of[log->clock_part]);
     struct bytes text = bytes_trim(output->of[log->log_part]);
     struct log_entry entry;
+    struct vital launch;
     struct bytes line;
 
     log->is_unreadable = !is_known(wall_ms) || (log->log_part && !bytes_ends_with(text, EVENT_LOG_END));
@@ -229,6 +244,9 @@ static void take_log(struct app_log *log, const struct script_output *output, in
     while (bytes_take_part(&text, '\n', &line)) {
         if (parse_log_entry(line, &entry) && entry.wall_ms > log->read_ms && entry.wall_ms <= until_ms)
             take_entry(log, &entry, max_i64(entry.wall_ms * NS_PER_MS - offset_ns, log->read_ns));
+        else if (parse_launch_entry(line, &entry.wall_ms, &launch) && entry.wall_ms > log->read_ms &&
+                 entry.wall_ms <= until_ms)
+            take_launch(log, &launch, max_i64(entry.wall_ms * NS_PER_MS - offset_ns, log->read_ns));
     }
     log->read_ms = until_ms;
     log->tried_ns = log->read_ns = max_i64(log->read_ns, now_ns - ENTRY_DELAY_NS);

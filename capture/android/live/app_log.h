@@ -1,5 +1,5 @@
-/* Follows the phone's event log for the apps that are or lately were in front: tells each crash, ANR and death once,
- * and remembers when the app in front was interrupted. Pure. */
+/* Follows the phone's event log for the apps that are or lately were in front: tells each launch, crash, ANR and
+ * death once, and remembers when the app in front was interrupted. Pure. */
 #pragma once
 #include "capture/android/adb/adb_shell.h"
 #include "model/event.h"
@@ -32,6 +32,8 @@ struct app_log {
 
     size_t interruption_count;
     int64_t interruptions[INTERRUPTIONS_MAX];
+
+    struct vital last_launch;
 
     /* Where the answers stand in the running script's output; 0 if not asked. */
     size_t clock_part;

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "capture/android/dumpsys/context_text.h"
+#include "capture/android/dumpsys/app_usage.h"
 #include "capture/android/live/app_watch.h"
 #include "model/readings.h"
 
@@ -54,6 +54,14 @@ void readings_gauge(struct readings *readings, const char *name, double value)
 /* Polled frames are those of the foreground app, so a new one must be known before its dump has turned over. */
 #define CLOSE_FOCUS_PERIOD_NS (350 * NS_PER_MS)
 
+/* In a run. Polls start after a read, so this is a little under a second. */
+#define RUN_PERIOD_NS (900 * NS_PER_MS)
+
+/* A list of all processes costs the phone more than the rest, and a new one still counts from its start. */
+#define LISTING_PERIOD_NS (2500 * NS_PER_MS)
+
+enum { THREADS_NAMED_MAX = 3 };
+
 /* Flutter draws ordinary screens on a SurfaceView, from threads named "1.raster" and so on. */
 #define FLUTTER_THREAD ".raster) "
 
@@ -63,7 +71,7 @@ _Static_assert((int)POLL_COUNT == (int)CONTEXT_FDS_MAX, "each poll has one descr
 /* The order of each poll's commands. */
 enum { FOCUS_WINDOW, FOCUS_POWER, FOCUS_REFRESH };
 enum { HEALTH_THERMAL, HEALTH_BATTERY, HEALTH_GPU_FIRST };
-enum { APP_PID, APP_UPTIME, APP_STAT, APP_STATUS, APP_TASKS };
+enum { APP_UPTIME, APP_PID, APP_STAT, APP_STATUS, APP_TASKS };
 enum { SETUP_ANIMATION, SETUP_POWER_SAVING, SETUP_DISPLAYS, SETUP_PACKAGE };
 
 static const struct gpu_file {
@@ -90,7 +98,10 @@ struct context {
 
     char app[PACKAGE_MAX]; /* Whom the running polls ask about. */
     int64_t pid;
-    struct load_meter load;
+    struct app_pids pids;
+    int64_t listed_ns;
+    size_t listing_part; /* 0 if the running poll lists no processes. */
+    struct usage_meter usage;
 
     char left_app[PACKAGE_MAX]; /* The last to leave the front, until it is found dead. */
     int64_t left_pid;
@@ -144,11 +155,20 @@ static void take_focus(struct context *context, const struct script_output *outp
         }
         memcpy(context->app, phone->foreground, sizeof context->app);
         context->pid = UNKNOWN;
-        context->load.pid = 0;
         context->draws_on_demand = false;
         ask_again(context, HEALTH);
         ask_again(context, SETUP);
     }
+}
+
+static void ask_each_process(const struct context *context, struct script *script, const char *file, const char *rest)
+{
+    char paths[LOAD_PROCESSES_MAX * 32] = "";
+
+    for (size_t i = 0; i < context->pids.count; i++)
+        text_format(paths + strlen(paths), sizeof paths - strlen(paths), " /proc/%" PRId32 "/%s", context->pids.list[i],
+                    file);
+    script_add(script, "cat%s%s", paths, rest);
 }
 
 static void ask_health(struct context *context, struct script *script)
@@ -159,15 +179,18 @@ static void ask_health(struct context *context, struct script *script)
         script_add(script, "cat %s", context->gpu_files[i].path);
     if (context->left_app[0])
         script_add_quoting(script, "pidof ", context->left_app, "");
+    script_add(script, UPTIME_COMMAND);
+    context->listing_part = 0;
     if (!context->app[0])
         return;
     script_add_quoting(script, "pidof ", context->app, "");
-    if (!is_known(context->pid))
-        return;
-    script_add(script, UPTIME_COMMAND);
-    script_add(script, "cat /proc/%" PRId64 "/stat", context->pid);
-    script_add(script, "cat /proc/%" PRId64 "/status | grep -e VmRSS:", context->pid);
-    script_add(script, "cat /proc/%" PRId64 "/task/*/stat", context->pid);
+    if (is_known(context->pid)) {
+        ask_each_process(context, script, "stat", "");
+        ask_each_process(context, script, "status", " | grep -e VmRSS:");
+        ask_each_process(context, script, "task/*/stat", "");
+    }
+    if (!is_known(context->pid) || context->phone->now_ns - context->listed_ns >= LISTING_PERIOD_NS)
+        context->listing_part = script_add_quoting(script, PROCESSES_COMMAND, context->app, "");
 }
 
 static void take_gpu(struct context *context, const struct bytes *answers)
@@ -189,26 +212,44 @@ static void take_gpu(struct context *context, const struct bytes *answers)
     readings_gauge(&context->readings, GAUGE_GPU_DEVICE, NAN);
 }
 
-static void take_load(struct context *context, const struct bytes *answers)
+static void take_load(struct context *context, const struct bytes *answers, bool is_of_app)
 {
     struct readings *readings = &context->readings;
-    struct app_load load;
-    char names[LOAD_BUSIEST_MAX * (LOAD_NAME_MAX + 2)] = "";
-    const bool is_readable = load_meter_read(&context->load, parse_uptime_ns(answers[APP_UPTIME]), answers[APP_STAT],
-                                             answers[APP_TASKS], &load);
+    struct usage_text text = {.app = context->app, .time_ns = parse_uptime_ns(answers[APP_UPTIME])};
+    char names[THREADS_NAMED_MAX * (LOAD_NAME_MAX + 2)] = "";
 
-    context->draws_on_demand = bytes_contains(answers[APP_TASKS], FLUTTER_THREAD);
-    readings_gauge(readings, GAUGE_APP_MEMORY_BYTES, parse_rss_bytes(answers[APP_STATUS]));
-    event_emit_loss(readings->sink, LOSS_UNMEASURED_THREADS, load.left_out, NULL);
-    if (is_readable && isnan(load.percent))
+    if (is_of_app)
+        text = (struct usage_text){text.app,          (int32_t)context->pid, text.time_ns,
+                                   answers[APP_STAT], answers[APP_STATUS],   answers[APP_TASKS]};
+    const struct app_usage usage = usage_meter_read(&context->usage, &text, readings->sink);
+    if (!is_of_app)
         return;
-    readings_gauge(readings, GAUGE_APP_CPU_PERCENT, load.percent);
-    for (size_t i = 0; i < load.busiest_count; i++)
+    context->draws_on_demand = bytes_contains(answers[APP_TASKS], FLUTTER_THREAD);
+    readings_gauge(readings, GAUGE_APP_MEMORY_BYTES, usage.memory_bytes);
+    event_emit_loss(readings->sink, LOSS_UNMEASURED_THREADS, usage.left_out, NULL);
+    if (usage.is_readable && isnan(usage.percent))
+        return;
+    readings_gauge(readings, GAUGE_APP_CPU_PERCENT, usage.percent);
+    for (size_t i = 0; i < min_size(usage.busiest_count, THREADS_NAMED_MAX); i++)
         text_format(names + strlen(names), sizeof names - strlen(names), "%s%s", i > 0 ? ", " : "",
-                    load.busiest[i].name);
-    if (load.busiest_count > 0)
-        readings_gauge(readings, GAUGE_APP_BUSIEST_THREAD_PERCENT, load.busiest[0].percent);
-    readings_word(readings, FACT_APP_BUSIEST_THREADS, load.percent == 0 ? "none" : names);
+                    usage.busiest[i].name);
+    if (usage.busiest_count > 0)
+        readings_gauge(readings, GAUGE_APP_BUSIEST_THREAD_PERCENT, usage.busiest[0].percent);
+    readings_word(readings, FACT_APP_BUSIEST_THREADS, usage.percent == 0 ? "none" : names);
+}
+
+static void take_processes(struct context *context, int64_t pid, const struct script_output *output)
+{
+    if (pid != context->pid) {
+        context->pids = (struct app_pids){is_known(pid), {is_known(pid) ? (int32_t)pid : 0}};
+        context->listed_ns = 0;
+    }
+    context->pid = pid;
+    if (!context->listing_part)
+        return;
+    context->listed_ns = context->phone->now_ns;
+    event_emit_loss(context->readings.sink, LOSS_UNMEASURED_PROCESSES,
+                    app_pids_take(&context->pids, context->app, output->of[context->listing_part]), NULL);
 }
 
 static bool tell_if_dead(struct context *context, const char *app, int64_t pid, struct bytes pidof)
@@ -242,13 +283,12 @@ static void take_health(struct context *context, const struct script_output *out
     if (context->left_app[0] && tell_if_dead(context, context->left_app, context->left_pid, *left_answer))
         context->left_app[0] = '\0';
     tell_if_dead(context, context->app, context->pid, app_answers[APP_PID]);
-    if (context->app[0] && pid == context->pid)
-        take_load(context, app_answers);
-    else if (is_known(pid))
+    take_load(context, app_answers, is_known(pid) && pid == context->pid);
+    if (is_known(pid) && pid != context->pid)
         context->polls[HEALTH].asked_ns = UNKNOWN;
     if (is_known(pid))
         app_log_saw_in_front(&context->watch.log, bytes_of_text(context->app), (int32_t)pid, context->phone->now_ns);
-    context->pid = pid;
+    take_processes(context, pid, output);
 }
 
 static void ask_setup(struct context *context, struct script *script)
@@ -348,11 +388,13 @@ static bool is_due(const struct context *context, enum poll_id id)
     const struct android_phone *phone = context->phone;
     const struct running *poll = &context->polls[id];
     const bool follows_closely = id == FOCUS && phone->needs_foreground;
+    const int64_t period_ns =
+        phone->live->is_in_run && (id == FOCUS || id == HEALTH) ? RUN_PERIOD_NS : POLLS[id].period_ns;
 
     if (is_running(poll) || !(phone->settings->context || follows_closely))
         return false;
     return !is_known(poll->asked_ns) || (id == INCIDENTS && clock_mono_ns() >= context->look_mono_ns) ||
-           phone->now_ns - poll->asked_ns >= (follows_closely ? CLOSE_FOCUS_PERIOD_NS : POLLS[id].period_ns);
+           phone->now_ns - poll->asked_ns >= (follows_closely ? CLOSE_FOCUS_PERIOD_NS : period_ns);
 }
 
 static void give_up(struct context *context, struct running *poll, const struct error *why)

@@ -164,6 +164,21 @@ static void follow_session(struct kernel_merge *merge, const struct cpu *cpu, in
     merge->session = cpu->session;
 }
 
+/* A touch has a clock of its own, which a trace must have set beside its own. */
+OUT_OF_LINE void emit_touch(const struct kernel_merge *merge, struct event event)
+{
+    const struct trace_clocks *clocks = merge->clocks;
+    const int64_t mono_ns = marker_touch_ns(event.marker.name);
+
+    if (!is_known(mono_ns) ||
+        (clocks->primary != PERFETTO_CLOCK_MONOTONIC && clocks->to_trace[PERFETTO_CLOCK_MONOTONIC].count == 0))
+        return;
+    event.type = EVENT_TOUCH;
+    event.touched_ns = trace_clocks_convert(clocks, PERFETTO_CLOCK_MONOTONIC, (uint64_t)mono_ns);
+    if (is_known(event.touched_ns))
+        event_emit(merge->sink, &event);
+}
+
 static void emit_next(struct kernel_merge *merge, struct cpu *cpu, int64_t time_ns)
 {
     const int64_t ftrace_ns = cpu->bundle.next_ns;
@@ -196,6 +211,8 @@ static void emit_next(struct kernel_merge *merge, struct cpu *cpu, int64_t time_
     event.time_ns = merge->latest_ns = time_ns;
     merge->seen |= UINT64_C(1) << event.type;
     event_emit(merge->sink, &event);
+    if (event.type == EVENT_SLICE_BEGIN && bytes_starts_with(event.marker.name, "deliver"))
+        emit_touch(merge, event);
 }
 
 static bool comes_before(const struct turn *a, const struct turn *b)

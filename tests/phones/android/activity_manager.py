@@ -12,6 +12,7 @@ from .release import Release
 SYSTEM_SERVER_PID, LMKD_PID = 1300, 560
 KEPT_ENTRIES, KEPT_EXITS = 2000, 16
 ANR_NS = 5 * SECOND
+COLD, WARM, HOT = 7, 8, 9
 APP_FLAGS = 952745540
 FOREGROUND_ADJ, CACHED_ADJ = 0, 900
 FOREGROUND_IMPORTANCE, CACHED_IMPORTANCE = 100, 400
@@ -70,6 +71,8 @@ class ActivityManager:
             self._event(now_ns, f"{prefix}_pause_activity", 0, 97731234, activity_of(before), "userLeaving=true")
             if self._release.version >= 11:
                 self._event(now_ns + 20 * MS, "input_focus", f"Focus leaving {channel_of(before)}", "reason=NO_WINDOW")
+        if app:
+            self._time_launch(state, app)
         if app and app.package not in self.running:
             self.running[app.package] = app
             kind = {9: "activity", 10: "activity", 11: "pre-top-activity", 12: "pre-top-activity"}
@@ -77,6 +80,21 @@ class ActivityManager:
                         kind.get(self._release.version, "next-top-activity"), f"{{{activity_of(app)}}}")
         if app:
             self._event(now_ns, f"{prefix}_set_resumed_activity", 0, activity_of(app), "resumeTopActivity")
+
+    def _time_launch(self, state: State, app: App) -> None:
+        """ActivityMetricsLogger's entries. Those of the metrics log are keys and values, sorted by key."""
+        version, runs = self._release.version, app.package in self.running
+        kind = COLD if not runs else WARM if state.launch_ms else HOT
+        drawn_ms, activity = round(state.launch_ms) or 40, f"{app.package}.MainActivity"
+        drawn_ns = state.since_ns + drawn_ms * MS
+        self._event(drawn_ns, "sysui_multi_action", 319, 32, 321, 28, 322, drawn_ms, 325, state.since_ns // SECOND,
+                    757, 761, 758, kind, 759, 1, 806, app.package, 871, activity, 905, 0)
+        if kind != HOT:
+            self._event(drawn_ns + MS, f"{'wm' if version >= 11 else 'am'}_activity_launch_time", 0, 97731234,
+                        activity_of(app), *[drawn_ms - 20] * (version < 10), drawn_ms - 20 * (version < 10))
+        if state.fully_drawn_ms:
+            self._event(state.since_ns + round(state.fully_drawn_ms) * MS, "sysui_multi_action", 324, int(runs),
+                        757, 1090, 758, 13, 806, app.package, 871, activity, 1091, round(state.fully_drawn_ms))
 
     def advance(self, now_ns: int) -> None:
         state = self._state

@@ -15,8 +15,8 @@ class Commands:
         self.perfetto = PerfettoCommand(traced)
         self._by_name: dict[str, Command] = {
             "cat": self._cat, "dumpsys": self._dumpsys, "echo": _echo, "getprop": self._getprop, "grep": _grep,
-            "logcat": self._logcat, "perfetto": self.perfetto, "pidof": self._pidof, "setprop": self._setprop,
-            "settings": self._settings}
+            "logcat": self._logcat, "perfetto": self.perfetto, "pidof": self._pidof, "ps": self._ps,
+            "setprop": self._setprop, "settings": self._settings}
 
     def find(self, name: str) -> Command | None:
         self._traced.catch_up()
@@ -75,6 +75,12 @@ class Commands:
         if not pids:
             raise CommandFailed()
         call.write(f"{' '.join(pids)}\n".encode())
+
+    async def _ps(self, call: Call) -> None:
+        if call.args != ["-A", "-w", "-o", "PID,NAME"]:
+            raise CommandFailed("ps: a test phone knows only -A -w -o PID,NAME")
+        rows = [("PID", "NAME"), *((str(each.pid), each.name.rpartition("/")[2]) for each in self._device.running())]
+        call.write("".join(f"{pid:>5} {name:27}\n" for pid, name in rows).encode())
 
     async def _settings(self, call: Call) -> None:
         if len(call.args) != 3 or call.args[0] != "get":

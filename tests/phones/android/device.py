@@ -17,6 +17,7 @@ ADBD_PID = 1010
 SYSTEM_UID, TRACED_UID, SHELL_UID = 1000, 9999, 2000
 # An app's threads, as offsets from its pid.
 HEAP_DAEMON, APP_WORKER, RENDER_THREAD, GPU_WAITER = 7, 15, 21, 30
+SCRIPT_THREAD, HELPER_PROCESS = 35, 50
 
 
 @dataclass
@@ -31,6 +32,8 @@ class Ledger:
     sessions_started: int = 0
     followers: list[Callable[[int], None]] = field(default_factory=list)  # told when each frame was shown
     frames: deque[Frame] = field(default_factory=lambda: deque(maxlen=KEPT_FRAMES))
+    # The time, and the CPU time of all processes of an app with a load.
+    usage: deque[tuple[int, int]] = field(default_factory=lambda: deque(maxlen=KEPT_FRAMES))
     shell_lines: deque[str] = field(default_factory=lambda: deque(maxlen=KEPT_COMMANDS))
     commands: deque[list[str]] = field(default_factory=lambda: deque(maxlen=KEPT_COMMANDS))
     unknown_commands: deque[list[str]] = field(default_factory=lambda: deque(maxlen=KEPT_COMMANDS))
@@ -74,6 +77,8 @@ class Process:
     uid: int
     threads: dict[int, str] = field(default_factory=dict)  # other than the main thread
     cpu_ns: dict[int, int] = field(default_factory=dict)  # by thread
+    started_ns: int = 15 * SECOND
+    leaked_kb: float = 0
 
     def thread_names(self) -> dict[int, str]:
         """Every thread's name as the kernel keeps it: 15 characters, the end of a package's."""
@@ -114,6 +119,7 @@ class Device:
         self._window_number = 0
         self.activities = ActivityManager(self.release, self.boot_wall_ns, state)
         self.state = state
+        self._booted_ns = self._loaded_ns = now_ns
         self.enter(state)
 
     def pass_through(self, states: list[State]) -> None:
@@ -123,6 +129,21 @@ class Device:
             if state.ending:
                 self.processes.pop(state.ending.app.pid, None)
         self.activities.advance(self.now_ns)
+        self._bear_load()
+
+    def _bear_load(self) -> None:
+        app, load, span_ns = self.state.app, self.state.load, self.now_ns - self._loaded_ns
+        self._loaded_ns = self.now_ns
+        if not (app and load and (main := self.processes.get(app.pid))):
+            return
+        script, pid = app.pid + SCRIPT_THREAD, app.pid + HELPER_PROCESS
+        helper = self.processes.setdefault(
+            pid, Process(pid, f"{app.package}:sync", main.uid, cpu_ns={pid: 0}, started_ns=self.now_ns - span_ns))
+        main.threads[script] = "mqt_js"
+        main.cpu_ns[script] = main.cpu_ns.get(script, 0) + round(span_ns * load.script_cores)
+        main.leaked_kb += load.leak_kb_per_s * span_ns / SECOND
+        helper.cpu_ns[pid] += round(span_ns * load.helper_cores)
+        self.ledger.usage.append((self.now_ns, sum(main.cpu_ns.values()) + helper.cpu_ns[pid]))
 
     def enter(self, state: State) -> None:
         self.state = state
@@ -173,3 +194,5 @@ class Device:
             self.processes[app.pid] = Process(
                 app.pid, app.package, app_uid(app), {app.pid + offset: name for offset, name in threads.items()},
                 {app.pid: 0, app.pid + RENDER_THREAD: 0})
+            if self.now_ns > self._booted_ns:
+                self.processes[app.pid].started_ns = self.now_ns

@@ -76,7 +76,12 @@ class Kernel:
         else:
             main.wake_at(drawing.ui_start_ns - Actor.WAKE_NS - US)
         main.begin("view", self._named("Choreographer#doFrame", drawing.token))
-        main.slice("view", "input", marks.animation_ns - main.now_ns)
+        main.begin("view", "input")
+        if drawing.frame.touch_ns is not None and self._device.release.version >= 12:
+            monotonic_ns = drawing.frame.touch_ns - self._device.suspended_ns
+            main.slice("view", f"deliverInputEvent src=0x1002 eventTimeNano={monotonic_ns} id=0x{drawing.token:x}", 0)
+        main.work_until(marks.animation_ns)
+        main.end()
         main.slice("view", "animation", marks.traversal_ns - main.now_ns)
         main.begin("view", "traversal")
         main.slice("view", "measure", 100 * US)

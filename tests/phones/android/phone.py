@@ -84,8 +84,13 @@ class AndroidPhone:
         """The truth about the latest frames that have been shown, on the boot clock."""
         self._system.traced.catch_up()
         return [{"token": token_of(frame), "pid": frame.app.pid, "app": frame.app.package, "vsync_ns": frame.vsync_ns,
-                 "present_ns": frame.present_ns, "missed": frame.missed, "causes": frame.causes}
+                 "present_ns": frame.present_ns, "missed": frame.missed, "causes": frame.causes,
+                 "touch_ns": frame.touch_ns}
                 for frame in self._ledger.frames if frame.present_ns <= self._system.device.now_ns]
+
+    def usage(self) -> list[tuple[int, int]]:
+        """Times on the boot clock, each with the CPU time so far of the app that bears a load."""
+        return list(self._ledger.usage)
 
     def freezes(self) -> list[int]:
         """When the latest frozen frames are shown, on the host's monotonic clock."""

@@ -14,7 +14,7 @@ APP_RSS_KB, OTHER_RSS_KB = 184_320, 12_288
 
 
 def rss_kb(process: Process) -> int:
-    return APP_RSS_KB if process.uid >= 10_000 else OTHER_RSS_KB
+    return APP_RSS_KB + round(process.leaked_kb) if process.uid >= 10_000 else OTHER_RSS_KB
 
 
 def files(traced: Traced) -> dict[str, Callable[[], str]]:
@@ -63,7 +63,7 @@ def _stat(overhead: Overhead, process: Process, tid: int | None) -> str:
     system_ticks = ticks // 5
     return (f"{tid or process.pid} ({names[tid or process.pid]}) S 1 1 0 0 -1 1077936448 52311 0 12 0 "
             f"{ticks - system_ticks} {system_ticks} {children - children // 2} {children // 2} 10 -10 {len(names)} 0 "
-            f"{1500 + overhead.restarts[name]} 15032385536 {rss_kb(process) // 4} "
+            f"{process.started_ns // TICK_NS + overhead.restarts[name]} 15032385536 {rss_kb(process) // 4} "
             "18446744073709551615 1 1 0 0 0 0 4612 1 1073775864 0 0 0 17 4 0 0 0 0 0 0 0 0 0 0 0 0 0\n")
 
 

@@ -143,29 +143,6 @@ static void conditions_are_told_or_left_unknown(void **state)
     assert_int_equal(parse_pid(TEXT("41 42\n")), 41);
 }
 
-static void load_needs_two_readings_of_one_process(void **state)
-{
-    const struct bytes before =
-        TEXT(STAT(7, "main", 10, 0) STAT(8, "a) S (b", 0, 0) STAT(9, "x", 0, 0) STAT(10, "y", 0, 0));
-    const struct bytes after = TEXT(STAT(7, "main", 30, 0) STAT(8, "a) S (b", 90, 10) STAT(9, "x", 1, 0)
-                                        STAT(10, "y", 4, 0) STAT(11, "new", 999, 0));
-    struct load_meter meter = {0};
-    struct app_load load;
-
-    (void)state;
-    assert_true(load_meter_read(&meter, NS_PER_S, TEXT(STAT(7, "main", 10, 0)), before, &load));
-    assert_true(isnan(load.percent));
-    assert_true(load_meter_read(&meter, 3 * NS_PER_S, TEXT(STAT(7, "main", 200, 60)), after, &load));
-    assert_float_equal(load.percent, 125, 0.001);
-    assert_int_equal(load.busiest_count, 3);
-    assert_string_equal(load.busiest[0].name, "a) S (b");
-    assert_float_equal(load.busiest[0].percent, 50, 0.001);
-    assert_string_equal(load.busiest[2].name, "y");
-    assert_true(load_meter_read(&meter, 4 * NS_PER_S, TEXT(STAT(12, "main", 900, 0)), after, &load));
-    assert_true(isnan(load.percent) && load.busiest_count == 0);
-    assert_false(load_meter_read(&meter, 5 * NS_PER_S, TEXT(""), TEXT(""), &load));
-}
-
 static void log_reading(void *log, const struct event *event)
 {
     if (event->type == EVENT_GAUGE)
@@ -230,7 +207,6 @@ int main(void)
         cmocka_unit_test(a_battery_that_is_absent_or_overridden_gives_nothing),
         cmocka_unit_test(a_sleeping_gpu_gives_no_figure),
         cmocka_unit_test(conditions_are_told_or_left_unknown),
-        cmocka_unit_test(load_needs_two_readings_of_one_process),
         cmocka_unit_test(what_is_missing_is_said_once_and_taken_back),
         cmocka_unit_test(damaged_text_gives_plausible_values_or_none),
     };

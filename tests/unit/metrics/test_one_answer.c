@@ -44,6 +44,7 @@ static void send_frame(struct trial *trial, int64_t now_ns)
         rig_make_late(&frame, (dice == 2 ? 900 : 20 + (int64_t)dice / 3) * NS_PER_MS);
     trial->present_ns = frame.present_ns;
     frame.token = frame.present_ns;
+    frame.input_latency_ns = (int64_t)(dice % 5 * 20) * NS_PER_MS;
     if (source_can(frame.source, LISTS_INTERVALS))
         frame.start_ns = before_ns;
     if (source_can(frame.source, SEES_ONLY_APP))
@@ -51,6 +52,20 @@ static void send_frame(struct trial *trial, int64_t now_ns)
     if (source_can(frame.source, KNOWS_JANK_TYPES) && dice % 31 == 3)
         frame.present_type = PRESENT_DROPPED;
     send(trial, frame_record(frame), now_ns);
+}
+
+static void send_vitals(struct trial *trial, int64_t now_ns)
+{
+    for (enum vital_kind kind = 0; kind < VITAL_KIND_COUNT; kind++) {
+        const int64_t amount = (int64_t)random_below(&trial->seed, (size_t)NS_PER_S);
+
+        send(trial,
+             (struct record){.type = RECORD_VITAL,
+                             .time_ns = now_ns,
+                             .vital = {kind, LAUNCH_WARM, 7, now_ns - 4 * TICK_NS, amount, SHOP, "x"}},
+             now_ns);
+    }
+    send(trial, gauge_record(now_ns, GAUGE_BATTERY_CELSIUS, (double)random_below(&trial->seed, 40)), now_ns);
 }
 
 static void play_tick(struct trial *trial, int tick)
@@ -67,6 +82,7 @@ static void play_tick(struct trial *trial, int tick)
     while (source_can(trial->source, KNOWS_FRAMES) && trial->present_ns < now_ns - NS_PER_S)
         send_frame(trial, now_ns);
     if (tick % 4 == 0) {
+        send_vitals(trial, now_ns);
         send(trial, gauge_record(now_ns, GAUGE_GPU_DEVICE, tick), now_ns);
         send(trial, gauge_record(now_ns, GAUGE_FPS, (double)random_below(&trial->seed, 61)), now_ns);
     }
