@@ -100,6 +100,7 @@ struct context {
     int64_t pid;
     struct app_pids pids;
     int64_t listed_ns;
+    bool was_in_run;
     size_t listing_part; /* 0 if the running poll lists no processes. */
     struct usage_meter usage;
 
@@ -189,8 +190,10 @@ static void ask_health(struct context *context, struct script *script)
         ask_each_process(context, script, "status", " | grep -e VmRSS:");
         ask_each_process(context, script, "task/*/stat", "");
     }
-    if (!is_known(context->pid) || context->phone->now_ns - context->listed_ns >= LISTING_PERIOD_NS)
+    if (!is_known(context->pid) || context->phone->now_ns - context->listed_ns >= LISTING_PERIOD_NS ||
+        context->was_in_run != context->phone->live->is_in_run)
         context->listing_part = script_add_quoting(script, PROCESSES_COMMAND, context->app, "");
+    context->was_in_run = context->phone->live->is_in_run;
 }
 
 static void take_gpu(struct context *context, const struct bytes *answers)
@@ -238,18 +241,24 @@ static void take_load(struct context *context, const struct bytes *answers, bool
     readings_word(readings, FACT_APP_BUSIEST_THREADS, usage.percent == 0 ? "none" : names);
 }
 
-static void take_processes(struct context *context, int64_t pid, const struct script_output *output)
+/* False if the poll has not read all of them. */
+static bool take_processes(struct context *context, int64_t pid, const struct script_output *output)
 {
+    const struct app_pids asked = context->pids;
+    bool has_all = pid == context->pid;
+
     if (pid != context->pid) {
         context->pids = (struct app_pids){is_known(pid), {is_known(pid) ? (int32_t)pid : 0}};
         context->listed_ns = 0;
     }
     context->pid = pid;
     if (!context->listing_part)
-        return;
+        return has_all;
     context->listed_ns = context->phone->now_ns;
     event_emit_loss(context->readings.sink, LOSS_UNMEASURED_PROCESSES,
                     app_pids_take(&context->pids, context->app, output->of[context->listing_part]), NULL);
+    return has_all && context->pids.count == asked.count &&
+           memcmp(context->pids.list, asked.list, asked.count * sizeof asked.list[0]) == 0;
 }
 
 static bool tell_if_dead(struct context *context, const char *app, int64_t pid, struct bytes pidof)
@@ -283,12 +292,12 @@ static void take_health(struct context *context, const struct script_output *out
     if (context->left_app[0] && tell_if_dead(context, context->left_app, context->left_pid, *left_answer))
         context->left_app[0] = '\0';
     tell_if_dead(context, context->app, context->pid, app_answers[APP_PID]);
-    take_load(context, app_answers, is_known(pid) && pid == context->pid);
-    if (is_known(pid) && pid != context->pid)
+    if (take_processes(context, pid, output) || !is_known(pid))
+        take_load(context, app_answers, is_known(pid));
+    else
         context->polls[HEALTH].asked_ns = UNKNOWN;
     if (is_known(pid))
         app_log_saw_in_front(&context->watch.log, bytes_of_text(context->app), (int32_t)pid, context->phone->now_ns);
-    take_processes(context, pid, output);
 }
 
 static void ask_setup(struct context *context, struct script *script)
