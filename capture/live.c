@@ -27,3 +27,23 @@ bool live_status_note(struct live_status *status, const char *subject, const cha
     text_copy(note->text, sizeof note->text, text);
     return true;
 }
+
+void live_tap_chunk(struct live *live, const struct chunk *chunk)
+{
+    if (live->host && live->host->tap)
+        live->host->tap(live, chunk);
+}
+
+void live_tap(struct live *live, enum chunk_kind kind, uint16_t stream, struct bytes content)
+{
+    const struct chunk chunk = chunk_now(kind, stream, content);
+
+    live_tap_chunk(live, &chunk);
+}
+
+uint16_t live_tap_open(struct live *live, const char *service)
+{
+    live->last_stream = (uint16_t)(live->last_stream % (STREAM_RECAP - 1) + 1);
+    live_tap(live, CHUNK_OPENED, live->last_stream, bytes_of_text(service));
+    return live->last_stream;
+}

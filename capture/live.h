@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "capture/finder.h"
+#include "model/chunk.h"
 #include "model/event.h"
 
 enum { LIVE_SETTINGS_MAX = 8192, LIVE_WAIT_FDS_MAX = 15 };
@@ -59,6 +60,7 @@ struct live_host {
     void (*report)(struct live *live, const struct live_status *status);
     void (*new_epoch)(struct live *live);
     void (*expect_block)(struct live *live, int64_t duration_ns);
+    void (*tap)(struct live *live, const struct chunk *chunk); /* May be NULL. */
 };
 
 struct live {
@@ -74,6 +76,10 @@ struct live {
     bool is_in_run; /* The app's CPU time and memory, and the phone's heat, are then read every second. */
 
     uint64_t received_bytes; /* From an Android phone, over all its streams. */
+
+    bool is_trial;    /* For a bundle: traces are tapped too, which a recording keeps as packets. */
+    bool wants_recap; /* A segment has begun. A capture that repeats what it was told only once clears this. */
+    uint16_t last_stream;
 
     const struct live_host *host;
 };
@@ -115,3 +121,10 @@ static inline void live_expect_block(struct live *live, int64_t duration_ns)
 {
     live->host->expect_block(live, duration_ns);
 }
+
+/* Transports pass all that they carry through these, for the recording or a bundle. Keys never come here. */
+void live_tap_chunk(struct live *live, const struct chunk *chunk);
+void live_tap(struct live *live, enum chunk_kind kind, uint16_t stream, struct bytes content);
+
+/* Gives the new stream's number, which is never 0. */
+uint16_t live_tap_open(struct live *live, const char *service);

@@ -47,6 +47,7 @@ BOUND(LAYERS_FOLLOWED_MAX, 4, AS_NUMBER, "Layers of an app that `--latency` foll
 BOUND(LOAD_PROCESSES_MAX, 16, AS_NUMBER, "Processes of an app whose load and memory are measured",
       LOSS_UNMEASURED_PROCESSES)
 BOUND(LOAD_THREADS_MAX, 512, AS_NUMBER, "Threads of an app whose load is measured", LOSS_UNMEASURED_THREADS)
+BOUND(REPLAYED_ANSWERS_MAX, 96, AS_NUMBER, "Commands whose last answer is kept while a raw session is read", LOSS_NONE)
 BOUND(SHELL_TEXT_MAX, MIB, AS_BYTES, "The output of one poll of a phone's shell", LOSS_CONTEXT_POLLS)
 BOUND(ADB_PATIENCE_S, 30, AS_SECONDS, "A phone's silence when it owes an answer", LOSS_CONTEXT_POLLS)
 BOUND(LIVE_NOTES_MAX, 8, AS_NUMBER, "Reasons under a phone's `steps_down`", LOSS_STATUS_NOTES)
@@ -77,7 +78,11 @@ BOUND(CRASH_REPORT_MAX, MIB, AS_BYTES, "A report of kills for memory", LOSS_CRAS
 BOUND(CRASH_REPORTS_MAX, 8192, AS_NUMBER, "Reports on one iPhone; with more, every death is of unknown kind", LOSS_NONE)
 BOUND(INSTALLED_APPS_MAX, 2048, AS_NUMBER, "Apps on one iPhone; further ones are not known as games", LOSS_NONE)
 BOUND(GPU_FIELDS_MAX, 64, AS_NUMBER, "Raw fields of the GPU's counters", LOSS_GPU_FIELDS_OVER_LIMIT)
-BOUND(RECORDING_CHUNK_MAX, 64 * KIB, AS_BYTES, "A chunk in a file of `jankd-ios record`", LOSS_RECORDING_DAMAGED)
+BOUND(RECORDING_CHUNK_MAX, 64 * KIB, AS_BYTES, "A chunk of a raw session, a bundle or `jankd-ios record`",
+      LOSS_RECORDING_DAMAGED)
+BOUND(RECAP_MESSAGES_MAX, 64, AS_NUMBER, "Messages that each segment repeats; the oldest states of apps give way",
+      LOSS_NONE)
+BOUND(RECAP_SIZE_MAX, 512 * KIB, AS_BYTES, "Those messages together", LOSS_NONE)
 BOUND(PLIST_MESSAGE_MAX, 256 * KIB, AS_BYTES, "A property list from usbmuxd or lockdown", LOSS_NONE)
 BOUND(PLIST_COPY_MAX, 4 * MIB, AS_BYTES, "A binary one, with shared objects counted at each use", LOSS_NONE)
 BOUND(XPC_MESSAGE_MAX, MIB, AS_BYTES, "A tunnel's list of services", LOSS_NONE)

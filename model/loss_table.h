@@ -146,7 +146,7 @@ LOSS(LOSS_DTX_BAD_COMPRESSION, "dtx_bad_compression", LOSES_FRAMES, "A message o
 LOSS(LOSS_DTX_UNFINISHED_MESSAGE, "dtx_unfinished_message", LOSES_FRAMES, "A message of Instruments lacks fragments.")
 LOSS(LOSS_DTX_STRAY_FRAGMENT, "dtx_stray_fragment", LOSES_FRAMES, "A fragment belongs to no message.")
 LOSS(LOSS_DTX_CUT_SHORT, "dtx_cut_short", LOSES_FRAMES, "The stream ends within a message.")
-LOSS(LOSS_RECORDING_DAMAGED, "recording_damaged", LOSES_FRAMES, "A file of Instruments' messages is cut or damaged.")
+LOSS(LOSS_RECORDING_DAMAGED, "recording_damaged", LOSES_FRAMES, "A file of a phone's raw bytes is cut or damaged.")
 LOSS(LOSS_ARCHIVE_DAMAGED, "archive_damaged", LOSES_FRAMES, "An archived object is damaged, or holds a cycle.")
 LOSS(LOSS_ARCHIVE_TOO_LARGE, "archive_too_large", LOSES_FRAMES, "An archived object is too deep or too large.")
 LOSS(LOSS_APP_SWITCHES_OVER_LIMIT, "app_switches_over_limit", LOSES_FRAMES,

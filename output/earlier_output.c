@@ -7,6 +7,7 @@
 
 #include "base/bytes.h"
 #include "base/log.h"
+#include "model/chunk.h"
 #include "model/result.h"
 
 enum { HEAD_BYTES = 2048 };
@@ -19,6 +20,8 @@ const struct output_kind page_output = {"page", ".html", "<!DOCTYPE html>\n<html
 const struct output_kind frames_output = {"list of frames", ".csv", "kind,pid,process,layer,token,", ""};
 const struct output_kind seconds_output = {"list of seconds", ".csv", "second,start_ns,fps,", ""};
 const struct output_kind session_output = {"session", ".pftrace", "\n", ""};
+const struct output_kind raw_session_output = {"raw session", ".raw", RAW_FILE_MAGIC, ""};
+const struct output_kind bundle_output = {"bundle", ".bundle", BUNDLE_MAGIC, ""};
 
 /* What /dev/stdout leads to is the caller's own stream. */
 static bool has_content(const char *path)

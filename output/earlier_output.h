@@ -12,7 +12,7 @@ struct output_kind {
 };
 
 extern const struct output_kind result_output, junit_output, markdown_output, page_output;
-extern const struct output_kind frames_output, seconds_output, session_output;
+extern const struct output_kind frames_output, seconds_output, session_output, raw_session_output, bundle_output;
 
 /* Whether `path`, which may be NULL, is a file that holds such an output. */
 bool output_is_at(const char *path, const struct output_kind *kind);

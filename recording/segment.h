@@ -28,6 +28,11 @@ struct block {
     int64_t wall_ns;
 };
 
+/* Between a segment's packets lie its chunks, as one zstd stream in pieces: polls repeat each other, which blocks that
+ * are packed alone cannot use. A piece is a packet that begins with the first of these fields, and has its offset in
+ * the second. A head holds an empty one, unless it is from 0.1.0. */
+enum { PACKET_CHUNKS = 0x6a6c, PACKET_CHUNKS_OFFSET = 0x6a6d };
+
 enum { RECORDER_PIECE_MAX = 16 * 1024 };
 
 /* A worker hands blocks to the supervisor in these. */

@@ -1,5 +1,5 @@
 /* Joins the segments of a pull into one Perfetto trace: cut to the stretch, with a head only where one is needed, and
- * with every block's checksum checked. */
+ * with every block's checksum checked. Or into a raw session: the segments' chunks, with that trace among them. */
 #pragma once
 #include <stdio.h>
 
@@ -16,6 +16,7 @@ struct session_parts {
     const struct segment *segments;
     size_t count;
     int folder_fd;
+    bool is_raw;
 };
 
 /* The file in such a folder for a segment's bytes. */
@@ -30,7 +31,7 @@ struct joined {
 
     size_t missing_count; /* May be more than are listed. */
     struct missing {
-        const char *reason; /* "not_kept", "not_captured", "damaged" or "other_boot" */
+        const char *reason; /* "not_kept", "not_captured", "damaged", "other_boot" or "not_raw" */
         int64_t from_wall_ns;
         int64_t to_wall_ns;
         int64_t duration_ns;

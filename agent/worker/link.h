@@ -32,6 +32,10 @@ struct link_order {
         uint64_t report_size; /* With `settings_size`, it tells apart builds of one version. */
         uint64_t settings_size;
         bool tells_received; /* Each tick is followed by the gauge LINK_GAUGE_RECEIVED. */
+
+        /* Above 0 for a trial, which ends by itself after this much of the phone's time. Its pieces of recording are
+         * plain chunks, of all that passed. */
+        int64_t trial_ns;
         struct found_phone phone;
         char id[DEVICE_ID_MAX];
         _Alignas(max_align_t) uint8_t settings[LIVE_SETTINGS_MAX];

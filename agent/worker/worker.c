@@ -51,6 +51,7 @@ struct worker {
     int64_t heartbeat_due_ns;
     int64_t trim_due_ns;
     int64_t drained_by_ns;
+    int64_t trial_end_ns; /* On the phone's clock; 0 before the first tick. */
     bool profile_changed;
     bool orders_ended;
 };
@@ -130,6 +131,38 @@ static void take_piece(void *context, const struct recorder_piece *piece)
     send_report(worker, report);
 }
 
+static void send_plain(void *context, struct bytes rest)
+{
+    struct worker *worker = context;
+
+    for (struct bytes part; rest.size > 0 && bytes_take(&rest, min_size(rest.size, RECORDER_PIECE_MAX), &part);) {
+        struct link_report *report = begin_report(worker, LINK_RECORDING);
+
+        report->piece.block = (struct block){0, (uint32_t)part.size, UNKNOWN, UNKNOWN};
+        memcpy(report->piece.content, part.data, part.size);
+        send_report(worker, report);
+    }
+}
+
+static void take_chunk(struct live *live, const struct chunk *chunk)
+{
+    struct worker *worker = (struct worker *)live;
+
+    if (live->is_trial)
+        chunk_write((struct chunk_writer){send_plain, worker}, chunk);
+    else if (worker->recorder)
+        recorder_take_chunk(worker->recorder, chunk);
+}
+
+/* The worker ends it, and no order: so a replay of the trial stops at the same tick. */
+static void follow_trial(struct worker *worker, int64_t tick_ns)
+{
+    if (worker->trial_end_ns == 0)
+        worker->trial_end_ns = tick_ns + worker->first_order.start.trial_ns;
+    if (tick_ns >= worker->trial_end_ns)
+        begin_stopping(worker);
+}
+
 /* The recorder goes first, so that the supervisor has the bytes up to a tick before the alerts that it brings. */
 static void take_event(void *context, const struct event *event)
 {
@@ -144,8 +177,12 @@ static void take_event(void *context, const struct event *event)
         }
         worker->assembler_events = assembler_sink(worker->assembler);
     }
-    if (event->type < EVENT_KERNEL_GAP || event->type == EVENT_PACKET)
+    if (event->type < EVENT_KERNEL_GAP || event->type == EVENT_PACKET) {
         recorder_take(worker->recorder, event);
+        worker->live.wants_recap |= recorder_has_begun_segment(worker->recorder);
+    }
+    if (event->type == EVENT_TICK && worker->live.is_trial)
+        follow_trial(worker, event->time_ns);
     event_emit(worker->assembler_events, event);
     if (event->type == EVENT_TICK && worker->first_order.start.tells_received)
         event_emit_gauge(worker->assembler_events, event->time_ns, LINK_GAUGE_RECEIVED,
@@ -321,7 +358,7 @@ static bool is_own_build(const struct link_order *order, ssize_t size, const str
 
 int worker_main(int argc, char **argv, const struct setting_table *settings, live_capture *capture)
 {
-    static const struct live_host host = {wait_for, report_status, end_epoch, expect_block};
+    static const struct live_host host = {wait_for, report_status, end_epoch, expect_block, take_chunk};
     static struct worker worker; /* Too large for the stack, and there is one to a process. */
     const struct link_start *start = &worker.first_order.start;
     struct error err = {""};
@@ -347,6 +384,7 @@ int worker_main(int argc, char **argv, const struct setting_table *settings, liv
                                 .events = {take_event, &worker},
                                 .profile = worker.first_order.profile,
                                 .is_in_run = worker.first_order.is_in_run,
+                                .is_trial = start->trial_ns > 0,
                                 .host = &host};
 
     const bool failed = capture(&worker.live, &err) < 0;

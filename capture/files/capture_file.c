@@ -13,9 +13,11 @@
 #include "capture/android/systrace/systrace_file.h"
 #include "capture/files/containers.h"
 #include "capture/files/gfxinfo_totals.h"
+#include "capture/files/raw_session.h"
 #include "capture/files/time_table.h"
 #include "capture/input.h"
 #include "capture/ios/dtx_file.h"
+#include "model/chunk.h"
 
 enum { FILE_NAME_MAX = 256 };
 
@@ -25,8 +27,8 @@ static const struct {
     const struct file_format *format;
     bool is_text; /* It is recognised, and read, through input_feed(). */
 } FORMATS[] = {
-    {&dtx_format, false},    {&systrace_format, true},  {&framestats_format, true},
-    {&latency_format, true}, {&perfetto_format, false}, {&table_format, true},
+    {&raw_session_format, false}, {&dtx_format, false},      {&systrace_format, true}, {&framestats_format, true},
+    {&latency_format, true},      {&perfetto_format, false}, {&table_format, true},
 };
 
 struct capture_file {
@@ -48,6 +50,8 @@ static bool find_format(void *context, struct bytes text)
     struct head *head = context;
 
     head->is_blank = bytes_trim(text).size == 0 && !memchr(text.data, 0, text.size);
+    if (bytes_starts_with(head->bytes, BUNDLE_MAGIC)) /* The dumps inside it would pass for a file of them. */
+        return false;
     for (size_t i = 0; i < ARRAY_LENGTH(FORMATS) && !head->format; i++) {
         if (FORMATS[i].format->recognises(FORMATS[i].is_text ? text : head->bytes))
             head->format = FORMATS[i].format;
@@ -72,6 +76,7 @@ static int refuse(const struct unpacked *content, const struct head *head, struc
         const char *magic;
         const char *advice;
     } near_misses[] = {
+        {BUNDLE_MAGIC, "is a bundle of `jankd doctor`: play it as a phone with `./run lab --bundle`"},
         {"7z\274\257", "is a 7-Zip archive: unpack it first"},
         {"\320\317\021\340", "is a spreadsheet: save the sheet that holds the frame times as CSV"},
         {"\027\010Dtracing", "is a trace-cmd file: turn it into text with `trace-cmd report`"},

@@ -18,10 +18,11 @@ static int set_aside_if_failed(int status, const char *path)
     char aside[PATH_MAX + sizeof ".old"];
     struct error err;
 
-    if (status == EXIT_DONE || !output_is_at(path, &session_output))
+    const struct output_kind *kind = output_is_at(path, &raw_session_output) ? &raw_session_output : &session_output;
+    if (status == EXIT_DONE || !output_is_at(path, kind))
         return status;
     snprintf(aside, sizeof aside, "%s.old", path);
-    if (output_check_place(aside, &session_output, &err) == 0 && rename(path, aside) == 0)
+    if (output_check_place(aside, kind, &err) == 0 && rename(path, aside) == 0)
         log_info("the earlier %s is now %s", path, aside);
     else
         log_warning("%s still holds an earlier session", path);
@@ -58,19 +59,21 @@ int command_pull(int argc, char **argv)
     const struct command_syntax syntax = {
         .usage = "--alert ID -o FILE\n--run ID -o FILE\n--record ID -o FILE\n--device SERIAL --last 60s -o "
                  "FILE\n--device SERIAL --from WHEN [--to WHEN] -o FILE",
-        .about = "Fetches a raw session as a Perfetto trace, for jankd analyze or the Perfetto UI. If it is cut off, "
+        .about = "Fetches a session as a Perfetto trace, for jankd analyze or the Perfetto UI. If it is cut off, "
                  "the same command resumes it. WHEN is 2026-03-01T09:30:00Z (local without the Z), @SECONDS, or 5m for "
                  "that long ago.",
-        .options = OPTIONS({"alert", "ID", "the stretch around this alert", .text = &order.alert},
-                           {"run", "ID", "this run", .text = &order.run},
-                           {"record", "ID", "what jankctl record made", .text = &order.record},
-                           {"last", "TIME", "the phone's latest stretch of this length", .duration_ns = &order.last_ns},
-                           {"from", "WHEN", "the start of a range", .text = &order.from},
-                           {"to", "WHEN", "its end; else now", .text = &order.to}, DEVICE_OPTION(&options, "the phone"),
-                           RACK_OPTION(&options, "the rack to ask; else it is looked for"),
-                           {"out", "FILE", "where it goes", .text = &path, .letter = 'o', .is_output = true},
-                           {"wait", "TIME", "give up once nothing has come for this long",
-                            .duration_ns = &order.patience_ns, .fallback = "2m"}),
+        .options =
+            OPTIONS({"alert", "ID", "the stretch around this alert", .text = &order.alert},
+                    {"run", "ID", "this run", .text = &order.run},
+                    {"record", "ID", "what jankctl record made", .text = &order.record},
+                    {"last", "TIME", "the phone's latest stretch of this length", .duration_ns = &order.last_ns},
+                    {"from", "WHEN", "the start of a range", .text = &order.from},
+                    {"to", "WHEN", "its end; else now", .text = &order.to}, DEVICE_OPTION(&options, "the phone"),
+                    RACK_OPTION(&options, "the rack to ask; else it is looked for"),
+                    {"out", "FILE", "where it goes", .text = &path, .letter = 'o', .is_output = true},
+                    {"raw", NULL, "the phone's own bytes, which jankd analyze decodes anew", .flag = &order.is_raw},
+                    {"wait", "TIME", "give up once nothing has come for this long", .duration_ns = &order.patience_ns,
+                     .fallback = "2m"}),
     };
     const int status = command_line_read(argc, argv, &syntax, &options);
 

@@ -25,6 +25,7 @@ struct pull_order {
     const char *to;
 
     int64_t patience_ns; /* How long nothing may come; 0 for PULL_PATIENCE_NS. */
+    bool is_raw;         /* The plan is the same. */
     bool prints_json;    /* Describes the result on stdout. Else nothing goes there. */
 };
 

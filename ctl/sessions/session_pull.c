@@ -268,7 +268,7 @@ int session_check_path(const char *path, struct error *err)
         return error_set(err, -EINVAL, "a session goes to a plain file, and \"%s\" is none", path);
     if (strlen(path) + sizeof ".part" > sizeof parent)
         return error_set(err, -ENAMETOOLONG, "the path of the output is too long");
-    if (output_check_place(path, &session_output, err) < 0)
+    if (!output_is_at(path, &raw_session_output) && output_check_place(path, &session_output, err) < 0)
         return -EEXIST;
     const char *slash = strrchr(path, '/');
     snprintf(parent, sizeof parent, "%.*s.", slash ? (int)(slash - path + 1) : 0, path);
@@ -324,8 +324,9 @@ static int write_trace(struct pull *pull, struct error *err)
     const int fd = openat(pull->folder_fd, JOINED_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
     FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
     const struct plan_heading *heading = &pull->plan.heading;
-    const struct session_parts parts = {heading->stretch, bytes_of(heading->preface, heading->preface_size),
-                                        pull->plan.segments, heading->count, pull->folder_fd};
+    const struct session_parts parts = {heading->stretch,    bytes_of(heading->preface, heading->preface_size),
+                                        pull->plan.segments, heading->count,
+                                        pull->folder_fd,     pull->order->is_raw};
 
     if (!out)
         return error_from_errno(err, "cannot write %s", pull->path);
@@ -345,6 +346,8 @@ static const char *in_words(const char *reason)
         return "the phone was not being captured, or not recorded";
     if (strcmp(reason, "damaged") == 0)
         return "it is damaged on the rack's disk";
+    if (strcmp(reason, "not_raw") == 0)
+        return "jankd 0.1.0 recorded it, and kept no raw bytes; pull it without --raw";
     if (strcmp(reason, "other_boot") == 0)
         return "the phone then restarted, and a trace has one clock; pull it alone with --from and --to";
     return "it was not recorded, or has been deleted";

@@ -1,4 +1,4 @@
-/* Pulls a raw session from its rack into a file, which is a Perfetto trace for every kind of phone. */
+/* Pulls a session from its rack into a file, which is a Perfetto trace for every kind of phone, or raw. */
 #pragma once
 #include "ctl/sessions/pull_plan.h"
 

@@ -54,6 +54,19 @@ size_t script_add_quoting(struct script *script, const char *before, const char 
     return index;
 }
 
+bool script_take_command(struct bytes *line, struct bytes *command)
+{
+    static const char between[] = "; echo " DIVIDER "; ";
+    const struct bytes whole = *line;
+
+    *command = whole;
+    if (bytes_skip_past(line, between))
+        command->size = whole.size - line->size - strlen(between);
+    else
+        bytes_skip(line, line->size);
+    return whole.size > 0;
+}
+
 bool script_split(struct bytes text, size_t count, struct script_output *output)
 {
     static const char divider[] = DIVIDER "\n";
@@ -122,6 +135,16 @@ static int take_arrived(struct shell *shell, struct error *err)
     return code;
 }
 
+static void recall(struct shell *shell, const struct adb_phone *phone, struct bytes line)
+{
+    for (struct bytes command; script_take_command(&line, &command);) {
+        phone->recall(phone, command, &shell->result.out);
+        if (line.size > 0)
+            buffer_printf(&shell->result.out, DIVIDER "\n");
+    }
+    shell->result.has_exited = true;
+}
+
 int shell_start(struct shell *shell, const struct adb_phone *phone, const struct script *script, size_t out_max,
                 struct error *err)
 {
@@ -129,8 +152,12 @@ int shell_start(struct shell *shell, const struct adb_phone *phone, const struct
 
     if (script->overflowed)
         return error_set(err, -E2BIG, "a command line would be over %d bytes", SCRIPT_MAX);
-    snprintf(service, sizeof service, "shell,v2,raw:%s", script->line);
+    snprintf(service, sizeof service, SHELL_SERVICE "%s", script->line);
     *shell = (struct shell){.result.out.limit = out_max, .command_count = script->count};
+    if (phone->recall) {
+        recall(shell, phone, bytes_of(script->line, script->size));
+        return 0;
+    }
     const int code = adb_stream_open(&shell->stream, phone, service, 0, err);
     return code < 0 ? error_wrap(err, code, "opening a shell") : take_arrived(shell, err);
 }

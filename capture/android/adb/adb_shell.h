@@ -3,6 +3,8 @@
 #include "capture/android/adb/adb_stream.h"
 #include "model/bounds.h"
 
+#define SHELL_SERVICE "shell,v2,raw:"
+
 enum { SCRIPT_MAX = 3900, SCRIPT_COMMANDS_MAX = 16 };
 
 /* Zeroed is empty. */
@@ -17,6 +19,9 @@ struct script {
  * `before` and `after`, may come from outside, and reaches the command as one argument whatever it holds. */
 size_t script_add(struct script *script, const char *format, ...) PRINTF_LIKE(2);
 size_t script_add_quoting(struct script *script, const char *before, const char *name, const char *after);
+
+/* Takes a line apart again. False once nothing is left of it. */
+bool script_take_command(struct bytes *line, struct bytes *command);
 
 struct script_output {
     struct bytes of[SCRIPT_COMMANDS_MAX]; /* Empty past the last command. */

@@ -106,8 +106,15 @@ int adb_stream_await_either(struct adb_stream *stream, struct adb_stream *other,
     return wait_for_any(stream->live, watched, ARRAY_LENGTH(watched), err);
 }
 
+static void tap(const struct adb_stream *stream, enum chunk_kind kind, struct bytes content)
+{
+    if (stream->tapped)
+        live_tap(stream->live, kind, stream->tapped, content);
+}
+
 int adb_stream_send(struct adb_stream *stream, struct bytes content, struct error *err)
 {
+    tap(stream, CHUNK_TO_PHONE, content);
     while (content.size > 0) {
         const ssize_t sent = send(stream->fd, content.data, content.size, MSG_NOSIGNAL);
 
@@ -130,6 +137,10 @@ int adb_stream_pump(struct adb_stream *stream, struct error *err)
     const int code = adb_read(stream->fd, &stream->in, err);
 
     stream->live->received_bytes += stream->in.size - before;
+    if (code == 0)
+        tap(stream, CHUNK_FROM_PHONE, bytes_of(stream->in.data + before, stream->in.size - before));
+    else if (code == -EPIPE)
+        tap(stream, CHUNK_HUNG_UP, (struct bytes){0});
     return code;
 }
 
@@ -166,6 +177,18 @@ static int request(struct adb_stream *stream, const char *text, struct error *er
     return code;
 }
 
+/* A recording keeps a trace as its packets. */
+static void begin_tap(struct adb_stream *stream, const char *service)
+{
+    const struct bytes name = bytes_of_text(service);
+
+    if (!stream->live->is_trial && (!bytes_starts_with(name, "shell") || bytes_contains(name, ":perfetto -c ")))
+        return;
+    stream->tapped = live_tap_open(stream->live, service);
+    if (stream->in.size > 0)
+        tap(stream, CHUNK_FROM_PHONE, buffer_bytes(&stream->in));
+}
+
 int adb_stream_open(struct adb_stream *stream, const struct adb_phone *phone, const char *service, size_t unit_max,
                     struct error *err)
 {
@@ -180,11 +203,15 @@ int adb_stream_open(struct adb_stream *stream, const struct adb_phone *phone, co
     code = request(stream, selection, err);
     if (code == 0) {
         code = request(stream, service, err);
-        if (code == -ENODEV)
+        if (code == -ENODEV) {
+            live_tap(phone->live, CHUNK_REFUSED, 0, bytes_of_text(service));
             code = error_wrap(err, -EACCES, "the phone refuses it");
+        }
     }
     if (code < 0)
         adb_stream_close(stream);
+    else
+        begin_tap(stream, service);
     return code;
 }
 
@@ -192,6 +219,7 @@ void adb_stream_close(struct adb_stream *stream)
 {
     if (!adb_stream_is_open(stream))
         return;
+    tap(stream, CHUNK_CLOSED, (struct bytes){0});
     close(stream->fd);
     buffer_done(&stream->in);
     *stream = (struct adb_stream){0};

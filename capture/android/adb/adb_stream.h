@@ -29,12 +29,16 @@ MUST_CHECK int adb_take_status(struct bytes *cursor, struct error *err);
 struct adb_phone {
     struct live *live; /* Its `phone.handle` is the transport id. */
     struct socket_address server;
+
+    /* If set, shell lines are answered from a recording, by appending to `out`. */
+    void (*recall)(const struct adb_phone *phone, struct bytes command, struct buffer *out);
 };
 
 /* Zeroed is closed. */
 struct adb_stream {
     struct live *live; /* NULL while closed. */
     int fd;
+    uint16_t tapped;  /* Its number for live_tap(), or 0. */
     struct buffer in; /* What has arrived; the reader drops what it has used. */
 };
 

@@ -6,6 +6,7 @@
 #include "capture/android/dumpsys/context_text.h"
 #include "capture/android/dumpsys/framestats.h"
 #include "capture/android/dumpsys/latency.h"
+#include "capture/android/live/dump_replay.h"
 #include "capture/android/live/phone_context.h"
 
 #define ROOT_MARK "ViewRootImpl@"
@@ -415,6 +416,7 @@ static void poller_close(void *state)
 
     if (!poller)
         return;
+    dump_replay_note(poller->phone, POLLER_ENDED);
     poller->phone->needs_foreground = false;
     phone_note(poller->phone, "games", NULL);
     if (poller->framestats)
@@ -466,6 +468,7 @@ static int poller_step(void *state, struct error *err)
 
     if (code < 0)
         return code;
+    dump_replay_note(phone, POLLER_POLLED);
     phone_tick(phone, phone->now_ns, complete_ns);
     return phone->now_ns - poller->answered_ns > NO_ANSWER_MAX_NS ? no_answer(phone, poller->kind, err) : 0;
 }
@@ -481,6 +484,7 @@ static int poller_start(struct android_phone *phone, enum poller_kind kind, void
     phone->status.rank = kind == POLL_FRAMESTATS ? RANK_FRAMESTATS : RANK_LATENCY;
     phone_set_source(phone, kind == POLL_FRAMESTATS ? SOURCE_FRAMESTATS : SOURCE_LATENCY);
     phone_set_profile(phone, LIVE_PROFILE_LIGHT);
+    dump_replay_note(phone, POLLER_STARTED);
     return 0;
 }
 

@@ -369,3 +369,9 @@ struct ios_progress ios_decoder_progress(const struct ios_decoder *decoder)
     memcpy(progress.offers, decoder->offers, sizeof(progress.offers));
     return progress;
 }
+
+struct ios_inside ios_decoder_inside(struct ios_decoder *decoder)
+{
+    return (struct ios_inside){dtx_parser_is_mid_message(&decoder->from_phone), &decoder->clocks, decoder->tap.activity,
+                               (int32_t)(decoder->channels[IOS_ACTIVITY_TAP] & INT32_MAX)};
+}

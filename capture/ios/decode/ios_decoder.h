@@ -3,7 +3,9 @@
 #pragma once
 #include "capture/ios/decode/app_health.h"
 #include "capture/ios/decode/gpu_counters.h"
+#include "capture/ios/wire/activity_trace.h"
 #include "capture/ios/wire/dtx.h"
+#include "model/chunk.h"
 
 enum ios_service {
     IOS_DEVICE_INFO,
@@ -13,24 +15,6 @@ enum ios_service {
     IOS_SYSMON_TAP,
     IOS_GPU,
     IOS_SERVICE_COUNT,
-};
-
-/* The numbers are part of the recording format. */
-enum chunk_kind {
-    CHUNK_FROM_PHONE = 1,
-    CHUNK_TO_PHONE = 2,
-    CHUNK_BATTERY = 3,     /* Two signed 32-bit numbers, percent and 0.01 degrees Celsius; INT32_MIN is unknown. */
-    CHUNK_DESCRIPTION = 4, /* Text for people: the model and the iOS release. */
-    CHUNK_REPORT = 5,      /* From health_write_report(). */
-    CHUNK_LOOK = 6,        /* A 32-bit look_outcome, after the reports that the look found. */
-    CHUNK_APP = 7,         /* From health_write_app(). */
-};
-
-struct chunk {
-    enum chunk_kind kind;
-    int64_t mono_ns; /* The host's clocks at arrival: valid times, or UNKNOWN. */
-    int64_t wall_ns;
-    struct bytes content;
 };
 
 /* What a live capture steers by. */
@@ -70,5 +54,15 @@ void ios_decoder_take(struct ios_decoder *decoder, const struct chunk *chunk);
 void ios_decoder_finish(struct ios_decoder *decoder);
 
 struct ios_progress ios_decoder_progress(const struct ios_decoder *decoder);
+
+/* What a recap needs of the decoder's state. */
+struct ios_inside {
+    bool is_mid_message;
+    struct clocks *clocks;
+    const struct activity *activity;
+    int32_t activity_channel;
+};
+
+struct ios_inside ios_decoder_inside(struct ios_decoder *decoder);
 
 const char *ios_service_name(enum ios_service service);

@@ -193,6 +193,10 @@ int lockdown_open_side_service(struct phone *phone, const char *name, struct str
 {
     const int code = lockdown_open_service(phone, name, TLS_STAYS_ON, stream, err);
 
+    if (code == 0)
+        stream->tapped = live_tap_open(phone->live, name);
+    else
+        live_tap(phone->live, CHUNK_REFUSED, 0, bytes_of_text(name));
     stream->patience_ns = min_i64(stream->patience_ns, SIDE_PATIENCE_NS);
     phone->status.problem = (struct phone_problem){0};
     return code;

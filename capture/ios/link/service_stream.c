@@ -56,8 +56,15 @@ int stream_connect(struct stream *stream, struct live *live, const struct socket
     return code;
 }
 
+static void tap(const struct stream *stream, enum chunk_kind kind, struct bytes content)
+{
+    if (stream->tapped)
+        live_tap(stream->live, kind, stream->tapped, content);
+}
+
 void stream_close(struct stream *stream)
 {
+    tap(stream, CHUNK_CLOSED, (struct bytes){0});
     if (stream->type)
         stream->type->close(stream);
     buffer_done(&stream->in);
@@ -90,6 +97,8 @@ int stream_send(struct stream *stream, struct bytes content, struct error *err)
 {
     int64_t deadline_ns = stream_deadline(stream);
 
+    if (content.size > 0)
+        tap(stream, CHUNK_TO_PHONE, content);
     while (content.size > 0) {
         int code = stream->type->write(stream, bytes_of(content.data, min_size(content.size, STREAM_READ_SIZE)), err);
 
@@ -119,8 +128,11 @@ int stream_receive_ready(struct stream *stream, struct error *err)
     if (!room)
         return error_set(err, -ENOBUFS, "an answer is longer than %zu bytes", stream->in.size);
     const int count = stream->type->read(stream, room, STREAM_READ_SIZE, err);
+    if (count == -EPIPE)
+        tap(stream, CHUNK_HUNG_UP, (struct bytes){0});
     if (count < 0)
         return count;
+    tap(stream, CHUNK_FROM_PHONE, bytes_of(room, (size_t)count));
     stream->in.size += (size_t)count;
     return 0;
 }

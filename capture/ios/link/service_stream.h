@@ -23,6 +23,7 @@ struct stream {
     struct live *live;
     int64_t patience_ns; /* How long the other side may be silent when it owes something. */
     struct pollfd awaited;
+    uint16_t tapped;         /* Its number for live_tap(), or 0. */
     int64_t timer_period_ns; /* UNKNOWN, or how often it must be tried even if nothing comes. */
     struct buffer in;        /* What has arrived; the reader drops what it has used. */
 };

@@ -9,12 +9,14 @@ enum { OUT_MAX = 256 * 1024, TAP_STOPPED = 5 };
 
 void instruments_note(struct instruments *instruments, enum chunk_kind kind, struct bytes content)
 {
-    struct chunk chunk = {.kind = kind, .mono_ns = clock_mono_ns(), .wall_ns = clock_wall_ns()};
+    struct chunk chunk = chunk_now(kind, STREAM_INSTRUMENTS, content);
 
     while (content.size > 0 && bytes_take(&content, min_size(content.size, RECORDING_CHUNK_MAX), &chunk.content)) {
-        if (instruments->recording)
-            recording_append(instruments->recording, &chunk);
+        live_tap_chunk(instruments->stream->live, &chunk);
+        recap_take_chunk(&instruments->recap, &chunk);
         ios_decoder_take(instruments->decoder, &chunk);
+        if (kind != CHUNK_TO_PHONE)
+            recap_tell(&instruments->recap, instruments->decoder, instruments->stream->live);
     }
 }
 
@@ -43,6 +45,7 @@ static void see_message(void *context, const struct dtx_message *message, const 
         dtx_write_acknowledgement(&instruments->out, message->address);
     if (value_integer(value_get(tap_control(object), "k")) == TAP_STOPPED && message->address.channel > INT32_MIN)
         instruments->stopped_tap = -message->address.channel;
+    recap_take_message(&instruments->recap, message, object);
     if (instruments->awaited && message->address.conversation == 1 &&
         message->address.identifier == instruments->last_identifier)
         take_reply(instruments, message, object);
@@ -82,8 +85,13 @@ static int send_call(struct instruments *instruments, const struct call *call, b
 {
     const struct dtx_address address = {
         .identifier = ++instruments->last_identifier, .channel = call->channel, .expects_reply = expects_reply};
+    const size_t start = instruments->out.size;
 
     dtx_write_call(&instruments->out, address, call->selector, call->arguments, call->argument_count);
+    if (!instruments->out.overflowed)
+        recap_take_call(&instruments->recap, call->channel, call->selector,
+                        value_text(call->argument_count > 1 ? &call->arguments[1].value : NULL),
+                        bytes_of(instruments->out.data + start, instruments->out.size - start));
     return flush(instruments, err);
 }
 
@@ -131,12 +139,12 @@ int instruments_close_channel(struct instruments *instruments, int32_t *channel,
     const struct call cancel = {.selector = "_channelCanceled:", ARGUMENTS({DTX_INT32, INTEGER_VALUE(*channel)})};
     const int code = *channel != 0 ? instruments_tell(instruments, &cancel, err) : 0;
 
+    recap_forget_channel(&instruments->recap, *channel);
     *channel = 0;
     return code;
 }
 
-int instruments_open(struct instruments *instruments, struct stream *stream, struct recording *recording,
-                     struct error *err)
+int instruments_open(struct instruments *instruments, struct stream *stream, struct error *err)
 {
     const struct value capabilities = DICTIONARY_VALUE(PAIR("com.apple.private.DTXConnection", INTEGER_VALUE(1)),
                                                        PAIR("com.apple.private.DTXBlockCompression", INTEGER_VALUE(0)));
@@ -146,7 +154,6 @@ int instruments_open(struct instruments *instruments, struct stream *stream, str
 
     *instruments = (struct instruments){
         .stream = stream,
-        .recording = recording,
         .decoder = ios_decoder_new(stream->live->events, (struct ios_observer){see_message, instruments}),
         .out.limit = OUT_MAX,
         .heard_mono_ns = clock_mono_ns()};
@@ -161,8 +168,11 @@ int instruments_open(struct instruments *instruments, struct stream *stream, str
 
 void instruments_close(struct instruments *instruments)
 {
-    if (instruments->decoder)
+    if (instruments->decoder) {
+        live_tap(instruments->stream->live, CHUNK_CLOSED, STREAM_INSTRUMENTS, (struct bytes){0});
         ios_decoder_finish(instruments->decoder);
+    }
+    recap_done(&instruments->recap);
     ios_decoder_free(instruments->decoder);
     buffer_done(&instruments->out);
     *instruments = (struct instruments){0};

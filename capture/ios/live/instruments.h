@@ -3,7 +3,7 @@
 #pragma once
 #include <errno.h>
 
-#include "capture/ios/dtx_file.h"
+#include "capture/ios/dtx_recap.h"
 #include "capture/ios/link/service_stream.h"
 
 /* A call that the phone has answered with an error. The connection goes on. */
@@ -24,7 +24,7 @@ struct call {
 
 struct instruments {
     struct stream *stream;
-    struct recording *recording; /* Or NULL. */
+    struct recap recap;
     struct ios_decoder *decoder;
     struct buffer out;
     uint32_t last_identifier;
@@ -38,8 +38,7 @@ struct instruments {
 };
 
 /* Exchanges capabilities. Call instruments_close() whatever comes of it. */
-MUST_CHECK int instruments_open(struct instruments *instruments, struct stream *stream, struct recording *recording,
-                                struct error *err);
+MUST_CHECK int instruments_open(struct instruments *instruments, struct stream *stream, struct error *err);
 void instruments_close(struct instruments *instruments);
 
 /* Takes what comes until the deadline, or less. -ETIMEDOUT only if the phone has been silent for too long. */

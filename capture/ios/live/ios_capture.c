@@ -69,7 +69,7 @@ static int open_route(struct route *route, struct phone *phone, struct error *er
     return code;
 }
 
-int ios_capture_once(struct phone *phone, struct mounting *mounting, struct recording *recording, struct error *err)
+int ios_capture_once(struct phone *phone, struct mounting *mounting, struct error *err)
 {
     struct route route = {0};
     int code = open_route(&route, phone, err);
@@ -78,7 +78,7 @@ int ios_capture_once(struct phone *phone, struct mounting *mounting, struct reco
         code = open_route(&route, phone, err);
     if (code == 0) {
         *mounting = (struct mounting){0};
-        code = session_run(phone, &route.instruments, route.name, recording, err);
+        code = session_run(phone, &route.instruments, route.name, err);
     }
     close_route(&route);
     return code;
@@ -117,7 +117,7 @@ int ios_capture(struct live *live, struct error *err)
     while (!live->stopping) {
         const int64_t began_ns = clock_mono_ns();
 
-        code = ios_capture_once(&phone, &mounting, NULL, err);
+        code = ios_capture_once(&phone, &mounting, err);
         if (live->stopping)
             break;
         if (code == -ENOMEM)

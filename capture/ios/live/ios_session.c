@@ -476,11 +476,10 @@ static void describe(struct session *session, const char *route)
                         bytes_of_text(gpu_state_name(GPU_NOT_CAPTURED)));
 }
 
-int session_run(struct phone *phone, struct stream *stream, const char *route, struct recording *recording,
-                struct error *err)
+int session_run(struct phone *phone, struct stream *stream, const char *route, struct error *err)
 {
     struct session session = {.phone = phone, .sampled_phone_ns = UNKNOWN, .looked_phone_ns = UNKNOWN};
-    int code = instruments_open(&session.instruments, stream, recording, err);
+    int code = instruments_open(&session.instruments, stream, err);
 
     if (code == 0) {
         describe(&session, route);
@@ -491,7 +490,7 @@ int session_run(struct phone *phone, struct stream *stream, const char *route, s
         code = phone_refuses(phone, DEVICE_UNSUPPORTED,
                              "Instruments offers neither frame signposts nor the graphics gauge",
                              "Mount the developer image made for this iOS version.", err);
-    while (code == 0 && !phone->live->stopping && !(recording && recording->is_full))
+    while (code == 0 && !phone->live->stopping)
         code = step(&session, err);
     if (code == 0 || code == -ECANCELED)
         stop_sources(&session);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -25,6 +26,9 @@ struct recorder {
     struct phone_problem problem;
 
     int64_t stop_mono_ns; /* INT64_MAX until the capture runs. */
+    FILE *file;
+    uint64_t size;
+    bool is_full;
     uint64_t frames;
     uint64_t samples;
 };
@@ -87,6 +91,27 @@ static void ignore_block(struct live *live, int64_t duration_ns)
     (void)duration_ns;
 }
 
+static void write_bytes(void *context, struct bytes bytes)
+{
+    struct recorder *recorder = context;
+
+    recorder->size += fwrite(bytes.data, 1, bytes.size, recorder->file);
+}
+
+/* The first chunk that would pass the limit, or cannot be written, ends the recording. */
+static void take_chunk(struct live *live, const struct chunk *chunk)
+{
+    struct recorder *recorder = (struct recorder *)live;
+
+    if (chunk->stream != STREAM_INSTRUMENTS || chunk->kind >= CHUNK_OPENED)
+        return;
+    recorder->is_full |= recorder->size + CHUNK_HEADER_SIZE + chunk->content.size > (uint64_t)recorder->size_limit;
+    if (recorder->is_full || ferror(recorder->file))
+        recorder->stop_mono_ns = min_i64(recorder->stop_mono_ns, clock_mono_ns());
+    else
+        chunk_write((struct chunk_writer){write_bytes, recorder}, chunk);
+}
+
 static void count_event(void *context, const struct event *event)
 {
     struct recorder *recorder = context;
@@ -134,25 +159,26 @@ static int find_phone(struct recorder *recorder, struct error *err)
 static int record(struct recorder *recorder, struct error *err)
 {
     struct mounting mounting = {0};
-    struct recording recording;
     struct phone phone;
-    struct error closing;
     int code = find_phone(recorder, err);
 
-    if (code < 0 || (code = ios_phone_init(&phone, &recorder->live, err)) < 0 ||
-        (code = recording_open(&recording, recorder->path, (uint64_t)recorder->size_limit, err)) < 0)
+    if (code < 0 || (code = ios_phone_init(&phone, &recorder->live, err)) < 0)
         return code;
-    code = ios_capture_once(&phone, &mounting, &recording, err);
+    if (!(recorder->file = fopen(recorder->path, "wxe")))
+        return error_from_errno(err, "cannot create %s", recorder->path);
+    chunk_write_file_header((struct chunk_writer){write_bytes, recorder}, DTX_FILE_MAGIC);
+    code = ios_capture_once(&phone, &mounting, err);
     if (code == PHONE_REFUSES)
         error_set(err, code, "%s. %s", phone.status.problem.reason, phone.status.problem.fix);
-    const int closed = recording_close(&recording, &closing);
-    if (closed < 0)
-        return error_set(err, closed, "%s", closing.message);
-    if (recording.size <= RECORDING_HEADER_SIZE)
+    const bool has_failed = ferror(recorder->file);
+    errno = EIO;
+    if (fclose(recorder->file) != 0 || has_failed)
+        return error_from_errno(err, "cannot write the recording");
+    if (recorder->size <= CHUNK_FILE_HEADER_SIZE)
         unlink(recorder->path);
     else
         log_info("%s has %" PRIu64 " bytes%s, with %" PRIu64 " frames and %" PRIu64 " readings", recorder->path,
-                 recording.size, recording.is_full ? " and is full" : "", recorder->frames, recorder->samples);
+                 recorder->size, recorder->is_full ? " and is full" : "", recorder->frames, recorder->samples);
     return code;
 }
 
@@ -188,7 +214,7 @@ static int read_options(struct recorder *recorder, int argc, char **argv)
 
 int ios_record_main(int argc, char **argv)
 {
-    static const struct live_host host = {wait_for, take_status, ignore_epoch, ignore_block};
+    static const struct live_host host = {wait_for, take_status, ignore_epoch, ignore_block, take_chunk};
     const struct sigaction stop = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
     struct recorder recorder = {.stop_mono_ns = INT64_MAX};
     struct error err = {""};

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 enum { WORD_IS_PUSH = 0x8000, WORD_ENDS_ITEM = 0x4000, BITS_IN_WORD = 14, OPERAND_ON_STACK = 0xFF };
+enum { STATE_NESTING_MAX = 32 };
 
 enum opcode {
     OP_DEFINE_TABLE = 0x01,
@@ -241,4 +242,91 @@ void activity_feed(struct activity *activity, struct bytes content)
         if (low >= 0)
             take_word(activity, (unsigned)content.data[i] << 8 | (unsigned)low);
     }
+}
+
+static void write_operation(struct buffer *out, enum opcode opcode, size_t operand)
+{
+    buffer_append_le(out, (unsigned)opcode << 8 | operand, 2);
+}
+
+/* `bit_count` bits of `item`, which goes on in zeros. */
+static void write_bits(struct buffer *out, struct bytes item, size_t bit_count, bool ends)
+{
+    for (size_t at = 0; at < bit_count; at += BITS_IN_WORD) {
+        unsigned bits = 0;
+
+        for (size_t i = at / 8; i < at / 8 + 3; i++)
+            bits = bits << 8 | (i < item.size ? item.data[i] : 0);
+        bits = bits >> (24 - BITS_IN_WORD - at % 8) & (WORD_ENDS_ITEM - 1);
+        buffer_append_le(out, WORD_IS_PUSH | (ends && at + BITS_IN_WORD >= bit_count ? WORD_ENDS_ITEM : 0) | bits, 2);
+    }
+}
+
+static void write_text(struct buffer *out, struct bytes text)
+{
+    write_bits(out, text, text.size > 0 ? 8 * text.size : 1, true);
+}
+
+/* Copies make lists share their items, so only the limit of `out` bounds this walk. */
+static void write_value(struct buffer *out, const struct value *value)
+{
+    struct {
+        const struct value *value;
+        size_t written;
+    } path[STATE_NESTING_MAX] = {{value, 0}};
+
+    for (size_t depth = 1; depth > 0 && !out->overflowed;) {
+        const struct value *last = path[depth - 1].value;
+
+        if (last->type == VALUE_ARRAY && path[depth - 1].written < last->count) {
+            out->overflowed = depth == STATE_NESTING_MAX;
+            if (!out->overflowed) {
+                path[depth].value = &last->items[path[depth - 1].written++];
+                path[depth++].written = 0;
+            }
+            continue;
+        }
+        if (last->type == VALUE_TEXT)
+            write_text(out, value_text(last));
+        else
+            write_operation(out, last->type == VALUE_ARRAY ? OP_LIST : OP_NIL, value_length(last));
+        depth--;
+    }
+}
+
+/* The words of an item that is not finished yet, and half of the next. */
+static void write_unfinished(const struct activity *activity, struct buffer *out)
+{
+    struct buffer item = {.limit = ACTIVITY_ITEM_MAX + 1};
+
+    buffer_append(&item, activity->item, activity->item_size);
+    buffer_append_le(&item, (uint8_t)(activity->item_bits << (8 - activity->item_bit_count)), 1);
+    write_bits(out, buffer_bytes(&item), 8 * activity->item_size + activity->item_bit_count, false);
+    out->overflowed |= item.overflowed;
+    buffer_done(&item);
+    if (activity->half_word >= 0)
+        buffer_append_le(out, (uint64_t)activity->half_word, 1);
+}
+
+void activity_write_state(const struct activity *activity, struct buffer *out)
+{
+    if (!activity->is_in_step)
+        return;
+    write_operation(out, OP_RESET, 1);
+    for (size_t id = 0; id < ACTIVITY_TABLES_MAX; id++) {
+        const struct activity_table *table = &activity->tables[id];
+
+        if (!table->name[0])
+            continue;
+        write_operation(out, OP_NIL, 0);
+        write_operation(out, OP_NIL, 0);
+        write_text(out, bytes_of_text(table->name));
+        for (size_t i = 0; i < table->column_count; i++)
+            write_text(out, bytes_of_text(table->columns[i]));
+        write_operation(out, OP_LIST, table->column_count);
+        write_operation(out, OP_DEFINE_TABLE, id);
+    }
+    for (size_t i = 0; i < activity->depth; i++)
+        write_value(out, &activity->stack[i]);
+    write_unfinished(activity, out);
 }

@@ -1,5 +1,6 @@
 /* The stream of activitytracetap: 16-bit words for a stack machine that defines tables and fills in their rows. */
 #pragma once
+#include "base/buffer.h"
 #include "capture/ios/wire/value.h"
 #include "model/losses.h"
 
@@ -50,6 +51,9 @@ void activity_feed(struct activity *activity, struct bytes content);
 
 /* Part of the stream was lost, or another one follows. */
 void activity_await_reset(struct activity *activity);
+
+/* Appends words that bring a new machine to this one's state; none while it awaits a reset. */
+void activity_write_state(const struct activity *activity, struct buffer *out);
 
 bool activity_starts_with_reset(struct bytes content);
 

@@ -95,7 +95,8 @@ void fake_chunk(struct fake_phone *phone, enum chunk_kind kind, struct buffer *b
     assert_false(bytes->overflowed);
     if (kind == CHUNK_FROM_PHONE)
         buffer_append(&phone->sent, bytes->data, bytes->size);
-    ios_decoder_take(phone->decoder, &(struct chunk){kind, host_ns, HOST_WALL_START_NS + host_ns, buffer_bytes(bytes)});
+    ios_decoder_take(phone->decoder, &(struct chunk){kind, STREAM_INSTRUMENTS, host_ns, HOST_WALL_START_NS + host_ns,
+                                                     buffer_bytes(bytes)});
     buffer_done(bytes);
 }
 

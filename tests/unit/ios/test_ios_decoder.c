@@ -342,7 +342,7 @@ static size_t frames_in_bare_stream(struct bytes stream)
     size_t frames = 0;
     struct ios_decoder *decoder = ios_decoder_new((struct event_sink){count_frames, &frames}, (struct ios_observer){0});
 
-    ios_decoder_take(decoder, &(struct chunk){CHUNK_FROM_PHONE, UNKNOWN, UNKNOWN, stream});
+    ios_decoder_take(decoder, &(struct chunk){CHUNK_FROM_PHONE, STREAM_INSTRUMENTS, UNKNOWN, UNKNOWN, stream});
     ios_decoder_finish(decoder);
     ios_decoder_free(decoder);
     return frames;
