@@ -29,6 +29,9 @@ BOUND(JOIN_WINDOW_S, 5, AS_SECONDS,
 BOUND(EXPECTATIONS_MAX, 8192, AS_NUMBER, "Deadlines within that time", LOSS_EXPECTED_FRAMES_EVICTED)
 BOUND(WORK_GROUPS_MAX, 4096, AS_NUMBER, "doFrame slices within that time", LOSS_THREAD_FRAMES_EVICTED)
 BOUND(WAITING_FRAMES_MAX, 2048, AS_NUMBER, "Frames that wait to be joined", LOSS_FRAMES_JOINED_EARLY)
+BOUND(FETCHED_STAGES_MAX, 1024, AS_NUMBER, "Stages kept for their frames; the oldest goes", LOSS_NONE)
+BOUND(USUAL_LAYERS_MAX, 64, AS_NUMBER, "Layers whose usual stage times are known; the least recently used goes",
+      LOSS_NONE)
 BOUND(NAMED_PROCESSES_MAX, 4096, AS_NUMBER, "Processes; the least recently used goes, which counts if it was drawing",
       LOSS_PROCESSES_EVICTED)
 BOUND(TRACKED_THREADS_MAX, 8192, AS_NUMBER, "Threads; the least recently used goes, which counts if it was in a slice",
@@ -46,6 +49,10 @@ BOUND(FRAMESTATS_WINDOWS_MAX, 64, AS_NUMBER, "Windows that framestats follows", 
 BOUND(LAYERS_FOLLOWED_MAX, 4, AS_NUMBER, "Layers of an app that `--latency` follows", LOSS_UNFOLLOWED_LAYERS)
 BOUND(LOAD_PROCESSES_MAX, 16, AS_NUMBER, "Processes of an app whose load and memory are measured",
       LOSS_UNMEASURED_PROCESSES)
+BOUND(STAGE_DUMPS_MAX, 3, AS_NUMBER, "Apps that are asked for their late frames' stages after one read",
+      LOSS_STAGES_NOT_FETCHED)
+BOUND(STAGE_DUMP_PAUSE_MS, 400, AS_NUMBER, "Milliseconds at least between two such times", LOSS_STAGES_NOT_FETCHED)
+BOUND(WANTED_STAGES_MAX, 256, AS_NUMBER, "Late frames that wait for that", LOSS_STAGES_NOT_FETCHED)
 BOUND(LOAD_THREADS_MAX, 512, AS_NUMBER, "Threads of an app whose load is measured", LOSS_UNMEASURED_THREADS)
 BOUND(REPLAYED_ANSWERS_MAX, 96, AS_NUMBER, "Commands whose last answer is kept while a raw session is read", LOSS_NONE)
 BOUND(SHELL_TEXT_MAX, MIB, AS_BYTES, "The output of one poll of a phone's shell", LOSS_CONTEXT_POLLS)

@@ -30,7 +30,7 @@ void explanation_sentence(const struct explanation *explanation, char sentence[C
     char during[48] = "";
 
     if (explanation->has_usual)
-        text_format(usually, sizeof usually, ", usually %s", units_duration(explanation->usual_ns).text);
+        text_format(usually, sizeof usually, ", usually %.1f ms", (double)explanation->usual_ns / 1e6);
     if (explanation->stage > CAUSE_UNKNOWN && explanation->stage < CAUSE_COUNT && explanation->stage != cause)
         text_format(during, sizeof during, " (stage: %s)", cause_name(explanation->stage));
     if (cause != CAUSE_NONE && is_known(explanation->evidence_ns))

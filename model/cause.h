@@ -17,7 +17,7 @@ struct explanation {
     enum cause cause;
     enum cause_thread thread;
     int64_t evidence_ns;       /* The time that went to it, or UNKNOWN. */
-    char culprit[CULPRIT_MAX]; /* The slice, server, rival or lock; for CAUSE_UNKNOWN, what to record. May be empty. */
+    char culprit[CULPRIT_MAX]; /* The slice, server, rival or lock; for CAUSE_UNKNOWN, what is missing. May be empty. */
     enum cause stage;          /* Beside a cause that is no stage: the one in which its time went, or CAUSE_NONE. */
     bool has_usual;
     int64_t usual_ns; /* What the same took in the window's on-time frames. */

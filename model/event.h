@@ -25,6 +25,7 @@ enum event_type {
     /* Frames. `time_ns` is the latest time that the event speaks of. */
     EVENT_TIMELINE, /* timeline */
     EVENT_FRAME,    /* frame */
+    EVENT_STAGE,    /* stage: of the FrameTimeline row that starts at `time_ns`, which may come before or after it. */
 
     /* Kernel events, in time order across CPUs. `tid` is the thread that was running, or TID_UNKNOWN. */
     EVENT_KERNEL_GAP,      /* Events were lost: no state from before holds. The decoder also sends an EVENT_LOSS. */
@@ -100,6 +101,13 @@ struct source_frame {
     struct grown_stage stage; /* Of a late frame. */
 };
 
+struct fetched_stage {
+    int32_t pid;
+    bool is_coming; /* The frame is to wait: another event follows, with or without a stage. */
+    int64_t token;
+    struct grown_stage grown;
+};
+
 struct event {
     enum event_type type;
     int32_t tid;
@@ -143,6 +151,7 @@ struct event {
         const struct vital *vital;
         struct timeline_row timeline;
         struct source_frame frame;
+        struct fetched_stage stage;
         struct {
             int32_t pid;
             int64_t value;

@@ -38,6 +38,10 @@ LOSS(LOSS_ENDED_APPS, "ended_apps", LOSES_DETAIL,
      "A polled app's process ended while it drew, and took its last frames, of at most 1 s, with it.")
 LOSS(LOSS_UNJUDGED_SILENCES, "unjudged_silences", LOSES_FRAMES,
      "Times that a game showed nothing for over 700 ms, and the phone was not asked in time whether it had paused.")
+LOSS(LOSS_STAGES_NOT_FETCHED, "stages_not_fetched", LOSES_DETAIL,
+     "Late frames without a stage: their app gave no framestats row for them, or was not asked in time.")
+LOSS(LOSS_MISSES_DURING_DUMPS, "misses_during_dumps", LOSES_DETAIL,
+     "Late frames that jankd's own framestats dump may have held up. No stage is blamed for them.")
 LOSS(LOSS_UNTIMED_ANIMATIONS, "untimed_animations", LOSES_FRAMES,
      "For 0.5 s or more a window drew only flagged rows, as it does for a spinner.")
 LOSS(LOSS_UNDRAINED_CAPTURES, "undrained_captures", LOSES_FRAMES,

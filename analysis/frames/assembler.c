@@ -332,6 +332,10 @@ OUT_OF_LINE void take_stream_event(struct assembler *assembler, const struct eve
         advance(assembler, event->timeline.is_actual ? event->time_ns : event->timeline.start_ns);
         take_timeline_row(assembler, event);
         break;
+    case EVENT_STAGE:
+        stage_finder_take(&assembler->joiner.stages, &event->stage);
+        joiner_advance(&assembler->joiner, assembler->joiner.now_ns);
+        break;
     case EVENT_FRAME:
         if (!is_known(event->time_ns))
             break;

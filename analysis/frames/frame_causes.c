@@ -82,21 +82,19 @@ static void describe(struct explanation *explanation, const struct path *path, e
               time_spent_culprit(on_ui ? &path->ui : &path->render, cause));
 }
 
-static void give_up(struct explanation *explanation, const char *advice)
+static void give_up(struct explanation *explanation, const char *reason)
 {
     explanation->cause = CAUSE_UNKNOWN;
-    text_copy(explanation->culprit, sizeof explanation->culprit, advice);
+    text_copy(explanation->culprit, sizeof explanation->culprit, reason);
 }
 
 /* The culprit so far is the slice in which the time went, if any. */
-static void advise(struct explanation *explanation, bool has_scheduler)
+static void place_unknown(struct explanation *explanation)
 {
     char slice[CULPRIT_MAX];
 
     memcpy(slice, explanation->culprit, sizeof slice);
-    text_format(explanation->culprit, CULPRIT_MAX, "record %s%s%s",
-                has_scheduler ? "more atrace categories" : "sched events (the deep profile)",
-                slice[0] ? " to see inside " : "", slice);
+    text_format(explanation->culprit, CULPRIT_MAX, "%s%s", slice[0] ? "chiefly in " : "", slice);
 }
 
 static void explain_by_threads(struct frame *frame, const struct frame_witnesses *witnesses)
@@ -107,7 +105,7 @@ static void explain_by_threads(struct frame *frame, const struct frame_witnesses
     enum cause first = largest_cause(&path, budget_ns, CAUSE_NONE);
 
     if (excess_ns(&path, first, budget_ns) < EVIDENCE_MIN_NS || (frame_was_dropped(frame) && overrun_ns <= 0)) {
-        give_up(&frame->cause, "its threads show nothing unusual; record SurfaceFlinger's slices too");
+        give_up(&frame->cause, "its threads show nothing unusual");
         return;
     }
     /* Work that would have been on time at full speed is not the app's fault. */
@@ -115,7 +113,7 @@ static void explain_by_threads(struct frame *frame, const struct frame_witnesses
         first = CAUSE_CPU_CAPPED;
     describe(&frame->cause, &path, first);
     if (first == CAUSE_UNKNOWN)
-        advise(&frame->cause, !witnesses->ui || is_known(witnesses->ui->state_ns[THREAD_RUNNING]));
+        place_unknown(&frame->cause);
     const enum cause second = largest_cause(&path, budget_ns, first);
     const int64_t worth_naming_ns =
         max_i64(SECOND_CAUSE_MIN_NS, excess_ns(&path, first, budget_ns) / SECOND_CAUSE_SHARE);
@@ -140,15 +138,28 @@ static void explain_by_compositor(struct explanation *explanation, uint32_t jank
         explanation->evidence_ns = lateness_ns > 0 ? lateness_ns : UNKNOWN;
 }
 
-static const char *advice_for(const struct frame *frame, const struct frame_witnesses *witnesses)
+static const char *what_is_missing(const struct frame *frame, const struct frame_witnesses *witnesses)
 {
     if (frame->kind == FRAME_DISPLAY)
-        return "the compositor skipped it; record SurfaceFlinger's slices";
+        return "the compositor skipped it";
     if (source_kinds[frame->source].no_cause)
         return source_kinds[frame->source].no_cause;
-    if (witnesses->threads_were_traced)
-        return "it has no doFrame or DrawFrame; record atrace gfx and view for this app";
-    return "record atrace gfx and view with sched (the deep profile)";
+    return witnesses->threads_were_traced ? "it has no doFrame or DrawFrame" : "";
+}
+
+/* The stage is the cause where the threads tell no more, and else stands beside theirs. */
+static void explain_by_stage(struct frame *frame, const struct frame_witnesses *witnesses)
+{
+    if (frame->stage.stage == CAUSE_NONE || (frame_was_dropped(frame) && frame_overrun_ns(frame) <= 0))
+        return;
+    if (frame->cause.cause != CAUSE_UNKNOWN) {
+        frame->cause.stage = frame->stage.stage;
+        return;
+    }
+    frame->cause = explanation_of_stage(&frame->stage);
+    text_copy(frame->cause.culprit, CULPRIT_MAX, stage_slice(frame, witnesses));
+    if (frame->second_cause.cause == frame->cause.cause)
+        frame->second_cause = (struct explanation){.evidence_ns = UNKNOWN};
 }
 
 void explain_frame(struct frame *frame, const struct frame_witnesses *witnesses)
@@ -164,10 +175,9 @@ void explain_frame(struct frame *frame, const struct frame_witnesses *witnesses)
     }
     if (has_witness)
         explain_by_threads(frame, witnesses);
-    else if (frame->stage.stage != CAUSE_NONE)
-        frame->cause = explanation_of_stage(&frame->stage);
     else
-        give_up(&frame->cause, advice_for(frame, witnesses));
+        give_up(&frame->cause, what_is_missing(frame, witnesses));
+    explain_by_stage(frame, witnesses);
     if (blames_compositor && frame->second_cause.cause == CAUSE_NONE)
         explain_by_compositor(&frame->second_cause, frame->jank_type, witnesses->display);
 }

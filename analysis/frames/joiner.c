@@ -72,12 +72,13 @@ struct waiting_frame {
 bool joiner_init(struct joiner *joiner)
 {
     joiner->waiting = table_new(WAITING_FRAMES_MAX, sizeof(struct waiting_frame));
-    return joiner->waiting != NULL;
+    return joiner->waiting && stage_finder_init(&joiner->stages);
 }
 
 void joiner_done(struct joiner *joiner)
 {
     table_free(joiner->waiting);
+    stage_finder_done(&joiner->stages);
 }
 
 static bool awaits_name(const struct joiner *joiner, const struct frame *frame)
@@ -98,6 +99,8 @@ static bool timeline_frame_is_ready(const struct joiner *joiner, const struct fr
     if (frame->kind == FRAME_DISPLAY)
         return true;
     if (frame->verdict == VERDICT_MISSED && group && group->open_ui + group->open_draws > 0)
+        return false;
+    if (stage_finder_awaits(&joiner->stages, frame))
         return false;
     return frame->display_token <= 0 || expectations_display(joiner->expectations, frame->display_token);
 }
@@ -137,8 +140,12 @@ static void complete_timeline_frame(const struct joiner *joiner, struct frame *f
 }
 
 /* Without FrameTimeline nobody states a deadline, so the frame gets one refresh period from its start. */
-static void complete_slice_frame(const struct joiner *joiner, struct frame *frame, const struct work_group *group)
+static void complete_slice_frame(const struct joiner *joiner, struct frame *frame,
+                                 const struct frame_witnesses *witnesses)
 {
+    const struct work_group *group = witnesses->group;
+    const struct thread_frame *ui = witnesses->ui;
+
     frame->drawn = thread_work_drew(joiner->work, group);
     frame->unfinished = group && group->open_draws > 0 && !is_known(group->draw_end_ns);
     frame->end_ns = frame->unfinished ? UNKNOWN : max_i64(frame->end_ns, group ? group->draw_end_ns : UNKNOWN);
@@ -150,8 +157,11 @@ static void complete_slice_frame(const struct joiner *joiner, struct frame *fram
         frame->verdict = frame->end_ns - frame->start_ns > LATE_ON_ANY_DISPLAY_NS ? VERDICT_MISSED : VERDICT_UNKNOWN;
         return;
     }
-    frame->expected_start_ns = frame->start_ns;
-    frame->deadline_ns = frame->start_ns + frame->refresh_ns;
+    /* If other work held the doFrame up, its vsync came within a period of that work's start at the latest. */
+    frame->expected_start_ns = ui && is_known(ui->busy_since_ns)
+                                   ? min_i64(frame->start_ns, ui->busy_since_ns + frame->refresh_ns)
+                                   : frame->start_ns;
+    frame->deadline_ns = frame->expected_start_ns + frame->refresh_ns;
     frame->verdict = frame->end_ns > frame->deadline_ns ? VERDICT_MISSED : VERDICT_ON_TIME;
 }
 
@@ -227,15 +237,16 @@ static void send(struct joiner *joiner, struct record *record, int64_t group_num
                                         .threads_were_traced = joiner->threads_are_traced};
 
     name_app(joiner, frame);
-    if (source_is_timeline(frame->source))
-        complete_timeline_frame(joiner, frame, witnesses.display);
-    else if (source_is_slices(frame->source))
-        complete_slice_frame(joiner, frame, witnesses.group);
     if (witnesses.group) {
         witnesses.ui = thread_work_ui_frame(joiner->work, frame->pid, group_number, frame->start_ns);
         frame->ui_tid = witnesses.ui ? witnesses.ui->tid : 0;
         frame->render_tid = witnesses.group->render_tid;
     }
+    if (source_is_timeline(frame->source))
+        complete_timeline_frame(joiner, frame, witnesses.display);
+    else if (source_is_slices(frame->source))
+        complete_slice_frame(joiner, frame, &witnesses);
+    stage_finder_see(&joiner->stages, frame, &witnesses);
     if (frame->verdict == VERDICT_MISSED)
         explain_frame(frame, &witnesses);
     if (frame->verdict == VERDICT_MISSED || (!is_known(frame->deadline_ns) && is_known(frame->refresh_ns)))

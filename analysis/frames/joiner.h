@@ -2,6 +2,7 @@
  * Frames leave in the order in which they came. */
 #pragma once
 #include "analysis/frames/frame_layers.h"
+#include "analysis/frames/stage_finder.h"
 #include "analysis/frames/thread_work.h"
 #include "model/event.h"
 #include "model/record.h"
@@ -37,6 +38,7 @@ struct joiner {
     const struct refresh_meter *refresh;
 
     struct table *waiting;
+    struct stage_finder stages;
     int64_t now_ns;
     bool threads_are_traced;
     uint64_t added;

@@ -135,6 +135,8 @@ static void end_draw(struct work_group *group, const struct thread_frame *frame)
     }
     group->draw_end_ns = frame->end_ns;
     group->render_tid = frame->tid;
+    for (size_t stage = 0; stage < STAGE_NONE; stage++)
+        group->stage_ns[stage] = min_i64(group->stage_ns[stage] + frame->stage_ns[stage], TIME_MAX_NS);
     time_spent_add(&group->draws, &frame->own, TIME_MAX_NS);
 }
 

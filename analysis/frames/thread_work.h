@@ -19,7 +19,8 @@ struct work_group {
     int64_t render_ns; /* These three are UNKNOWN until a DrawFrame has ended. */
     int64_t draw_start_ns;
     int64_t draw_end_ns;
-    int64_t touched_ns; /* Of the touch that it answers, or UNKNOWN. */
+    int64_t touched_ns;           /* Of the touch that it answers, or UNKNOWN. */
+    int64_t stage_ns[STAGE_NONE]; /* Of its DrawFrames. */
     struct time_spent draw_lead_in;
     struct time_spent draws;
 };

@@ -247,7 +247,7 @@ static void take_event(void *context, const struct event *event)
 
     report->events[type]++;
     if (event->time_ns > 0 && type != EVENT_THREAD && type != EVENT_PROCESS && type != EVENT_FACT &&
-        type != EVENT_MARK) {
+        type != EVENT_MARK && type != EVENT_STAGE) {
         if (event->time_ns < report->start_ns || !is_known(report->start_ns))
             report->start_ns = event->time_ns;
         report->end_ns = max_i64(report->end_ns, event->time_ns);

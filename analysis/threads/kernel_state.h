@@ -39,6 +39,9 @@ struct cpu_cap {
 /* Whether the CPU runs at a limit well under the highest frequency that it has been seen to allow. */
 bool cpus_is_capped(const struct cpus *cpus, uint32_t cpu, struct cpu_cap *cap);
 
+/* A thread that begins a slice within this of ending one was not idle between them. */
+#define BACK_TO_BACK_NS (500 * NS_PER_US)
+
 enum { OPEN_FRAMES_MAX = 256, SLICE_LABEL_MAX = 80 };
 
 struct open_slice {
@@ -46,6 +49,7 @@ struct open_slice {
     int32_t tid;
     uint32_t depth;
     enum slice_role role;
+    enum window_stage stage;
     enum cause waits_for; /* Its own, or inherited from the slice around it. */
     uint8_t label_size;   /* 0 unless the thread is watched. */
     int64_t start_ns;
@@ -74,6 +78,10 @@ struct watch {
     uint32_t open_frames;
     unsigned signs; /* Since its outermost frame began. */
     uint32_t wait_root_depth;
+    int64_t stage_ns[STAGE_NONE + 1]; /* Since its last frame began. */
+    int64_t frame_ended_ns;           /* These three are 0 if there is no such time. */
+    int64_t idle_since_ns;
+    int64_t busy_since_ns;
     struct time_account account;
 };
 

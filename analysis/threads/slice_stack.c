@@ -1,5 +1,6 @@
 #include "analysis/threads/slice_stack.h"
 
+#include "analysis/threads/slice_stages.h"
 #include "analysis/threads/time_charging.h"
 #include "base/text.h"
 
@@ -135,6 +136,7 @@ static struct open_slice *push_slice(struct tracker *tracker, struct thread *thr
     slice->depth = thread->depth;
     slice->start_ns = tracker->now_ns;
     slice->waits_for = inherited;
+    slice->stage = STAGE_NONE;
     slice->label_size = 0;
     slice->work_before_ns = 0;
     return thread->top = slice;
@@ -182,7 +184,7 @@ static struct open_frame *find_waiting_frame(const struct tracker *tracker, cons
 }
 
 /* From here the frame's fate lies with the render thread. The wait for it is put down to what it was doing. */
-static void hand_over(struct tracker *tracker, struct thread_frame *draw)
+static void hand_over(struct tracker *tracker, const struct watch *render, struct thread_frame *draw)
 {
     struct thread *ui_thread = NULL;
     struct open_frame *open = find_waiting_frame(tracker, draw, &ui_thread);
@@ -190,6 +192,7 @@ static void hand_over(struct tracker *tracker, struct thread_frame *draw)
     if (!open)
         return;
     struct watch *watch = ui_thread->watch;
+    stages_hand_over(ui_thread, render, &open->frame, tracker->now_ns);
     if (ui_thread->state == THREAD_SLEEPING) {
         const int64_t waited_ns = tracker->now_ns - ui_thread->since_ns;
 
@@ -233,8 +236,9 @@ static void begin_frame(struct tracker *tracker, struct thread *thread, const st
     if (meaning->role == ROLE_DRAW_FRAME) {
         watch->is_render_thread = true;
         if (is_known(frame->group))
-            hand_over(tracker, frame);
+            hand_over(tracker, watch, frame);
     }
+    stages_begin_frame(watch, frame);
     tracker->listener.frame_begun(tracker->listener.context, frame);
 }
 
@@ -251,6 +255,7 @@ void slices_begin(struct tracker *tracker, struct thread *thread, const struct e
     slice->role = meaning.role;
     if (!thread->watch)
         return;
+    stages_begin_slice(thread, event->marker.name, tracker->now_ns);
     if (role_is_frame(meaning.role))
         slice->waits_for = CAUSE_NONE;
     if (slice->waits_for == CAUSE_NONE && meaning.waits_for != CAUSE_NONE) {
@@ -297,6 +302,8 @@ static void end_frame(struct tracker *tracker, struct thread *thread, struct ope
     set_states(tracker, thread, open);
     if (watch) {
         frame->signs = watch->signs;
+        if (!open->handed_over)
+            memcpy(frame->stage_ns, watch->stage_ns, sizeof frame->stage_ns);
         time_spent_from_account(&frame->own, &watch->account,
                                 open->handed_over ? open->spent_at_handover_ns : watch->account.spent_ns);
         time_spent_add(&frame->own, &open->queue_wait, TIME_MAX_NS);
@@ -334,6 +341,8 @@ void slices_end(struct tracker *tracker, struct thread *thread)
             thread->has_called = binder_abandon_calls(&tracker->binder, thread->tid, slice->start_ns);
         if (thread->watch && tracker->activity.take)
             report_slice(tracker, thread, slice);
+        if (thread->watch)
+            stages_end_slice(thread, tracker->now_ns);
         if (open)
             end_frame(tracker, thread, open);
         else if (thread->watch && slice->role == ROLE_NONE)

@@ -101,7 +101,7 @@ static void charge_cause(struct tracker *tracker, struct thread *thread, int64_t
         report_stretch(tracker, thread, cause, call);
     watch->last_blocked_ns = thread->state == THREAD_BLOCKED && cause == CAUSE_UNKNOWN ? elapsed_ns : 0;
     if (cause == CAUSE_NONE) {
-        if (!watch->waits_for_draw)
+        if (!watch->waits_for_draw && (thread->state != THREAD_UNKNOWN || elapsed_ns > BACK_TO_BACK_NS))
             account_clear(&watch->account); /* It had nothing to do, so nothing before this delays the next frame. */
         return;
     }
@@ -129,6 +129,8 @@ void charge_thread(struct tracker *tracker, struct thread *thread)
 
     if (elapsed_ns > 0 && thread->watch) {
         thread->state_ns[thread->state] += elapsed_ns;
+        if (thread->top)
+            thread->watch->stage_ns[thread->top->stage] += elapsed_ns;
         charge_cause(tracker, thread, elapsed_ns);
     }
     thread->since_ns = tracker->now_ns;

@@ -81,8 +81,10 @@ struct thread_frame {
     unsigned signs;
     int64_t drawn_group;             /* A doFrame's `group`, unless it was drawn under the token that it resynced to. */
     int64_t state_ns[THREAD_STATES]; /* By enum thread_state; UNKNOWN where the trace does not tell. */
-    struct time_spent lead_in;       /* What the thread had been busy with, since it last had nothing to do. */
-    struct time_spent own;           /* For a doFrame, only up to where the render thread took over. */
+    int64_t stage_ns[STAGE_NONE + 1]; /* By enum window_stage; for a doFrame, as far as `own`. */
+    int64_t busy_since_ns;     /* Other slices ran from then up to its start, soon after a frame; else UNKNOWN. */
+    struct time_spent lead_in; /* What the thread had been busy with, since it last had nothing to do. */
+    struct time_spent own;     /* For a doFrame, only up to where the render thread took over. */
 };
 
 /* A finished slice (`state` is THREAD_UNKNOWN), or a stretch in one state, of a thread that draws. */

@@ -132,6 +132,8 @@ static bool follows_from_packets(const struct event *event)
     switch (event->type) {
     case EVENT_FRAME:
         return event->frame.source == SOURCE_BUFFER_EVENTS;
+    case EVENT_STAGE: /* A frame without a note has no stage. */
+        return event->stage.grown.stage == CAUSE_NONE;
     case EVENT_GAP:
         return event->gap.reason == LOSS_FRAME_PACKETS_DROPPED;
     case EVENT_LOSS:

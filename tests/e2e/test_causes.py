@@ -48,17 +48,15 @@ def test_causes_are_named_from_text_without_frametimeline(judged):
                   lambda causes, row: row["cause"] in causes)
 
 
-@pytest.mark.parametrize("android", [11, 13])
-def test_the_light_profile_claims_no_thread_level_cause(generate, tmp_path, android):
+@pytest.mark.parametrize("android, most", [(11, "layout"), (13, "unknown")])
+def test_a_trace_without_scheduler_events_claims_no_thread_level_cause(generate, tmp_path, android, most):
     capture, _ = generate("--scenario", "cause-mixed", "--seconds", 12, "--profile", "light", "--android", android)
     run("jankd", "analyze", capture, "--frames", tmp_path / "frames.csv")
     with open(tmp_path / "frames.csv") as frames:
         missed = [row for row in csv.DictReader(frames) if row["missed"] == "1"]
 
-    assert len(missed) >= 20
-    for row in missed:
-        assert {row["cause"], row["second_cause"]} <= {"unknown", "", *COMPOSITOR_CAUSES}
-        assert row["cause"] != "unknown" or "deep profile" in row["culprit"]
+    assert sum(row["cause"] == most for row in missed) >= 20
+    assert not {row[column] for row in missed for column in ("cause", "second_cause")} & set(THREAD_CAUSES[:6])
 
 
 def test_a_binder_wait_names_its_server_and_can_be_explained(generate):
@@ -68,7 +66,7 @@ def test_a_binder_wait_names_its_server_and_can_be_explained(generate):
 
     assert report["apps"][0]["causes"][0]["name"] == "binder"
     assert worst["cause"]["text"].startswith("main thread waited")
-    assert worst["cause"]["text"].endswith("on a binder call to system_server")
+    assert "on a binder call to system_server" in worst["cause"]["text"] and worst["cause"]["stage"] == "layout"
     assert 0 < worst["cause"]["evidence_ms"] * 1e6 <= worst["duration_ns"]
     story = run("jankd", "analyze", capture, "--explain", worst["token"]).stdout
     for part in (worst["cause"]["text"], f"Choreographer#doFrame {worst['token']}", f"DrawFrames {worst['token']}",

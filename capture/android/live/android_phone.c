@@ -29,6 +29,8 @@ static void pass_event(void *context, const struct event *event)
     /* The rung knows the source; a decoder can only infer it. */
     if (event->type == EVENT_SOURCE || is_counted_elsewhere(phone, event))
         return;
+    if (event->type == EVENT_TIMELINE)
+        stage_fetch_see(phone->stages, &event->timeline);
     event_emit(phone->live->events, event);
     if (event->type <= EVENT_SLICE_END && phone->watcher.take)
         event_emit(phone->watcher, event);
@@ -49,12 +51,15 @@ int android_phone_init(struct android_phone *phone, struct live *live, struct er
     phone->overload.lag_max_ns = phone->settings->overload_after_ns;
     phone->overload.first_wait_ns = phone->settings->overload_wait_ns;
     text_copy(phone->status.model, sizeof phone->status.model, live->phone.model);
+    if (!(phone->stages = stage_fetch_new(live->events)))
+        return error_set(err, -ENOMEM, "out of memory");
     return socket_address_parse(phone->settings->adb, &phone->adb.server, err);
 }
 
 void android_phone_done(struct android_phone *phone)
 {
     shell_close(&phone->shell);
+    stage_fetch_free(phone->stages);
 }
 
 int phone_run(struct android_phone *phone, const struct script *script, struct script_output *output, struct error *err)
@@ -126,6 +131,19 @@ void phone_tick(struct android_phone *phone, int64_t time_ns, int64_t complete_n
     event_emit_tick(phone->events, phone->tick_ns, complete_ns, clock_wall_ns() - age_ns);
 }
 
+void phone_fetch_stages(struct android_phone *phone)
+{
+    struct script script = {0};
+    struct script_output output;
+    struct error ignored;
+
+    if (!stage_fetch_ask(phone->stages, &script, phone->now_ns))
+        return;
+    if (phone_run(phone, &script, &output, &ignored) < 0)
+        output = (struct script_output){0};
+    stage_fetch_take(phone->stages, &output);
+}
+
 void phone_set_source(struct android_phone *phone, enum frame_source source)
 {
     if (source != phone->source)
@@ -137,6 +155,7 @@ void phone_set_profile(struct android_phone *phone, enum live_profile profile)
 {
     const char *name = profile == LIVE_PROFILE_DEEP ? "deep" : "light";
 
+    stage_fetch_switch(phone->stages, profile != LIVE_PROFILE_DEEP && phone->settings->stages);
     event_emit_fact(phone->events, phone->tick_ns, FACT_PROFILE, bytes_of_text(name));
 }
 
@@ -151,10 +170,11 @@ void phone_say_overloaded(struct android_phone *phone, bool is_overloaded)
     phone->says_overloaded = is_overloaded;
     if (!is_overloaded)
         return;
-    text_format(reason, sizeof reason,
-                "the host cannot keep up with deep, so the profile is light and late frames get no cause; deep returns "
-                "after %s without lag",
-                units_duration(overload_wait_ns(&phone->overload)).text);
+    text_format(
+        reason, sizeof reason,
+        "the host cannot keep up with deep, so the profile is light and late frames get only a stage; deep returns "
+        "after %s without lag",
+        units_duration(overload_wait_ns(&phone->overload)).text);
     phone_problem_set(&phone->status.problem, FACT_OVERLOADED, reason,
                       "trace fewer phones deeply, narrow atrace_apps, or use a faster host, hub or cable");
 }

@@ -4,6 +4,7 @@
 #include "capture/android/adb/adb_shell.h"
 #include "capture/android/live/android_settings.h"
 #include "capture/android/live/overload.h"
+#include "capture/android/live/stage_fetch.h"
 
 enum { PACKAGE_MAX = 256, SDK_ANDROID_11 = 30, SDK_ANDROID_12 = 31 };
 
@@ -27,6 +28,7 @@ struct android_phone {
 
     struct event_sink events;  /* Lets no frame be counted from two sources. */
     struct event_sink watcher; /* Gets them too, but for the scheduler's and later ones; may be zeroed. */
+    struct stage_fetch *stages;
     enum frame_source source;
     int64_t counted_ns; /* Frames up to here belong to an earlier rung, or to the gap after it. */
 
@@ -52,6 +54,9 @@ MUST_CHECK int phone_take_uptime(struct android_phone *phone, struct bytes uptim
 
 /* Neither time nor watermark ever goes back. `complete_ns` is UNKNOWN if this cycle proves nothing. */
 void phone_tick(struct android_phone *phone, int64_t time_ns, int64_t complete_ns);
+
+/* After a read of FrameTimeline, and before its tick. A failure costs only the stages. */
+void phone_fetch_stages(struct android_phone *phone);
 
 void phone_set_source(struct android_phone *phone, enum frame_source source);
 void phone_set_profile(struct android_phone *phone, enum live_profile profile);

@@ -30,6 +30,8 @@ static const struct setting ROWS[] = {
      .flags = SETTING_PER_DEVICE, .help = "The highest rung of the capture ladder to try."},
     {"games", SETTING_SWITCH, FIELD(games), .fallback = "on", .flags = SETTING_PER_DEVICE,
      .help = "Whether to take the present times of SurfaceViews too: games, video, Flutter."},
+    {"stages", SETTING_SWITCH, FIELD(stages), .fallback = "on", .flags = SETTING_PER_DEVICE,
+     .help = "Whether the light profile asks an app that missed a frame for its framestats, which name the stage."},
     {"context", SETTING_SWITCH, FIELD(context), .fallback = "on", .flags = SETTING_PER_DEVICE,
      .help = "Whether to poll the foreground app, screen, heat, battery, load and test conditions."},
     {"atrace_apps", SETTING_TEXT, FIELD(atrace_apps), .fallback = "*", .check = check_packages,

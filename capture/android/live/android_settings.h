@@ -15,6 +15,7 @@ struct android_settings {
     char adb[SOCKET_ADDRESS_TEXT_MAX];
     enum rung_id best_rung;
     bool games;
+    bool stages;
     bool context;
     char atrace_apps[ATRACE_APPS_MAX];
     int64_t read_period_ns;

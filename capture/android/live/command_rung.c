@@ -138,6 +138,7 @@ static int collect(struct relay *relay, struct error *err)
 
     while (code == 0 && relay->run_count > 0 && (code = read_oldest(relay, err)) == 0)
         code = retire_oldest(relay, err);
+    phone_fetch_stages(relay->phone);
     const int64_t complete_ns = poller_fetch_games(relay->games, known_difference(relay->covered_ns, FRAME_SETTLE_NS));
     if (is_known(relay->covered_ns))
         phone_tick(relay->phone, relay->covered_ns, complete_ns);

@@ -68,6 +68,7 @@ static void close_rung(struct ladder *ladder, enum loss gap_reason)
     if (ladder->current == RUNG_COUNT)
         return;
     RUNGS[ladder->current]->close(ladder->state);
+    stage_fetch_end(ladder->phone.stages);
     ladder->state = NULL;
     ladder->current = RUNG_COUNT;
     ladder->gap_reason = gap_reason;
@@ -77,6 +78,7 @@ static void drain_rung(struct ladder *ladder)
 {
     struct error why;
 
+    stage_fetch_switch(ladder->phone.stages, false);
     if (ladder->current != RUNG_COUNT && RUNGS[ladder->current]->drain(ladder->state, &why) < 0)
         event_emit_loss(ladder->phone.events, LOSS_UNDRAINED_CAPTURES, 1, why.message);
     close_rung(ladder, LOSS_RUNG_CHANGES);

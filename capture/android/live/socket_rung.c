@@ -249,6 +249,7 @@ static void release_and_tick(struct tracer *tracer)
     const int64_t complete_ns = known_difference(tracer->whole_ns, FRAME_SETTLE_NS);
 
     perfetto_stream_release(tracer->stream, waits_for_cpus ? max_i64(tracer->whole_ns, 0) : TIME_MAX_NS);
+    phone_fetch_stages(tracer->phone);
     phone_tick(tracer->phone, tracer->read_ns, poller_fetch_games(tracer->games, complete_ns));
 }
 

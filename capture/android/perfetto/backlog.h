@@ -6,7 +6,7 @@
 #include "capture/input.h"
 
 /* Lanes before these are CPUs. */
-enum lane { LANE_TIMELINE = CPUS_MAX, LANE_PRESENTS, LANE_NAMES, LANE_NOTES, LANE_COUNT };
+enum lane { LANE_TIMELINE = CPUS_MAX, LANE_PRESENTS, LANE_NAMES, LANE_NOTES, LANE_STAGES, LANE_COUNT };
 
 struct backlog_entry {
     int64_t time_ns;

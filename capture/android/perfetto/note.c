@@ -122,6 +122,11 @@ static void put_members(struct buffer *out, enum note_kind kind, const struct ev
     case NOTE_FRAME:
         put_frame(out, &event->frame);
         break;
+    case NOTE_STAGE:
+        wire_put_number(out, PID, (uint32_t)event->stage.pid);
+        put_known(out, TOKEN, event->stage.token);
+        put_stage(out, &event->stage.grown);
+        break;
     case NOTE_INCIDENT:
         put_incident(out, event->incident);
         break;
@@ -160,7 +165,7 @@ static const enum event_type EVENT_OF[NOTE_KIND_COUNT] = {
     [NOTE_SOURCE] = EVENT_SOURCE, [NOTE_TICK] = EVENT_TICK,         [NOTE_GAP] = EVENT_GAP,
     [NOTE_LOSS] = EVENT_LOSS,     [NOTE_GAUGE] = EVENT_GAUGE,       [NOTE_FACT] = EVENT_FACT,
     [NOTE_FRAME] = EVENT_FRAME,   [NOTE_INCIDENT] = EVENT_INCIDENT, [NOTE_MARK] = EVENT_MARK,
-    [NOTE_VITAL] = EVENT_VITAL,
+    [NOTE_STAGE] = EVENT_STAGE,   [NOTE_VITAL] = EVENT_VITAL,
 };
 
 void note_put_event(struct buffer *out, const struct event *event)
@@ -303,6 +308,10 @@ static bool read_members(const struct fields *fields, struct note *note)
         return true;
     case NOTE_FRAME:
         return read_frame(fields, event);
+    case NOTE_STAGE:
+        event->stage = (struct fetched_stage){
+            .pid = (int32_t)fields->of[PID], .token = fields->of[TOKEN], .grown = read_stage(fields->of)};
+        return is_known(event->time_ns);
     case NOTE_INCIDENT:
         return read_incident(fields, note);
     case NOTE_VITAL:

@@ -23,6 +23,7 @@ enum note_kind {
     NOTE_INCIDENT,
     NOTE_MARK,
     NOTE_VITAL,
+    NOTE_STAGE,
     NOTE_KIND_COUNT,
 };
 

@@ -241,6 +241,8 @@ static bool take_note(struct perfetto_stream *stream, struct bytes payload)
     case NOTE_MARK: /* Its time lies ahead, so in a lane it would hold back all that follows. */
         event_emit(stream->sink, &note.event);
         return true;
+    case NOTE_STAGE: /* It was fetched after its frame. In a lane of its own it comes out before. */
+        return enqueue(stream, LANE_STAGES, payload, note.event.time_ns, UNKNOWN);
     default:
         if (note.kind == NOTE_TICK)
             stream->noted_tick_ns = max_i64(stream->noted_tick_ns, note.event.time_ns);
@@ -395,7 +397,7 @@ void perfetto_stream_release(struct perfetto_stream *stream, int64_t watermark_n
             timeline_decoder_take(stream->timeline, entry);
         else if (FIRST_TIMED_LANE + first == LANE_PRESENTS)
             present_decoder_take(stream->presents, entry);
-        else if (FIRST_TIMED_LANE + first == LANE_NOTES)
+        else if (FIRST_TIMED_LANE + first >= LANE_NOTES)
             emit_note(stream, entry->payload);
         else
             metadata_emit_names(entry->payload, UNKNOWN, false, stream->sink);

@@ -169,7 +169,59 @@ static void what_kept_the_thread_from_starting_the_frame_is_its_cause(void **sta
     mark(bench, 32, APP, "E");
     timeline_frame(bench, 5, 0, 32, JANK_APP_DEADLINE);
     finish(bench);
-    assert_sentence(&bench->frames[0].cause, "main thread waited 30.0 ms on a binder call to system_server");
+    assert_sentence(&bench->frames[0].cause,
+                    "main thread waited 30.0 ms on a binder call to system_server (stage: main_thread_busy)");
+}
+
+/* A doFrame and its DrawFrame, of a trace without ids or scheduler events. */
+static void slices_of_frame(struct bench *bench, double ms, double animation_ms)
+{
+    mark(bench, ms, APP, "B|10|Choreographer#doFrame");
+    mark(bench, ms, APP, "B|10|animation");
+    mark(bench, ms + 0.5, APP, "B|10|draw"); /* The app's own section, and no stage. */
+    mark(bench, ms += animation_ms, APP, "E");
+    mark(bench, ms, APP, "E");
+    mark(bench, ms + 1, RENDER, "B|10|DrawFrame");
+    mark(bench, ms + 1, APP, "E");
+    mark(bench, ms + 3, RENDER, "E");
+}
+
+static void slices_alone_tell_the_stage_and_a_frame_that_began_late(void **state)
+{
+    struct bench *bench = *state;
+
+    for (int i = 0; i < 5; i++)
+        slices_of_frame(bench, 16 * i, 1);
+    slices_of_frame(bench, 80, 41);
+    mark(bench, 127, APP, "B|10|inflate");
+    mark(bench, 180, APP, "E");
+    slices_of_frame(bench, 180.1, 1);
+
+    /* After a pause nothing shows that a frame was due during the work. */
+    mark(bench, 1000, APP, "B|10|inflate");
+    mark(bench, 1060, APP, "E");
+    slices_of_frame(bench, 1060.1, 1);
+    finish(bench);
+    assert_sentence(&bench->frames[5].cause, "animation took 41.0 ms, usually 1.0 ms, chiefly in draw");
+    assert_sentence(&bench->frames[6].cause,
+                    "other work on the main thread took 37.1 ms, usually 0.0 ms, chiefly in inflate");
+    assert_int_equal(bench->frames[7].verdict, VERDICT_ON_TIME);
+}
+
+static void a_frame_waits_for_the_stage_that_is_being_fetched(void **state)
+{
+    struct bench *bench = with_timeline(state);
+    struct event stage = {.type = EVENT_STAGE, .stage = {.pid = APP, .is_coming = true, .token = 5}};
+
+    send(bench, 0, 0, stage);
+    timeline_frame(bench, 5, 0, 45, JANK_APP_DEADLINE);
+    timeline_frame(bench, 6, 900, 945, JANK_APP_DEADLINE);
+    assert_int_equal(bench->count, 0);
+    stage.stage = (struct fetched_stage){APP, false, 5, {CAUSE_LAYOUT, 41 * NS_PER_MS, 800 * NS_PER_US}};
+    send(bench, 0, 0, stage);
+    assert_int_equal(bench->count, 2);
+    assert_sentence(&bench->frames[0].cause, "layout took 41.0 ms, usually 0.8 ms");
+    assert_sentence(&bench->frames[1].cause, "cause unknown");
 }
 
 static void a_wait_for_a_cpu_names_who_had_it(void **state)
@@ -201,7 +253,7 @@ static void a_frame_drawn_under_its_resynced_token_keeps_its_main_thread(void **
     for (int i = 0; i < 3; i++)
         mark(bench, 50, APP, "E");
     finish(bench);
-    assert_sentence(&bench->frames[0].cause, "main thread worked 30.0 ms, chiefly in inflate");
+    assert_sentence(&bench->frames[0].cause, "main thread worked 30.0 ms, chiefly in inflate (stage: layout)");
     assert_int_equal(bench->report->cpu.frames, 1);
 }
 
@@ -280,8 +332,7 @@ static void slices_are_judged_against_the_measured_period(void **state)
     finish(bench);
     assert_int_equal(bench->report->source, SOURCE_SLICES);
     assert_int_equal(bench->report->result->whole.frames.judged, 5);
-    assert_int_equal(bench->report->result->whole.frames.causes[CAUSE_UNKNOWN],
-                     1); /* No scheduler events say that it worked. */
+    assert_int_equal(bench->report->result->whole.frames.causes[CAUSE_RENDER_THREAD], 1);
     assert_int_equal(bench->report->result->whole.frames.missed, 1);
     assert_int_equal(assembler_stdlib_figures(bench->report->assembler).frames, 5);
 }
@@ -485,6 +536,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         BENCH_TEST(a_binder_wait_is_measured_and_names_its_server),
         BENCH_TEST(what_kept_the_thread_from_starting_the_frame_is_its_cause),
+        BENCH_TEST(slices_alone_tell_the_stage_and_a_frame_that_began_late),
+        BENCH_TEST(a_frame_waits_for_the_stage_that_is_being_fetched),
         BENCH_TEST(a_wait_for_a_cpu_names_who_had_it),
         BENCH_TEST(a_frame_drawn_under_its_resynced_token_keeps_its_main_thread),
         BENCH_TEST(no_cause_is_made_up_across_a_gap),
