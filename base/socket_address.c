@@ -2,7 +2,11 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <netinet/tcp.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -73,4 +77,32 @@ int socket_address_connect(const struct socket_address *address, int *fd, struct
     }
     *fd = opened;
     return 0;
+}
+
+/* The folder is named by a descriptor, as a socket's own path has 107 bytes at most. */
+int socket_open_path(const char *path, bool listens, struct error *err)
+{
+    struct socket_address address = {.size = sizeof address.local, .local.sun_family = AF_UNIX};
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    char parent[PATH_MAX];
+    struct stat old;
+
+    snprintf(parent, sizeof parent, "%.*s.", (int)(name - path), path);
+    const int folder = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    const int fd = folder < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int result = fd;
+
+    snprintf(address.local.sun_path, sizeof address.local.sun_path, "/proc/self/fd/%d/%.64s", folder, name);
+    if (fd >= 0 && listens && lstat(path, &old) == 0 && S_ISSOCK(old.st_mode))
+        unlink(path);
+    if (fd < 0 ||
+        (listens ? bind(fd, &address.any, address.size) < 0 || chmod(path, 0600) < 0 || listen(fd, SOMAXCONN) < 0
+                 : connect(fd, &address.any, address.size) < 0))
+        result = error_from_errno(err, "%s", path);
+    if (result < 0 && fd >= 0)
+        close(fd);
+    if (folder >= 0)
+        close(folder);
+    return result;
 }

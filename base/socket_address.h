@@ -26,3 +26,7 @@ MUST_CHECK int socket_address_of_host(const char *host, int64_t port, struct soc
 
 /* A non-blocking socket that is connected or still connecting: the first send on it tells. */
 MUST_CHECK int socket_address_connect(const struct socket_address *address, int *fd, struct error *err);
+
+/* A non-blocking Unix socket that listens at `path`, for this user alone, or is connected to it. Only the last part of
+ * the path must be short. Returns it, or an error. */
+MUST_CHECK int socket_open_path(const char *path, bool listens, struct error *err);

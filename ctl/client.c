@@ -262,13 +262,13 @@ static int find_rack(struct client *client, const char *rack, struct error *err)
                                   : error_set(err, -EHOSTDOWN, "rack %s is offline (%s)", rack, message->status.reason);
 }
 
-static int await_rack(struct client *client, const char *rack, int64_t deadline_ns, struct error *err)
+static int await_rack(struct client *client, const char *rack, bool minds_twins, int64_t deadline_ns, struct error *err)
 {
     struct mqtt_event event = {0};
     struct error ignored;
 
     /* A named rack's status is all that is needed, but a phone may be on any rack, or on two. */
-    int result = rack ? await_broker(client, err) : client_sync(client, err);
+    int result = rack || !minds_twins ? await_broker(client, err) : client_sync(client, err);
     if (result < 0 || (!rack && !client->options.device))
         return result;
     const int64_t known_by_ns = max_i64(deadline_ns, client->quiet_since_ns + TRAILING_NS);
@@ -281,12 +281,17 @@ static int await_rack(struct client *client, const char *rack, int64_t deadline_
 
 int client_choose_rack(struct client *client, const char *rack, struct error *err)
 {
-    return await_rack(client, rack ? rack : client->options.rack, 0, err);
+    return await_rack(client, rack ? rack : client->options.rack, true, 0, err);
 }
 
 int client_await_rack(struct client *client, int64_t deadline_mono_ns, struct error *err)
 {
-    return await_rack(client, client->options.rack, deadline_mono_ns, err);
+    return await_rack(client, client->options.rack, true, deadline_mono_ns, err);
+}
+
+int client_await_phone(struct client *client, int64_t deadline_mono_ns, struct error *err)
+{
+    return await_rack(client, client->options.rack, false, deadline_mono_ns, err);
 }
 
 int client_follow_phone(struct client *client, struct error *err)

@@ -42,6 +42,9 @@ MUST_CHECK int client_choose_rack(struct client *client, const char *rack, struc
 /* The same, but a rack or phone that is starting has until `deadline_mono_ns` to show up. */
 MUST_CHECK int client_await_rack(struct client *client, int64_t deadline_mono_ns, struct error *err);
 
+/* The same, but at once with the first rack that has the phone. For a request that a wrong rack would refuse. */
+MUST_CHECK int client_await_phone(struct client *client, int64_t deadline_mono_ns, struct error *err);
+
 /* client_new() and client_choose_rack(). Close `*opened` after a failure too. */
 MUST_CHECK int client_open(const struct options *options, struct client **opened, struct error *err);
 

@@ -6,12 +6,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/ini.h"
 #include "base/log.h"
 #include "base/spelling.h"
 #include "base/text.h"
-#include "transport/mqtt/broker.h"
+#include "transport/mqtt/local_socket.h"
 
 #define SYSTEM_CONFIG "/etc/jankd/jankctl.conf"
 
@@ -98,6 +99,16 @@ static bool is_same_broker(const char *one, const char *other)
            a.is_tls == b.is_tls && a.port == b.port && strcasecmp(a.host, b.host) == 0;
 }
 
+/* A `jankd run` of this user that has no broker. */
+static bool find_own_agent(char url[BROKER_URL_MAX])
+{
+    char folder[PATH_MAX];
+    struct error ignored;
+
+    return user_state_dir(folder, sizeof folder, &ignored) == 0 && local_socket_url(folder, url, &ignored) == 0 &&
+           access(url + strlen(LOCAL_SCHEME), W_OK) == 0;
+}
+
 int access_find(const struct access_options *given, struct broker_settings *found, struct error *err)
 {
     struct broker_settings file = {.url = ""};
@@ -112,8 +123,8 @@ int access_find(const struct access_options *given, struct broker_settings *foun
         *found = file;
     else if (!file.url[0] || is_same_broker(file.url, found->url))
         found->access = file.access;
-    if (!found->url[0])
-        return error_set(err, -EINVAL,
+    if (!found->url[0] && (given->config || !find_own_agent(found->url)))
+        return error_set(err, -EDESTADDRREQ,
                          "no broker is named: use --broker mqtt://HOST:PORT, set JANKD_BROKER, or put 'url = ...' "
                          "under [broker] in %s",
                          given->config ? given->config : "~/.config/jankd/jankctl.conf");
@@ -131,9 +142,10 @@ int serial_check(const char *serial, struct error *err)
     return 0;
 }
 
-static int parse(int argc, char **argv, struct command_syntax syntax, struct options *options,
-                 struct access_options *given)
+int command_line_parse(int argc, char **argv, const struct command_syntax *own, struct options *options,
+                       struct access_options *given)
 {
+    struct command_syntax syntax = *own;
     enum { FIRST_KEY = 3 };
     struct option_row common[FIRST_KEY + ARRAY_LENGTH(broker_options) + 1] = {
         {"json", NULL, "print any result as JSON, one object a line", .flag = &options->json},
@@ -153,25 +165,29 @@ static int parse(int argc, char **argv, struct command_syntax syntax, struct opt
 
 int command_line_read_offline(int argc, char **argv, const struct command_syntax *syntax, struct options *options)
 {
-    return parse(argc, argv, *syntax, options, &(struct access_options){.config = NULL});
+    return command_line_parse(argc, argv, syntax, options, &(struct access_options){.config = NULL});
+}
+
+int options_find_broker(struct options *options, const struct access_options *given, struct error *err)
+{
+    struct broker_settings broker;
+    const int code = access_find(given, &broker, err);
+
+    text_copy(options->broker, sizeof options->broker, broker.url);
+    options->access = broker.access;
+    return code;
 }
 
 int command_line_read(int argc, char **argv, const struct command_syntax *syntax, struct options *options)
 {
     struct access_options given = {.config = NULL};
-    struct broker_settings broker;
     struct error err;
-    const int status = parse(argc, argv, *syntax, options, &given);
+    const int status = command_line_parse(argc, argv, syntax, options, &given);
 
-    if (status != OPTIONS_PARSED)
+    if (status != OPTIONS_PARSED || options_find_broker(options, &given, &err) == 0)
         return status;
-    if (access_find(&given, &broker, &err) < 0) {
-        log_error("%s", err.message);
-        return EXIT_USAGE;
-    }
-    text_copy(options->broker, sizeof options->broker, broker.url);
-    options->access = broker.access;
-    return OPTIONS_PARSED;
+    log_error("%s", err.message);
+    return EXIT_USAGE;
 }
 
 int command_finish(int result, const struct error *err)

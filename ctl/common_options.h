@@ -44,5 +44,10 @@ struct access_options {
 };
 
 /* Each key of [broker] comes from its option, else its variable, else the config file. The file's keys are for the
- * file's broker: they are never shown to another. */
+ * file's broker: they are never shown to another. -EDESTADDRREQ if no broker is named. */
 MUST_CHECK int access_find(const struct access_options *given, struct broker_settings *found, struct error *err);
+
+/* The two halves of command_line_read(), for a command that may turn out to need no broker. */
+MUST_CHECK int command_line_parse(int argc, char **argv, const struct command_syntax *own, struct options *options,
+                                  struct access_options *given);
+MUST_CHECK int options_find_broker(struct options *options, const struct access_options *given, struct error *err);

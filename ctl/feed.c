@@ -169,10 +169,13 @@ static void take_event(struct feed *feed, const struct mqtt_event *event, int64_
     if (event->type == MQTT_MESSAGE) {
         take_message(feed, event, now_ns);
     } else if (event->type == MQTT_UP) {
-        log_info("watching %s", feed->options->broker);
+        if (!broker_is_local(feed->options->broker))
+            log_info("watching %s", feed->options->broker);
         feed->trouble[0] = '\0';
         feed->has_been_up = true;
         sequencer_try_again(feed->sequencer, NULL, now_ns);
+    } else if (event->type == MQTT_DOWN && feed->has_been_up && broker_is_local(feed->options->broker)) {
+        feed->has_ended = true;
     } else if (event->type == MQTT_DOWN) {
         report_once(feed, feed->options->broker, event->text);
     } else if (event->type == MQTT_REFUSED) {

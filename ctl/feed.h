@@ -27,6 +27,7 @@ struct feed {
     uint64_t presences_forgotten;
     int64_t started_wall_ns;
     bool has_been_up;
+    bool has_ended; /* A jankd without a broker has. */
     bool misses_moves;
     char trouble[ERROR_MESSAGE_MAX]; /* The last that was reported. */
     struct message message;

@@ -113,6 +113,7 @@ BOUND(RUN_STEPS_MAX, 100, AS_NUMBER, "Steps of a run, `(start)` included", LOSS_
 BOUND(RUN_SCREENS_MAX, 32, AS_NUMBER, "Screens with figures of their own in a result", LOSS_SCREENS_NOT_LISTED)
 BOUND(RUN_BUDGETS_MAX, 128, AS_NUMBER, "Budgets of a run", LOSS_NONE)
 BOUND(RUN_REPEATS_MAX, 50, AS_NUMBER, "Runs of `--repeat`, and of `--warmup`", LOSS_NONE)
+BOUND(LISTED_PHONES_MAX, 4096, AS_NUMBER, "Attached phones among which a pattern chooses", LOSS_NONE)
 BOUND(RUN_PHONES_MAX, 32, AS_NUMBER, "Phones that one command measures", LOSS_NONE)
 BOUND(RUN_TAGS_MAX, 16, AS_NUMBER, "Tags of a run", LOSS_NONE)
 BOUND(RUN_DOUBTS_MAX, 16, AS_NUMBER, "Doubts in a result", LOSS_DOUBTS_NOT_LISTED)
@@ -151,6 +152,9 @@ BOUND(CONFIG_BYTES_MAX, 30 * KIB, AS_BYTES, "The remote config of the fleet, and
 BOUND(OUTBOX_BATCH_MAX, 2 * MIB, AS_BYTES, "Changes that wait in memory while the store fails; summaries may fill half",
       LOSS_CHANGES_DROPPED)
 BOUND(MESSAGE_MAX, 128 * KIB, AS_BYTES, "One message", LOSS_SUMMARIES_DROPPED)
+BOUND(LOCAL_READERS_MAX, 64, AS_NUMBER, "Commands connected to a jankd without a broker; further ones try again",
+      LOSS_NONE)
+BOUND(LOCAL_QUEUE_BYTES, 4 * MIB, AS_BYTES, "What waits for each of them; it asks again for the rest", LOSS_NONE)
 BOUND(MQTT_WINDOW, 16, AS_NUMBER, "Publishes in flight, unless the broker allows fewer; further ones wait", LOSS_NONE)
 BOUND(REQUEST_BYTES_MAX, 32 * KIB, AS_BYTES, "A command or a query", LOSS_COMMANDS_REFUSED)
 BOUND(INCOMING_PACKET_MAX, 256 * KIB, AS_BYTES,

@@ -100,10 +100,55 @@ enum jank_tag frame_jank_tag(const struct frame *frame)
     return jank_tag_of(frame->jank_type, frame->present_type, frame->kind == FRAME_DISPLAY);
 }
 
+static bool is_system_process(const char *name)
+{
+    static const char *const processes[] = {"com.android.systemui", "system_server", "/system/bin/surfaceflinger",
+                                            "surfaceflinger", "com.apple.springboard"};
+    const size_t package_length = strcspn(name, ":");
+
+    for (size_t i = 0; i < ARRAY_LENGTH(processes); i++) {
+        if (strlen(processes[i]) == package_length && memcmp(processes[i], name, package_length) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool frame_is_of_system_ui(const struct frame *frame)
+{
+    static const char *const layers[] = {"StatusBar", "NavigationBar", "NotificationShade", "ScreenDecor",
+                                         "Taskbar",   "VolumeDialog",  "Splash Screen",     "Wallpaper",
+                                         "ColorFade", "leash",         "Transition Root",   "BootAnimation"};
+
+    for (size_t i = 0; !frame->app[0] && i < ARRAY_LENGTH(layers); i++) {
+        if (strstr(frame->layer, layers[i]))
+            return true;
+    }
+    return is_system_process(frame->app);
+}
+
+bool frame_layer_is_of(const struct frame *frame, const char *package)
+{
+    const char *found = strstr(frame->layer, package);
+
+    return found && found[strlen(package)] == '/' && (found == frame->layer || found[-1] == ' ' || found[-1] == '[');
+}
+
+/* The home screen comes to the front between the apps of a test, and is not what is being tested. */
+static bool is_home_screen(const char *name)
+{
+    return text_in_list(
+        "com.android.launcher*, com.google.android.apps.*launcher, com.sec.android.app.launcher, "
+        "com.miui.home, com.mi.android.globallauncher, com.huawei.android.launcher, com.oppo.launcher, "
+        "net.oneplus.launcher, com.bbk.launcher2, com.motorola.launcher3, com.nothing.launcher, SpringBoard",
+        name);
+}
+
 bool app_filter_takes(const char *filter, int32_t pid, const char *name)
 {
     char text[APP_NAME_MAX];
 
+    if (strcmp(filter, APPS_IN_FRONT) == 0)
+        return !is_system_process(name) && !is_home_screen(name) && strcmp(name, "none") != 0;
     if (!filter[0] || strcmp(filter, name) == 0 || text_in_list(filter, name))
         return true;
     text_clean(text, sizeof text, bytes_of(name, strcspn(name, ":")));

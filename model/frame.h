@@ -97,6 +97,14 @@ int64_t frame_begin_ns(const struct frame *frame);
 
 enum jank_tag frame_jank_tag(const struct frame *frame);
 
+bool frame_is_of_system_ui(const struct frame *frame);
+
+/* A process may be named unlike its package, but an activity's layer is always "PACKAGE/CLASS". */
+bool frame_layer_is_of(const struct frame *frame, const char *package);
+
+/* A filter that takes any app but the system's UI. A run narrows it to those that come to the front. */
+#define APPS_IN_FRONT "the apps in front"
+
 /* The one filter, for --app. `filter` holds names, shell patterns and pids, parted by commas; empty takes every app.
  * "com.example" takes its process "com.example:remote" too. */
 bool app_filter_takes(const char *filter, int32_t pid, const char *name);

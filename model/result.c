@@ -20,19 +20,29 @@ void run_span_init(struct run_span *span)
         span->metrics[metric] = figure_exactly(NAN);
 }
 
-struct run_result *run_result_new(void)
+static void mark_unknown(struct run_result *result)
 {
-    struct run_result *result = calloc(1, sizeof *result);
-
-    if (!result)
-        return NULL;
     result->command_status = result->epoch = result->start_wall_ns = UNKNOWN;
     run_span_init(&result->whole);
     result->fps.slot_ns = NS_PER_S;
     result->frame_times.slot_ns = FRAME_SLOT_NS;
     for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++)
         result->gauges[gauge].slot_ns = NS_PER_S;
+}
+
+struct run_result *run_result_new(void)
+{
+    struct run_result *result = calloc(1, sizeof *result);
+
+    if (result)
+        mark_unknown(result);
     return result;
+}
+
+void run_result_init(struct run_result *result)
+{
+    memset(result, 0, sizeof *result);
+    mark_unknown(result);
 }
 
 void run_result_doubt(struct run_result *result, const char *kind, const char *format, ...)

@@ -156,6 +156,7 @@ struct run_result {
 
 /* A result of which nothing is known; free() it. NULL when out of memory. */
 struct run_result *run_result_new(void);
+void run_result_init(struct run_result *result);
 void run_span_init(struct run_span *span);
 
 /* The first text of each kind stands. */

@@ -25,3 +25,6 @@ struct run_label_text {
 };
 
 struct run_label_text run_label_text(const struct run_label *label);
+
+/* How a rack's refusal begins when the phone has no run to mark or to stop. */
+#define RUN_NONE_OPEN "no run is open on"

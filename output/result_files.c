@@ -11,11 +11,12 @@ static const struct {
     const char *usual_name;
     const struct output_kind *kind;
     void (*write)(const struct run_result *result, FILE *out);
+    void (*write_many)(const struct phone_results *all, FILE *out);
 } forms[FORM_COUNT] = {
-    [FORM_OUT] = {"result.json", &result_output, run_result_write_json},
-    [FORM_JUNIT] = {"junit.xml", &junit_output, run_result_write_junit},
-    [FORM_MARKDOWN] = {"summary.md", &markdown_output, run_result_write_markdown},
-    [FORM_HTML] = {"report.html", &page_output, run_page_write},
+    [FORM_OUT] = {"result.json", &result_output, run_result_write_json, phone_results_write_json},
+    [FORM_JUNIT] = {"junit.xml", &junit_output, run_result_write_junit, phone_results_write_junit},
+    [FORM_MARKDOWN] = {"summary.md", &markdown_output, run_result_write_markdown, phone_results_write_markdown},
+    [FORM_HTML] = {"report.html", &page_output, run_page_write, phone_results_write_page},
 };
 
 int take_budget_option(void *budgets, const char *text, struct error *err)
@@ -70,23 +71,30 @@ static void make_folders(const char *path)
     }
 }
 
-/* Without a result it only empties the file. */
-static int write_form(const char *path, enum result_form form, const struct run_result *result, struct error *err)
+/* One of the two, or neither for an empty file. */
+struct content {
+    const struct run_result *result;
+    const struct phone_results *all;
+};
+
+static int write_form(const char *path, enum result_form form, struct content content, struct error *err)
 {
     struct stat existing;
 
-    if (!result && stat(path, &existing) == 0 && S_ISFIFO(existing.st_mode))
+    if (!content.result && !content.all && stat(path, &existing) == 0 && S_ISFIFO(existing.st_mode))
         return 0; /* Its reader would take that for the end. */
     if (output_check_place(path, forms[form].kind, err) < 0)
         return -EEXIST;
     make_folders(path);
     FILE *out = fopen(path, "we");
-    if (out && result)
-        forms[form].write(result, out);
+    if (out && content.result)
+        forms[form].write(content.result, out);
+    if (out && content.all)
+        forms[form].write_many(content.all, out);
     return out && !(ferror(out) | fclose(out)) ? 0 : error_from_errno(err, "cannot write %s", path);
 }
 
-int result_files_write(const struct result_files *files, const struct run_result *result, struct error *err)
+static int write_forms(const struct result_files *files, struct content content, struct error *err)
 {
     char path[PATH_MAX + NAME_MAX];
     struct error latest;
@@ -96,15 +104,25 @@ int result_files_write(const struct result_files *files, const struct run_result
         const char *const paths[] = {files->paths[form], in_folder(files, form, path)};
 
         for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
-            if (!paths[i] || write_form(paths[i], form, result, &latest) == 0)
+            if (!paths[i] || write_form(paths[i], form, content, &latest) == 0)
                 continue;
-            if (code < 0 && result)
+            if (code < 0 && (content.result || content.all))
                 log_error("%s", err->message);
             *err = latest;
             code = -EIO;
         }
     }
     return code;
+}
+
+int result_files_write(const struct result_files *files, const struct run_result *result, struct error *err)
+{
+    return write_forms(files, (struct content){.result = result}, err);
+}
+
+int result_files_write_many(const struct result_files *files, const struct phone_results *all, struct error *err)
+{
+    return write_forms(files, (struct content){.all = all}, err);
 }
 
 int result_files_empty(const struct result_files *files, struct error *err)

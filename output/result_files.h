@@ -2,6 +2,7 @@
 #pragma once
 #include "model/budget.h"
 #include "output/earlier_output.h"
+#include "output/phone_results.h"
 #include "output/result_forms.h"
 
 enum result_form { FORM_OUT, FORM_JUNIT, FORM_MARKDOWN, FORM_HTML, FORM_COUNT };
@@ -43,3 +44,5 @@ MUST_CHECK int result_files_empty(const struct result_files *files, struct error
 
 /* Writes all that can be written, and logs every failure but the last. */
 MUST_CHECK int result_files_write(const struct result_files *files, const struct run_result *result, struct error *err);
+MUST_CHECK int result_files_write_many(const struct result_files *files, const struct phone_results *all,
+                                       struct error *err);

@@ -5,6 +5,7 @@
 
 /* One object and a newline. */
 void run_result_write_json(const struct run_result *result, FILE *out);
+void run_result_write_object(const struct run_result *result, struct json *json);
 
 /* `result` is fresh from run_result_new(). Members that this version does not know are skipped. */
 MUST_CHECK int run_result_read_json(struct run_result *result, struct bytes document, struct error *err);
@@ -15,6 +16,7 @@ void run_page_write(const struct run_result *result, FILE *out);
 /* A test case for the measurement, for the command and for each budget. Inconclusive is an error, since CI servers
  * show a skipped test as green. */
 void run_result_write_junit(const struct run_result *result, FILE *out);
+void run_results_write_junit(const struct run_result *results, size_t count, FILE *out); /* A suite each. */
 
 void run_result_write_markdown(const struct run_result *result, FILE *out);
 

@@ -234,37 +234,42 @@ static void write_all_series(const struct run_result *result, struct json *json)
     json_close_object(json);
 }
 
+void run_result_write_object(const struct run_result *result, struct json *json)
+{
+    json_open_object(json, NULL);
+    json_text(json, "format", RUN_FORMAT);
+    json_int64(json, "format_version", RUN_FORMAT_VERSION);
+    run_result_write_verdict(result, json);
+    json_int64(json, "min_frames", result->min_frames > 0 ? result->min_frames : UNKNOWN);
+    run_label_write_members(&result->label, json);
+    json_name(json, "rack", result->rack);
+    json_name(json, "device", result->device);
+    json_name(json, "file", result->file);
+    json_name(json, "app", result->app);
+    json_name(json, "command", result->command);
+    json_int64(json, "command_status", result->command_status);
+    json_int64(json, "epoch", result->epoch);
+    json_int64(json, "start_wall_ns", result->start_wall_ns);
+    write_conditions(result, json);
+    run_span_write_members(&result->whole, json);
+    run_result_write_steps(result, json);
+    write_repeats(&result->repeats, json);
+    write_gaps(result, json);
+    run_result_write_incidents(result, json);
+    run_result_write_vitals(result, json);
+    causes_write_json(result->causes, result->cause_count, json);
+    signatures_write_json(result->signatures, result->signature_count, json);
+    late_frames_write_json(result->worst, result->worst_count, result->whole.start_ns, json);
+    losses_write_json(&result->losses, json, "losses");
+    write_distribution(&result->distribution, json);
+    write_all_series(result, json);
+    json_close_object(json);
+}
+
 void run_result_write_json(const struct run_result *result, FILE *out)
 {
     struct json json = {.out = out};
 
-    json_open_object(&json, NULL);
-    json_text(&json, "format", RUN_FORMAT);
-    json_int64(&json, "format_version", RUN_FORMAT_VERSION);
-    run_result_write_verdict(result, &json);
-    json_int64(&json, "min_frames", result->min_frames > 0 ? result->min_frames : UNKNOWN);
-    run_label_write_members(&result->label, &json);
-    json_name(&json, "rack", result->rack);
-    json_name(&json, "device", result->device);
-    json_name(&json, "file", result->file);
-    json_name(&json, "app", result->app);
-    json_name(&json, "command", result->command);
-    json_int64(&json, "command_status", result->command_status);
-    json_int64(&json, "epoch", result->epoch);
-    json_int64(&json, "start_wall_ns", result->start_wall_ns);
-    write_conditions(result, &json);
-    run_span_write_members(&result->whole, &json);
-    run_result_write_steps(result, &json);
-    write_repeats(&result->repeats, &json);
-    write_gaps(result, &json);
-    run_result_write_incidents(result, &json);
-    run_result_write_vitals(result, &json);
-    causes_write_json(result->causes, result->cause_count, &json);
-    signatures_write_json(result->signatures, result->signature_count, &json);
-    late_frames_write_json(result->worst, result->worst_count, result->whole.start_ns, &json);
-    losses_write_json(&result->losses, &json, "losses");
-    write_distribution(&result->distribution, &json);
-    write_all_series(result, &json);
-    json_close_object(&json);
+    run_result_write_object(result, &json);
     json_end_line(&json);
 }

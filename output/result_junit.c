@@ -81,7 +81,7 @@ static void write_case(const struct test_case *test, const char *suite, FILE *ou
     fprintf(out, "</%s>\n    </testcase>\n", element);
 }
 
-void run_result_write_junit(const struct run_result *result, FILE *out)
+static void write_suite(const struct run_result *result, FILE *out)
 {
     const struct run_title title = run_result_title(result);
     struct test_case cases[RUN_BUDGETS_MAX + 3] = {{"measurement", RUN_PASS, "nothing is missing"}};
@@ -105,7 +105,7 @@ void run_result_write_junit(const struct run_result *result, FILE *out)
     for (size_t i = 0; i < count; i++)
         verdicts[cases[i].verdict]++;
 
-    fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"jankd\">\n  <testsuite", out);
+    fputs("  <testsuite", out);
     put_attribute("name", title.text, out);
     fprintf(out, " tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"0\" time=\"%.3f\">\n", count,
             verdicts[RUN_FAIL], verdicts[RUN_INCONCLUSIVE],
@@ -113,5 +113,18 @@ void run_result_write_junit(const struct run_result *result, FILE *out)
     write_properties(result, out);
     for (size_t i = 0; i < count; i++)
         write_case(&cases[i], title.text, out);
-    fputs("  </testsuite>\n</testsuites>\n", out);
+    fputs("  </testsuite>\n", out);
+}
+
+void run_results_write_junit(const struct run_result *results, size_t count, FILE *out)
+{
+    fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"jankd\">\n", out);
+    for (size_t i = 0; i < count; i++)
+        write_suite(&results[i], out);
+    fputs("</testsuites>\n", out);
+}
+
+void run_result_write_junit(const struct run_result *result, FILE *out)
+{
+    run_results_write_junit(result, 1, out);
 }

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "output/repeat_forms.h"
 #include "output/result_forms.h"
 
 /* Text from outside stands in a code span, the one place where Markdown's dialects make no link, mention, emoji or tag
@@ -136,6 +137,7 @@ void run_result_write_markdown(const struct run_result *result, FILE *out)
     write_budgets(result, out);
     write_troubles(result, out);
     write_spans(result, out);
+    repeats_write_markdown(result, out);
     write_causes(result, out);
     write_setting(result, out);
 }

@@ -387,6 +387,8 @@ static int check_format(const json_t *top, struct error *err)
 {
     const int64_t version = json_to_integer(json_object_get(top, "format_version"));
 
+    if (json_is_array(json_object_get(top, "results")))
+        return error_set(err, -EBADMSG, "it holds the results of several phones; name the folder of one of them");
     if (!is_text(json_object_get(top, "format"), RUN_FORMAT) || version < 1)
         return error_set(err, -EBADMSG, "not a run's result, such as --out writes");
     if (version > RUN_FORMAT_VERSION)

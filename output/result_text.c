@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "output/repeat_forms.h"
 #include "output/result_forms.h"
 
 const enum metric run_headlines[RUN_HEADLINE_COUNT] = {
@@ -48,6 +49,12 @@ void run_result_write_spans_text(const struct run_result *result, FILE *out)
     for (size_t i = 0; i < result->step_count; i++)
         write_span(&result->steps[i], result->steps[i].name, out);
     write_span(&result->whole, "(whole run)", out);
+    for (size_t i = 0; i < result->screen_count; i++) {
+        char name[RUN_NAME_MAX + 8];
+
+        text_format(name, sizeof name, "screen %s", result->screens[i].name);
+        write_span(&result->screens[i], name, out);
+    }
 }
 
 void run_result_write_incidents_text(const struct run_result *result, FILE *out)
@@ -80,6 +87,7 @@ void run_result_write_text(const struct run_result *result, FILE *out)
         run_result_write_spans_text(result, out);
         fputs("\n", out);
     }
+    repeats_write_text(result, out);
     for (size_t i = 0; i < min_size(result->cause_count, 3); i++) {
         explanation_sentence(&result->causes[i].worst, sentence);
         fprintf(out, "  %-12s  %s, %" PRIu64 " missed; at worst: %s\n", "cause",

@@ -33,7 +33,6 @@ static const struct setting rows[] = {
 };
 const struct setting_table recording_keys = {rows, ARRAY_LENGTH(rows), sizeof(struct recording_settings)};
 
-#define FOLDER_NAME "recordings"
 #define DAY_NS (86400 * NS_PER_S)
 #define REOPEN_NS (10 * NS_PER_S)
 
@@ -202,7 +201,7 @@ int segment_store_open(const char *state_dir, const struct recording_settings *s
 
     if (!store)
         return error_set(err, -ENOMEM, "out of memory");
-    snprintf(store->folder, sizeof store->folder, "%s/" FOLDER_NAME, state_dir);
+    snprintf(store->folder, sizeof store->folder, "%s/" RECORDINGS_FOLDER, state_dir);
     store->folder_fd = -1;
     store->counter = counter;
     store->settings = *settings;
@@ -234,7 +233,7 @@ int segment_store_peek(const char *state_dir, struct error *err)
 {
     char folder[PATH_MAX];
 
-    snprintf(folder, sizeof folder, "%s/" FOLDER_NAME, state_dir);
+    snprintf(folder, sizeof folder, "%s/" RECORDINGS_FOLDER, state_dir);
     return segment_index_peek(folder, err) == -EPROTO ? -EPROTO : 0;
 }
 

@@ -4,6 +4,8 @@
 #include "base/setting.h"
 #include "recording/segment_index.h"
 
+#define RECORDINGS_FOLDER "recordings" /* In the state folder. */
+
 /* What goes to disk unasked. All but `off` also keep what a run, a pull or `jankctl record` asks for. */
 enum record_choice { RECORD_ALWAYS, RECORD_ALERTS, RECORD_RUNS, RECORD_OFF };
 

@@ -1,1 +1,1 @@
-jankd_module(commands USES supervisor report_output capture_files recording_writer)
+jankd_module(commands USES supervisor ctl report_output capture_files recording_writer)

@@ -2,6 +2,9 @@
 #pragma once
 #include "base/options.h"
 
+int run_main(int argc, char **argv);
+int measure_main(int argc, char **argv);
+int devices_main(int argc, char **argv);
 int analyze_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int cost_main(int argc, char **argv);
@@ -12,5 +15,6 @@ int start_check(const struct config *config, const char *config_path);
 
 #define CONFIG_OPTION(path)                                                                                            \
     {                                                                                                                  \
-        "config", "FILE", "the config file", .text = (path), .fallback = "/etc/jankd/jankd.conf", .letter = 'c'        \
+        "config", "FILE", "the config file; else /etc/jankd/jankd.conf, if there is one", .text = (path),              \
+                                                                                          .letter = 'c'                \
     }

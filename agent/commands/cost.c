@@ -231,7 +231,7 @@ int cost_main(int argc, char **argv)
 
     if (status != OPTIONS_PARSED)
         return status;
-    int code = config_load(config_path, &config, &err);
+    int code = config_load(config_choose_path(config_path), &config, &err);
     if (code == 0 && (code = subject_find(config, device, &subject, &err)) == 0)
         code = measure(config, &subject, seconds * NS_PER_S, &cost, &err);
     config_free(config);

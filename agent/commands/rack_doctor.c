@@ -218,10 +218,12 @@ static void examine(const struct config *config, struct checkup *checkup)
     const int code = doctor_socket_ask(config->agent.state_dir, checkup, &err);
 
     if (code == -ENOENT || code == -ENOTDIR || code == -ECONNREFUSED) {
-        checkup_add(checkup, "agent", NULL, CHECK_WARNING, "jankd is not running", "systemctl start jankd");
+        checkup_add(checkup, "agent", NULL, CHECK_WARNING, "jankd is not running",
+                    broker_is_local(config->broker.url) ? "jankd run" : "systemctl start jankd");
         self_check_host(config, checkup);
         check_store(config->agent.state_dir, checkup);
-        probe_broker(config, checkup);
+        if (!broker_is_local(config->broker.url))
+            probe_broker(config, checkup);
         probe_phones(config, checkup);
     } else if (code < 0) {
         checkup_add(checkup, "agent", NULL, CHECK_FAILED, err.message,
@@ -246,11 +248,12 @@ int doctor_main(int argc, char **argv)
     if (early_status != OPTIONS_PARSED)
         return early_status;
     signal(SIGPIPE, SIG_IGN);
+    config_path = config_choose_path(config_path);
     if (config_load(config_path, &config, &err) < 0 || reconfigurer_peek(&config, &err) < 0) {
         checkup_add(&checkup, "config", NULL, CHECK_FAILED, err.message, "put that right; the other checks need it");
     } else {
-        checkup_note(&checkup, "config", CHECK_OK, NULL, "%s is valid, and names rack %s", config_path,
-                     config->agent.rack);
+        checkup_note(&checkup, "config", CHECK_OK, NULL, "%s is valid, and names rack %s",
+                     config_path ? config_path : "the default config", config->agent.rack);
         examine(config, &checkup);
     }
     const int status = checkup_write(&checkup, config ? config->agent.rack : NULL, as_json, stdout);

@@ -5,8 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/config/host_defaults.h"
 #include "base/text.h"
 #include "transport/codec/fields.h"
+#include "transport/mqtt/local_socket.h"
 
 /* One line's value for one table. A key that two platforms share gives two entries in [device:SERIAL]. */
 struct config_entry {
@@ -42,7 +44,7 @@ static bool append_entry(struct config *config, const struct config_entry *model
 static int add_entry(struct config *config, const struct config_entry *new, const struct ini_entry *line,
                      struct error *err)
 {
-    const bool is_remote = new->origin != ORIGIN_FILE;
+    const bool is_remote = new->origin > ORIGIN_FILE;
     char key[ERROR_MESSAGE_MAX / 2]; /* As its writer spelt it. */
 
     if (is_remote)
@@ -52,7 +54,7 @@ static int add_entry(struct config *config, const struct config_entry *new, cons
     if (is_remote && (new->row->flags &SETTING_LOCAL))
         return error_set(err, -EPERM, "%s " CONFIG_ONLY_LOCAL, key);
     for (const struct config_entry *entry = config->first_entry; entry; entry = entry->next) {
-        if (entry->row == new->row && entry->scope == new->scope &&
+        if (new->origin != ORIGIN_DEFAULT && entry->row == new->row && entry->scope == new->scope &&
             entry->origin == new->origin &&strcmp(entry->name, line->name) == 0)
             return error_set(err, -EINVAL, "%s is already set %s %u", key, is_remote ? "by setting" : "on line",
                              entry->line);
@@ -201,15 +203,48 @@ void config_free(struct config *config)
     free(config);
 }
 
-static int name_rack_after_host(struct agent_settings *agent, struct error *err)
+int config_set(struct config *config, const char *section, const char *key, const char *value, struct error *err)
+{
+    const int result = add_line(config, ORIGIN_DEFAULT, &(struct ini_entry){0, section, "", key, .value = value}, err);
+
+    config_settle(config);
+    return result;
+}
+
+static bool has_key(const struct config *config, const char *key)
+{
+    for (const struct config_entry *entry = config->first_entry; entry; entry = entry->next) {
+        if (entry->scope == SCOPE_RACK && strcmp(entry->row->key, key) == 0)
+            return true;
+    }
+    return false;
+}
+
+static int take_variables(struct config *config, struct error *err)
+{
+    char value[INI_LINE_MAX];
+    int result = 0;
+
+    for (const struct host_default *row = host_defaults; row->key && result >= 0; row++) {
+        if (!has_key(config, row->key) && (result = row->find(value, err)) > 0)
+            result = config_set(config, row->section, row->key, value, err);
+        if (result < 0)
+            error_wrap(err, result, "%s", row->variables);
+    }
+    return result;
+}
+
+/* Without a file there is nowhere to mend the name. */
+static int name_rack_after_host(struct agent_settings *agent, bool has_file, struct error *err)
 {
     char host[HOST_NAME_MAX + 1] = "";
 
     gethostname(host, HOST_NAME_MAX);
     host[strcspn(host, ".")] = '\0';
-    if (rack_name_check(host, err) < 0)
+    const bool is_fit = rack_name_check(host, err) == 0;
+    if (!is_fit && has_file)
         return error_wrap(err, -EINVAL, "set [agent] rack, since the host's name will not do");
-    text_copy(agent->rack, sizeof agent->rack, host);
+    text_copy(agent->rack, sizeof agent->rack, is_fit ? host : "desk");
     return 0;
 }
 
@@ -234,15 +269,22 @@ static int place_state_dir(struct agent_settings *agent, const char *path, struc
 
 static int adapt_to_host(struct config *config, const char *path, struct error *err)
 {
-    if ((!config->agent.rack[0] && name_rack_after_host(&config->agent, err) < 0) ||
-        place_state_dir(&config->agent, path, err) < 0 || broker_settings_check(&config->broker, err) < 0 ||
-        broker_access_place(&config->broker.access, path, err) < 0)
-        return error_wrap(err, -EINVAL, "%s", path);
+    struct agent_settings *agent = &config->agent;
+    struct broker_settings *broker = &config->broker;
+
+    if (take_variables(config, err) < 0)
+        return -EINVAL;
+    if ((!agent->rack[0] && name_rack_after_host(agent, path != NULL, err) < 0) ||
+        (path ? place_state_dir(agent, path, err) : user_state_dir(agent->state_dir, sizeof agent->state_dir, err)) <
+            0 ||
+        ((!path || strcmp(broker->url, BROKER_OFF) == 0) && local_socket_url(agent->state_dir, broker->url, err) < 0) ||
+        broker_settings_check(broker, err) < 0 || (path && broker_access_place(&broker->access, path, err) < 0))
+        return path ? error_wrap(err, -EINVAL, "%s", path) : -EINVAL;
     return 0;
 }
 
 /* Reads the file at `path`, or else `content`. */
-static int build(const char *path, struct bytes content, struct config **loaded, struct error *err)
+static int build(const char *path, struct bytes content, bool adapts, struct config **loaded, struct error *err)
 {
     const struct config_subject rack = {0};
     struct config *config = calloc(1, sizeof *config);
@@ -255,7 +297,10 @@ static int build(const char *path, struct bytes content, struct config **loaded,
         config_resolve(config, &agent_keys, rack, &config->agent);
         config_resolve(config, &broker_keys, rack, &config->broker);
         config_resolve(config, &summary_keys, rack, &config->summary);
-        result = path ? adapt_to_host(config, path, err) : broker_settings_check(&config->broker, err);
+        if (adapts)
+            result = adapt_to_host(config, path, err);
+        else if (strcmp(config->broker.url, BROKER_OFF) != 0)
+            result = broker_settings_check(&config->broker, err);
     }
     if (result < 0)
         config_free(config);
@@ -266,12 +311,17 @@ static int build(const char *path, struct bytes content, struct config **loaded,
 
 int config_parse(struct bytes content, struct config **loaded, struct error *err)
 {
-    return build(NULL, content, loaded, err);
+    return build(NULL, content, false, loaded, err);
 }
 
 int config_load(const char *path, struct config **loaded, struct error *err)
 {
-    return build(path, bytes_of(NULL, 0), loaded, err);
+    return build(path, bytes_of_text(""), true, loaded, err);
+}
+
+const char *config_choose_path(const char *given)
+{
+    return given ? given : access(SERVICE_CONFIG, F_OK) < 0 && errno == ENOENT ? NULL : SERVICE_CONFIG;
 }
 
 /* The last entry from `first` on that sets this key in this section; NULL if there is none. */

@@ -3,6 +3,7 @@
 #include "agent/config/config_keys.h"
 #include "base/ini.h"
 
+#define SERVICE_CONFIG "/etc/jankd/jankd.conf"
 #define SERVICE_STATE_DIR "/var/lib/jankd"
 
 /* The numbers are those of `Origin` in the schema. */
@@ -21,10 +22,17 @@ struct config {
 };
 
 /* Both leave `*loaded` alone on failure. config_load() also fills in the defaults that depend on the host, and makes a
- * relative `state_dir` start at the file's folder. */
+ * relative `state_dir` start at the file's folder. With `path` NULL the state is the user's, and there is no broker. */
 MUST_CHECK int config_parse(struct bytes content, struct config **loaded, struct error *err);
 MUST_CHECK int config_load(const char *path, struct config **loaded, struct error *err);
 void config_free(struct config *config);
+
+/* `given`, else the service's file if there is one, else NULL. */
+const char *config_choose_path(const char *given);
+
+/* Sets a key on top of the file, for the program's own ends. The rack's name, its folder and its broker stay. */
+MUST_CHECK int config_set(struct config *config, const char *section, const char *key, const char *value,
+                          struct error *err);
 
 /* To put remote config on top of a file's: copy it (NULL when out of memory), add lines in the order of their origins,
  * and settle it. A line is not trusted to be clean, and may not set a local key. */

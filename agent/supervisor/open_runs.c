@@ -1,6 +1,7 @@
 #include "agent/supervisor/open_runs.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -128,8 +129,6 @@ static int check_start(struct runs *runs, const char *device, const struct run_o
         return error_set(err, -ENOENT, "there is no phone %s", device);
     if (runs_find(runs, order->label.id) || is_known(run_files_size(&runs->files, order->label.id)))
         return error_set(err, -EEXIST, "there has already been a run %s", order->label.id);
-    if (order->profile == TRACE_PROFILE_DEEP && phone->usual_profile == TRACE_PROFILE_UNKNOWN)
-        return error_set(err, -ENOTSUP, "%s has no deep profile", device);
     return make_room(runs) ? 0 : error_set(err, -EBUSY, "the rack has %d open runs", OPEN_RUNS_MAX);
 }
 
@@ -165,7 +164,9 @@ int runs_start(struct runs *runs, const char *device, const struct run_order *or
     text_copy(run.id, sizeof run.id, order->label.id);
     text_copy(run.device, sizeof run.device, device);
     run.profile = order->profile && phone.usual_profile ? order->profile : phone.usual_profile;
-    run.needs_profile = run.profile == TRACE_PROFILE_LIGHT || order->profile == TRACE_PROFILE_DEEP;
+    run.needs_profile = run.profile == TRACE_PROFILE_LIGHT || (run.profile && order->profile == TRACE_PROFILE_DEEP);
+    run.cool_to_celsius = order->cool_to_celsius;
+    run.celsius = NAN;
     live_run_take(run.live, &(struct record){.type = RECORD_SOURCE, .time_ns = UNKNOWN, .source = phone.source},
                   (struct host_time){.mono_ns = now_mono_ns});
     save_stand_in(runs, &run);
@@ -179,6 +180,11 @@ static bool has_its_profile(const struct run *run, const struct device_state *st
     return !run->needs_profile || strcmp(state->profile, trace_profile_name(run->profile)) == 0;
 }
 
+static bool is_cool(const struct run *run)
+{
+    return isnan(run->cool_to_celsius) || run->celsius <= run->cool_to_celsius;
+}
+
 void runs_explain_wait(const struct runs *runs, const struct run *run, char text[RUN_TEXT_MAX])
 {
     struct run_phone phone;
@@ -188,9 +194,14 @@ void runs_explain_wait(const struct runs *runs, const struct run *run, char text
     else if (strcmp(phone.state->state, DEVICE_CAPTURING) != 0)
         text_format(text, RUN_TEXT_MAX, "the phone's state is %s%s%s", phone.state->state,
                     phone.state->detail[0] ? ": " : "", phone.state->detail);
+    else if (run->celsius > run->cool_to_celsius)
+        text_format(text, RUN_TEXT_MAX, "the battery is at %.1f C, and is to cool to %g C", run->celsius,
+                    run->cool_to_celsius);
     else if (!has_its_profile(run, phone.state))
         text_format(text, RUN_TEXT_MAX, "the phone does not give the %s profile%s%s", trace_profile_name(run->profile),
                     phone.state->detail[0] ? ": " : "", phone.state->detail);
+    else if (!is_cool(run) && live_run_is_flowing(run->live))
+        text_copy(text, RUN_TEXT_MAX, "the phone does not tell its temperature");
     else
         text_copy(text, RUN_TEXT_MAX, "the phone has not shown that it is sending frames");
 }
@@ -200,7 +211,7 @@ static void begin_if_ready(struct runs *runs, struct run *run, struct host_time 
     struct run_phone phone;
 
     if (!live_run_is_flowing(run->live) || !runs->hooks.look(runs->hooks.context, run->device, &phone) ||
-        !has_its_profile(run, phone.state))
+        !has_its_profile(run, phone.state) || !is_cool(run))
         return;
     tell_state(live_run_meter(run->live), phone.state);
     live_run_begin(run->live, now.mono_ns);
@@ -217,8 +228,12 @@ void runs_take(struct runs *runs, const char *device, const struct record *recor
     if (index == OPEN_RUNS_MAX)
         return;
     struct run *run = &runs->list[index];
-    for (size_t i = 0; i < count && !live_run_is_settled(run->live); i++)
-        live_run_take(run->live, &records[i], now);
+    for (const struct record *record = records; record < records + count && !live_run_is_settled(run->live); record++) {
+        live_run_take(run->live, record, now);
+        if (run->phase == RUN_WAITING && record->type == RECORD_GAUGE &&
+            strcmp(record->gauge.name, GAUGE_BATTERY_CELSIUS) == 0)
+            run->celsius = record->gauge.value;
+    }
     if (run->phase == RUN_WAITING)
         begin_if_ready(runs, run, now);
 }

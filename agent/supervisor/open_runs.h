@@ -48,6 +48,8 @@ struct run {
     char device[DEVICE_ID_MAX];
     enum trace_profile profile;
     bool needs_profile; /* Else it takes whichever the phone can give. */
+    double cool_to_celsius;
+    double celsius; /* The last reading while it waited; NAN before the first. */
     int64_t lease_ns;
     int64_t due_ns; /* When it expires, or stops waiting for its last frames. */
     struct run_result *result;
@@ -69,6 +71,7 @@ struct run_order {
     char app[RUN_TEXT_MAX];
     enum trace_profile profile; /* Unknown for the phone's usual one. */
     int64_t lease_ns;
+    double cool_to_celsius; /* It begins only once the battery is no warmer. NAN for any temperature. */
 };
 
 /* The phone has no open run. */

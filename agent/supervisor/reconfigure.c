@@ -135,6 +135,6 @@ void reconfigurer_reload(struct reconfigurer *reconfigurer)
         put_in_force(reconfigurer, err) < 0)
         log_error("the config stays as it was: %s", err->message);
     else
-        log_info("reloaded %s", reconfigurer->path);
+        log_info("reloaded %s", reconfigurer->path ? reconfigurer->path : "the default config");
     report(reconfigurer);
 }

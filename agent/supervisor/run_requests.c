@@ -1,6 +1,7 @@
 #include "agent/supervisor/run_requests.h"
 
 #include <errno.h>
+#include <math.h>
 
 #include "agent/supervisor/open_runs.h"
 #include "agent/supervisor/run_claim.h"
@@ -38,6 +39,8 @@ static void reply_with_phase(struct runs *runs, const struct request *request, c
     status.id = (char *)id;
     PUT_ENUM(&status, phase, run ? run->phase : RUN_DONE);
     PUT_TEXT(&status, detail, why);
+    if (run)
+        PUT_NUMBER(&status, celsius, run->celsius);
     reply_with(request, &status);
 }
 
@@ -71,7 +74,8 @@ static int serve_start(void *runs, const struct request *request, struct error *
 {
     const Jankd__V1__RunStart *start = request->body;
     struct run_order order = {.profile = GET_ENUM(start, profile, TRACE_PROFILE_COUNT, TRACE_PROFILE_COUNT),
-                              .lease_ns = GET_MS(start, expire_ms)};
+                              .lease_ns = GET_MS(start, expire_ms),
+                              .cool_to_celsius = GET_NUMBER(start, cool_to_celsius)};
     int code = check_id(start->run ? start->run->id : NULL, err);
 
     if (code < 0 || (code = run_label_take(&order.label, start->run, err)) < 0)
@@ -103,7 +107,7 @@ static int identify(struct runs *runs, const char *device, const char *given, ch
     else
         return -EINVAL;
     if (!id[0])
-        return error_set(err, -ENOENT, "no run is open on %s", device);
+        return error_set(err, -ENOENT, RUN_NONE_OPEN " %s", device);
 
     const struct run *run = runs_find(runs, id);
     if (run && device && strcmp(run->device, device) != 0)
@@ -118,7 +122,7 @@ static int refuse_stranger(struct runs *runs, const char *device, const char *id
     const struct run *run = runs_find(runs, id);
 
     if (!run || run->phase == RUN_DONE)
-        return error_set(err, -ENOENT, "no run is open on %s; another job's run %s has ended", device, id);
+        return error_set(err, -ENOENT, RUN_NONE_OPEN " %s; another job's run %s has ended", device, id);
     return error_set(err, -EPERM,
                      "run %s on %s is not known to be this job's. If it is, put its id in JANKD_RUN; if not, "
                      "`run stop --force` ends it as inconclusive",

@@ -5,12 +5,11 @@
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "base/durable.h"
+#include "base/socket_address.h"
 #include "recording/segment_store.h"
 #include "transport/codec/fields.h"
 #include "transport/store/database.h"
@@ -84,28 +83,14 @@ int state_dir_keep_claim(const char *path, int *lock_fd, struct error *err)
 
 #define SOCKET_NAME "doctor.sock"
 
-enum { BACKLOG = 8, ANSWER_MS = 10000, READ_BYTES = 4096 };
+enum { ANSWER_MS = 10000, READ_BYTES = 4096 };
 
-/* A socket's path is short, and the state folder's need not be; so the folder is named by a descriptor. */
 static int open_socket(const char *state_dir, bool listens, struct error *err)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    const struct sockaddr *any = (const struct sockaddr *)&address;
-    const int folder = open(state_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    const int fd = folder < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    int result = fd;
+    char path[PATH_MAX];
 
-    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" SOCKET_NAME, folder);
-    if (fd >= 0 && listens)
-        unlinkat(folder, SOCKET_NAME, 0);
-    if (fd < 0 ||
-        (listens ? bind(fd, any, sizeof address) < 0 || listen(fd, BACKLOG) < 0 : connect(fd, any, sizeof address) < 0))
-        result = error_from_errno(err, "%s/" SOCKET_NAME, state_dir);
-    if (result < 0 && fd >= 0)
-        close(fd);
-    if (folder >= 0)
-        close(folder);
-    return result;
+    snprintf(path, sizeof path, "%s/" SOCKET_NAME, state_dir);
+    return socket_open_path(path, listens, err);
 }
 
 int doctor_socket_listen(const char *state_dir, struct error *err)

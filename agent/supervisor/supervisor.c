@@ -298,11 +298,13 @@ static void finish(struct supervisor *supervisor)
     config_free(rack->config);
 }
 
-int supervisor_run(struct config *config, const char *config_path, struct error *err)
+int supervisor_run(struct config *config, const char *config_path, int ready_fd, struct error *err)
 {
     struct supervisor supervisor = {.rack.config = config, .lock_fd = -1};
     int result = start(&supervisor, config_path, err);
 
+    if (result >= 0 && ready_fd >= 0)
+        (void)!write(ready_fd, "", 1);
     if (result >= 0)
         result = serve(&supervisor, err);
     finish(&supervisor);

@@ -5,34 +5,6 @@
 /* The display was off, or changing its rate or power mode. */
 enum { JANK_MASK_DISPLAY_STATE = JANK_DISPLAY_NOT_ON | JANK_MODE_CHANGE | JANK_POWER_MODE_CHANGE };
 
-static bool is_system_ui(const struct frame *frame)
-{
-    static const char *const processes[] = {"com.android.systemui", "system_server", "/system/bin/surfaceflinger",
-                                            "surfaceflinger", "com.apple.springboard"};
-    static const char *const layers[] = {"StatusBar", "NavigationBar", "NotificationShade", "ScreenDecor",
-                                         "Taskbar",   "VolumeDialog",  "Splash Screen",     "Wallpaper",
-                                         "ColorFade", "leash",         "Transition Root",   "BootAnimation"};
-    const size_t package_length = strcspn(frame->app, ":");
-
-    for (size_t i = 0; i < ARRAY_LENGTH(processes); i++) {
-        if (strlen(processes[i]) == package_length && memcmp(processes[i], frame->app, package_length) == 0)
-            return true;
-    }
-    for (size_t i = 0; !frame->app[0] && i < ARRAY_LENGTH(layers); i++) {
-        if (strstr(frame->layer, layers[i]))
-            return true;
-    }
-    return false;
-}
-
-/* A process may be named unlike its package, but an activity's layer is always "PACKAGE/CLASS". */
-static bool layer_is_of(const struct frame *frame, const char *package)
-{
-    const char *found = strstr(frame->layer, package);
-
-    return found && found[strlen(package)] == '/' && (found == frame->layer || found[-1] == ' ' || found[-1] == '[');
-}
-
 /* By the time when the frame began, so that a freeze still counts when the user gives up and leaves. What is not known
  * exempts nothing. */
 static bool is_in_background(const struct frame *frame, const struct watched_phone *phone)
@@ -44,7 +16,7 @@ static bool is_in_background(const struct frame *frame, const struct watched_pho
         return scene->is_dark;
     if (!frame->app[0]) /* The screen's frames have an app's name whenever one is confirmed in front. */
         return source_can(frame->source, SEES_WHOLE_SCREEN);
-    return package_of(frame->app) != scene->front && !layer_is_of(frame, scene->front_name);
+    return package_of(frame->app) != scene->front && !frame_layer_is_of(frame, scene->front_name);
 }
 
 enum frame_standing app_judge_frame(const struct watched_app *app, const struct frame *frame)
@@ -52,7 +24,8 @@ enum frame_standing app_judge_frame(const struct watched_app *app, const struct 
     const struct rule_settings *rules = &app->rules;
 
     if (!rules->jank_alerts || (frame->jank_type & JANK_MASK_DISPLAY_STATE) ||
-        (rules->exempt_new_windows && frame->opens_window) || (rules->exempt_system_ui && is_system_ui(frame)) ||
+        (rules->exempt_new_windows && frame->opens_window) ||
+        (rules->exempt_system_ui && frame_is_of_system_ui(frame)) ||
         (rules->exempt_background && is_in_background(frame, app->phone)))
         return FRAME_EXEMPT;
     if (rules->exempt_prediction_errors && (frame->jank_type & JANK_MASK_MISSED) == JANK_PREDICTION_ERROR &&

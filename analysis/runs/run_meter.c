@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/runs/front_apps.h"
 #include "analysis/runs/run_conditions.h"
 #include "analysis/runs/run_incidents.h"
 #include "analysis/runs/run_timeline.h"
@@ -40,6 +41,7 @@ struct run_meter {
     char other_apps[RUN_TEXT_MAX];
     struct cause_evidence causes[CAUSE_COUNT];
     struct moment_queue queue;
+    struct front_apps front;
     struct run_conditions conditions;
     struct run_incidents incidents;
     struct run_timeline timeline;
@@ -81,8 +83,10 @@ struct run_meter *run_meter_new(struct run_result *result, const struct run_scop
 
 void run_meter_free(struct run_meter *meter)
 {
-    if (meter)
-        moment_queue_done(&meter->queue);
+    if (!meter)
+        return;
+    moment_queue_done(&meter->queue);
+    run_screens_done(&meter->timeline.screens);
     free(meter);
 }
 
@@ -123,11 +127,22 @@ static void take_mark(struct run_meter *meter, enum mark_role role, const char *
         run_timeline_add_step(&meter->timeline, role == MARK_BEGINS ? RUN_FIRST_STEP : name, time_ns);
 }
 
+static bool follows_front(const struct run_meter *meter)
+{
+    return strcmp(meter->result->app, APPS_IN_FRONT) == 0;
+}
+
+static bool is_measured(const struct run_meter *meter, int32_t pid, const char *app)
+{
+    return app_filter_takes(meter->result->app, pid, app) &&
+           (!follows_front(meter) || front_apps_have(&meter->front, app));
+}
+
 bool run_meter_counts(struct run_meter *meter, int64_t time_ns, int32_t pid, const char *app)
 {
     if (!run_meter_is_within(meter, time_ns))
         return false;
-    if (app_filter_takes(meter->result->app, pid, app))
+    if (is_measured(meter, pid, app))
         return true;
 
     const struct app_label label = app_label_of(pid, app);
@@ -190,7 +205,7 @@ void run_meter_take_frame(struct run_meter *meter, const struct frame *frame, bo
     }
     if (counts) {
         count_frame(meter, frame);
-    } else if (run_meter_is_within(meter, time_ns) || !app_filter_takes(meter->result->app, frame->pid, frame->app)) {
+    } else if (run_meter_is_within(meter, time_ns) || !is_measured(meter, frame->pid, frame->app)) {
         losses_add(&meter->result->losses, LOSS_FRAMES_OF_UNNAMED_APPS,
                    !frame->app[0] && run_meter_is_within(meter, time_ns));
         return;
@@ -202,6 +217,7 @@ void run_meter_take_frame(struct run_meter *meter, const struct frame *frame, bo
     }
     if (moment_of_frame(&moment, frame)) {
         moment.app = app;
+        moment.screen = counts ? meter->timeline.screens.latest : 0;
         moment_queue_add(&meter->queue, &moment);
     }
 }
@@ -310,7 +326,7 @@ static void take_incident(struct run_meter *meter, const struct incident *incide
     }
     /* A surface that had long been still when the span began has not frozen in it. */
     if (is_before(meter, is_freeze ? began_ns + FROZEN_OVER_NS : time_ns) || is_after(meter, began_ns) ||
-        !app_filter_takes(meter->result->app, incident->pid, incident->app))
+        !is_measured(meter, incident->pid, incident->app))
         return;
 
     const bool is_new = incidents_take(&meter->incidents, incident, time_ns);
@@ -342,6 +358,8 @@ static void take_fact(struct run_meter *meter, const char *name, const char *val
 {
     if (strcmp(name, FACT_APP_DIED) == 0)
         take_death(meter, value, time_ns);
+    if (strcmp(name, FACT_FOREGROUND_APP) == 0 && follows_front(meter))
+        front_apps_take_fact(&meter->front, value, !meter->conditions.is_running, &meter->result->losses);
     if (strcmp(name, FACT_FOREGROUND_APP) == 0)
         conditions_take_front(&meter->conditions, app_filter_takes(meter->result->app, 0, value),
                               is_before(meter, time_ns) ? UNKNOWN : time_ns);
@@ -403,6 +421,11 @@ void run_meter_take(struct run_meter *meter, const struct record *record)
 
     switch (record->type) {
     case RECORD_FRAME:
+        if (frame->kind == FRAME_SURFACE && follows_front(meter) && run_meter_is_within(meter, frame_time_ns(frame))) {
+            if (frame_is_of_system_ui(frame) && !frame->app[0])
+                break;
+            front_apps_take_frame(&meter->front, frame, &meter->result->losses);
+        }
         run_meter_take_frame(
             meter, frame,
             frame->kind == FRAME_SURFACE && run_meter_counts(meter, frame_time_ns(frame), frame->pid, frame->app), 0);
@@ -524,6 +547,8 @@ void run_meter_finish(struct run_meter *meter)
     meter->conditions.is_running = is_known(meter->from_ns);
     conditions_finish(&meter->conditions, result->whole.end_ns);
     incidents_finish(&meter->incidents, origin_ns);
+    if (follows_front(meter))
+        front_apps_name(&meter->front, result->app);
     doubt_the_capture(meter);
     doubt_the_app(meter);
 }

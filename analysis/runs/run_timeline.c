@@ -24,6 +24,7 @@ static void take_picture(void *context, const struct moment *picture, const stru
     struct run_timeline *timeline = context;
     struct run_result *result = timeline->result;
 
+    run_screens_add_picture(&timeline->screens, picture, interval);
     if (!interval || interval->is_idle)
         return;
     plot_frame_time(timeline, picture, interval->length_ns);
@@ -89,6 +90,7 @@ void run_timeline_add_frame(struct run_timeline *timeline, const struct frame *f
     tally_add_frame(&timeline->whole.tally, &timeline->whole.spread, frame);
     if (step)
         tally_add_frame(&step->tally, &step->spread, frame);
+    run_screens_add_frame(&timeline->screens, timeline->result, frame);
     if (frame->drawn)
         timeline->last_frame_ns = max_i64(timeline->last_frame_ns, frame_time_ns(frame));
 }
@@ -101,6 +103,8 @@ void run_timeline_add_freeze(struct run_timeline *timeline, int64_t since_ns, in
     tally_merge(&timeline->whole.tally, &freeze);
     if (step)
         tally_merge(&step->tally, &freeze);
+    if (run_screens_latest_tally(&timeline->screens))
+        tally_merge(run_screens_latest_tally(&timeline->screens), &freeze);
 }
 
 void run_timeline_hold_back(struct run_timeline *timeline, int64_t after_ns, uint64_t count)
@@ -110,6 +114,8 @@ void run_timeline_hold_back(struct run_timeline *timeline, int64_t after_ns, uin
     timeline->whole.tally.held_back = count;
     if (step)
         step->tally.held_back = count;
+    if (run_screens_latest_tally(&timeline->screens))
+        run_screens_latest_tally(&timeline->screens)->held_back = count;
 }
 
 static void settle_span(const struct run_timeline *timeline, const struct span_meter *meter, struct run_span *span)
@@ -220,6 +226,7 @@ void run_timeline_finish(struct run_timeline *timeline, int64_t last_counted_ns)
         result->steps[i].frames = step->tally.frames;
         figures_of_frames(&step->tally, &step->spread, result->steps[i].metrics);
     }
+    run_screens_finish(&timeline->screens, result);
     if (result->step_count == 1) /* Nobody marked a step. */
         result->step_count = 0;
     result->distribution = timeline->whole.spread.frame_time;

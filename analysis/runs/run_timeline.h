@@ -1,5 +1,6 @@
 /* A run's figures and plots over time: one span meter for the whole, and one that goes from step to step. */
 #pragma once
+#include "analysis/runs/run_screens.h"
 #include "analysis/tally/span_meter.h"
 #include "analysis/tally/vital_tally.h"
 #include "model/result.h"
@@ -17,6 +18,7 @@ struct run_timeline {
     size_t steps_begun;
     struct span_meter whole;
     struct span_meter step;
+    struct run_screens screens;
     struct vital_tally vitals;
     struct step_frames { /* Frames come ahead of their moments, and in any order. */
         struct tally tally;

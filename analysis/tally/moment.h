@@ -31,6 +31,7 @@ struct moment {
     uint8_t source;
     uint8_t verdict;
     uint8_t tag;        /* enum jank_tag */
+    uint8_t screen;     /* The caller's number for the screen; 0 for none. */
     bool at_render_end; /* The source gave no present time. */
     bool follows_gap;
     bool exempt; /* For the caller: it trips no rule. */

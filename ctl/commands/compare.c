@@ -7,6 +7,7 @@
 #include "ctl/commands.h"
 #include "ctl/result_file.h"
 #include "model/budget.h"
+#include "model/repeats.h"
 #include "output/comparison_writer.h"
 
 struct request {
@@ -71,22 +72,39 @@ static int take_ignored(void *context, const char *name, struct error *err)
     return 0;
 }
 
-static int read_side(struct request *request, enum side side, struct error *err)
+/* A result of --repeat counts as each of its runs. */
+static int add_result(struct request *request, enum side side, const char *path, struct run_result *result,
+                      size_t *added, struct error *err)
 {
-    for (size_t i = 0; i < request->counts[side]; i++) {
-        const char *path = request->paths[side][i];
-        struct run_result *result = NULL;
-        const int code = result_file_read(path, &result, err);
+    const size_t count = result && result->repeats.count > 0 ? result->repeats.count : 1;
 
-        if (code == -ENODATA)
-            comparison_leave_out(&request->comparison, path, "it is empty");
-        else if (code < 0)
-            return code;
-        else
-            comparison_add(&request->comparison, side, path, result);
-        free(result);
+    if ((*added += count) > SIDE_RUNS_MAX)
+        return error_set(err, -E2BIG, "a side takes at most %d runs", SIDE_RUNS_MAX);
+    if (!result)
+        comparison_leave_out(&request->comparison, path, "it is empty");
+    for (size_t i = 0; result && i < count; i++) {
+        if (result->repeats.count > 0)
+            repeats_single_out(result, i);
+        comparison_add(&request->comparison, side, path, result);
     }
     return 0;
+}
+
+static int read_side(struct request *request, enum side side, struct error *err)
+{
+    size_t added = 0;
+    int code = 0;
+
+    for (size_t i = 0; i < request->counts[side] && code == 0; i++) {
+        const char *path = request->paths[side][i];
+        struct run_result *result = NULL;
+
+        code = result_file_read(path, &result, err);
+        if (code == 0 || code == -ENODATA)
+            code = add_result(request, side, path, result, &added, err);
+        free(result);
+    }
+    return code;
 }
 
 static int compare(struct request *request, bool as_json, struct error *err)

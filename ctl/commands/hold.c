@@ -92,7 +92,7 @@ static int hold_while(struct holder *holder, struct child *child, const char *pr
         log_error("%s; %s was not started", err.message, program);
     else
         log_info("%s is held on rack %s", holder->device, client_rack(holder->client));
-    child_release(child, result == 0);
+    child_release(child, result == 0 ? CHILD_RUNS : CHILD_STAYS);
     const int64_t status = result == 0 ? renew_while_running(holder, child) : child_status(child, true);
 
     child_interruption = 0;
@@ -110,14 +110,14 @@ static int hold_for_command(struct holder *holder, const struct options *options
     struct error err;
 
     text_format(holder->name, sizeof holder->name, "%016" PRIx64, random_id());
-    if (child_prepare(&child, options, "", UNKNOWN, &err) < 0)
+    if (child_prepare(&child, &(struct child_plan){options, "", UNKNOWN, NULL}, &err) < 0)
         return command_finish(-EIO, &err);
     if (client_open(options, &holder->client, &err) == 0) {
         child_catch_signals();
         return hold_while(holder, &child, options->command[0]);
     }
     log_error("%s; %s was not started", err.message, options->command[0]);
-    child_release(&child, false);
+    child_release(&child, CHILD_STAYS);
     child_status(&child, true);
     return EXIT_FAILED;
 }

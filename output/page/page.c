@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "output/page/sections.h"
+#include "output/repeat_forms.h"
 #include "output/result_forms.h"
 
 static const char *subject_of(const struct run_result *result)
@@ -136,6 +137,7 @@ void run_page_write(const struct run_result *result, FILE *out)
     page_write_causes(result, out);
     page_write_distribution(result, out);
     html(out, "</div>\n");
+    repeats_write_page_section(result, out);
     page_write_steps(result, out);
     page_write_worst_frames(result, out);
     page_write_gauges(result, out);

@@ -243,6 +243,24 @@ def test_a_run_and_a_hold_wait_their_turn(start_rack, keep):
         assert job.wait() == 0 and "my turn" in job.stdout
 
 
+def test_a_script_with_marks_runs_outside_a_run_and_through_an_outage(start_rack, keep, tmp_path):
+    rack = start_rack("--scenario", "smooth")
+    assert "does nothing" in rack.run("mark", "alone").stderr
+    script = ('set -e; until [ -e "$1" ]; do sleep 0.1; done; "$0" run mark lost --wait 0s; echo on; '
+              '"$0" run mark kept; sleep 0.3')
+    job = keep(Child, [str(binary("jankctl")), "run", *rack.options()[:4], "--device", "127.*", "--json", "--", "sh",
+                       "-c", script, str(binary("jankctl")), str(tmp_path / "down")])
+    wait_for(lambda: "has begun" in job.stderr)
+    rack.lab.poke("broker", "kill")
+    (tmp_path / "down").touch()
+    wait_for(lambda: "\non\n" in job.stderr)
+    rack.lab.poke("broker", "start")
+    assert job.wait() == 4
+    [result] = json.loads(job.stdout)["results"]
+    assert (result["command_status"], result["steps"][-1]["name"]) == (0, "kept")
+    assert result["doubts"] == {"mark_lost": 'the mark "lost" did not reach the rack'}
+
+
 def test_a_crash_exits_with_3_whatever_else_goes_wrong(start_rack, keep, tmp_path):
     rack = start_rack("--scenario", "smooth")
     crashed = tmp_path / "crashed"

@@ -48,6 +48,11 @@ int broker_url_parse(const char *text, struct broker_url *url, struct error *err
     return 0;
 }
 
+bool broker_is_local(const char *url)
+{
+    return bytes_starts_with(bytes_of_text(url), LOCAL_SCHEME "/");
+}
+
 bool broker_url_is_loopback(const struct broker_url *url)
 {
     char bare[BROKER_HOST_MAX];
@@ -72,13 +77,14 @@ static int check_url(const char *value, struct error *err)
 {
     struct broker_url url;
 
-    return broker_url_parse(value, &url, err);
+    return broker_is_local(value) || strcmp(value, BROKER_OFF) == 0 ? 0 : broker_url_parse(value, &url, err);
 }
 
 #define FIELD(field) SETTING_FIELD(struct broker_settings, field)
 static const struct setting rows[] = {
     {"url", SETTING_TEXT, FIELD(url), .fallback = "mqtt://localhost:1883", .check = check_url, .flags = SETTING_LOCAL,
-     .help = "The MQTT broker: mqtts://HOST:PORT for TLS, or mqtt://HOST:PORT."},
+     .help =
+         "The MQTT broker: mqtts://HOST:PORT for TLS, or mqtt://HOST:PORT. With off, jankd prints the feed itself."},
     {"ca_file", SETTING_TEXT, FIELD(access.ca_file), .flags = SETTING_LOCAL,
      .help = "The authorities, in PEM, that may vouch for the broker. If not set, the system's."},
     {"cert_file", SETTING_TEXT, FIELD(access.cert_file), .flags = SETTING_LOCAL,
@@ -99,6 +105,8 @@ int broker_settings_check(const struct broker_settings *settings, struct error *
     const struct broker_access *access = &settings->access;
     struct broker_url url = {0};
 
+    if (broker_is_local(settings->url))
+        return 0;
     if (broker_url_parse(settings->url, &url, err) < 0)
         return -EINVAL;
     if (!url.is_tls && (access->ca_file[0] || access->cert_file[0] || access->key_file[0]))

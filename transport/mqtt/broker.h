@@ -15,6 +15,11 @@ struct broker_url {
 /* "mqtt://HOST[:PORT]" (1883) or "mqtts://HOST[:PORT]" (8883). */
 MUST_CHECK int broker_url_parse(const char *text, struct broker_url *url, struct error *err);
 
+/* "unix:/path" is no broker, but the socket of a jankd on this host that has none. */
+#define LOCAL_SCHEME "unix:"
+#define BROKER_OFF "off"
+bool broker_is_local(const char *url);
+
 /* Judged by its text alone: localhost, 127.0.0.0/8 or ::1. */
 bool broker_url_is_loopback(const struct broker_url *url);
 
@@ -68,6 +73,7 @@ struct mqtt_settings {
     const char *will_topic; /* NULL for no will. It is retained. */
     struct bytes will;
     const char *filters[MQTT_FILTERS_MAX]; /* Subscribed to in this order on each connect; the rest are NULL. */
+    bool is_rack;                          /* On a local socket it listens, and stands in for the broker. */
     bool keeps_retain_flag;                /* `retained` is also set on a live message that was published so. */
     size_t packet_max;                     /* The broker keeps larger messages from us. */
     size_t queue_max;                      /* Bytes of messages that may wait for mqtt_next(). */

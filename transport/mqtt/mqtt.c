@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "transport/mqtt/local_socket.h"
 #include "transport/mqtt/paho.h"
 #include "transport/random.h"
 #include "transport/topic.h"
@@ -18,6 +19,8 @@ enum { KEEP_ALIVE_S = 20, FIRST_REFUSAL = 0x80, PUBLISH_HEADER_MAX = 10 };
 #define RETRY_MAX_NS (10 * NS_PER_S)
 #define STEADY_NS (10 * NS_PER_S) /* A shorter connection does not reset the back-off, so two rivals slow down. */
 #define ANSWER_NS (60 * NS_PER_S) /* Paho should report every outcome sooner; this is for when it does not. */
+#define HURRY_FIRST_NS (2 * NS_PER_MS)
+#define HURRY_LAST_NS (300 * NS_PER_MS)
 
 enum phase { PHASE_WAITING, PHASE_CONNECTING, PHASE_SUBSCRIBING, PHASE_UP };
 
@@ -29,7 +32,10 @@ struct flight {
 };
 
 struct mqtt {
-    struct paho *paho;
+    const struct carrier *carrier;
+    void *link;
+    int64_t hurry_ns; /* When to hurry the carrier, if an answer is then still out. */
+    int64_t hurry_after_ns;
     char filters[MQTT_FILTERS_MAX][TOPIC_MAX];
     size_t subscribed;
 
@@ -56,13 +62,30 @@ int mqtt_open(const struct mqtt_settings *settings, struct mqtt **opened, struct
         text_copy(mqtt->filters[i], TOPIC_MAX, settings->filters[i]);
     mqtt->keep_alive_s = KEEP_ALIVE_S;
     mqtt->retry_ns = RETRY_FIRST_NS;
-    const int result = paho_open(settings, &mqtt->paho, err);
+    mqtt->hurry_ns = INT64_MAX;
+    mqtt->carrier = broker_is_local(settings->url) ? &local_carrier : &paho_carrier;
+    const int result = mqtt->carrier->open(settings, &mqtt->link, err);
     if (result < 0) {
         free(mqtt);
         return result;
     }
     *opened = mqtt;
     return 0;
+}
+
+static void expect_answer(struct mqtt *mqtt, int64_t now_ns)
+{
+    mqtt->hurry_after_ns = HURRY_FIRST_NS;
+    mqtt->hurry_ns = mqtt->carrier->hurry ? min_i64(mqtt->hurry_ns, now_ns + HURRY_FIRST_NS) : INT64_MAX;
+}
+
+static void hurry(struct mqtt *mqtt, int64_t now_ns)
+{
+    if (now_ns < mqtt->hurry_ns)
+        return;
+    mqtt->carrier->hurry(mqtt->link);
+    mqtt->hurry_after_ns *= 3;
+    mqtt->hurry_ns = mqtt->hurry_after_ns < HURRY_LAST_NS ? now_ns + mqtt->hurry_after_ns : INT64_MAX;
 }
 
 static void wait_for_notice(const struct mqtt *mqtt, int64_t deadline_ns)
@@ -86,24 +109,26 @@ void mqtt_close(struct mqtt *mqtt, bool cancel_will, int64_t wait_ns)
     if (!mqtt)
         return;
     /* While connecting, Paho may hold its lock through a slow name lookup. */
-    if (mqtt->phase > PHASE_CONNECTING && paho_disconnect(mqtt->paho, cancel_will)) {
+    if (mqtt->phase > PHASE_CONNECTING && mqtt->carrier->disconnect(mqtt->link, cancel_will)) {
+        expect_answer(mqtt, clock_mono_ns());
         while (notice.type != NOTICE_CLOSED && notice.type != NOTICE_LINK_LOST && clock_mono_ns() < deadline_ns) {
-            if (!paho_next(mqtt->paho, &notice))
-                wait_for_notice(mqtt, deadline_ns);
+            hurry(mqtt, clock_mono_ns());
+            if (!mqtt->carrier->next(mqtt->link, &notice))
+                wait_for_notice(mqtt, min_i64(deadline_ns, mqtt->hurry_ns));
         }
     }
-    paho_retire(mqtt->paho);
+    mqtt->carrier->retire(mqtt->link);
     free(mqtt);
 }
 
 int mqtt_fd(const struct mqtt *mqtt)
 {
-    return paho_fd(mqtt->paho);
+    return mqtt->carrier->fd(mqtt->link);
 }
 
 int64_t mqtt_deadline_ns(const struct mqtt *mqtt)
 {
-    int64_t deadline_ns = mqtt->phase_ends_ns;
+    int64_t deadline_ns = min_i64(mqtt->phase_ends_ns, mqtt->hurry_ns);
 
     for (size_t i = 0; i < MQTT_WINDOW; i++) {
         if (mqtt->flights[i].is_open)
@@ -153,7 +178,8 @@ static bool subscribe_next(struct mqtt *mqtt, int64_t now_ns, struct mqtt_event 
 {
     if (mqtt->subscribed < MQTT_FILTERS_MAX && mqtt->filters[mqtt->subscribed][0]) {
         enter(mqtt, PHASE_SUBSCRIBING, now_ns + ANSWER_NS);
-        paho_subscribe(mqtt->paho, mqtt->filters[mqtt->subscribed]);
+        expect_answer(mqtt, now_ns);
+        mqtt->carrier->subscribe(mqtt->link, mqtt->filters[mqtt->subscribed]);
         return false;
     }
     enter(mqtt, PHASE_UP, INT64_MAX);
@@ -229,12 +255,13 @@ static bool take_notice(struct mqtt *mqtt, const struct notice *notice, int64_t 
 
 static bool end_phase(struct mqtt *mqtt, int64_t now_ns, struct mqtt_event *event)
 {
-    if (mqtt->phase == PHASE_WAITING && paho_connect(mqtt->paho, mqtt->keep_alive_s)) {
+    if (mqtt->phase == PHASE_WAITING && mqtt->carrier->connect(mqtt->link, mqtt->keep_alive_s)) {
         enter(mqtt, PHASE_CONNECTING, now_ns + ANSWER_NS);
+        expect_answer(mqtt, now_ns);
         return false;
     }
     if (mqtt->phase > PHASE_CONNECTING)
-        paho_disconnect(mqtt->paho, false);
+        mqtt->carrier->disconnect(mqtt->link, false);
     text_copy(mqtt->why, sizeof mqtt->why, "the broker does not answer");
     return go_down(mqtt, now_ns, event);
 }
@@ -243,10 +270,13 @@ bool mqtt_next(struct mqtt *mqtt, int64_t now_ns, struct mqtt_event *event)
 {
     struct notice notice;
 
-    while (paho_next(mqtt->paho, &notice)) {
+    while (mqtt->carrier->next(mqtt->link, &notice)) {
         if (take_notice(mqtt, &notice, now_ns, event))
             return true;
     }
+    if (mqtt->phase == PHASE_WAITING || (mqtt->phase == PHASE_UP && mqtt->in_flight == 0))
+        mqtt->hurry_ns = INT64_MAX;
+    hurry(mqtt, now_ns);
     for (int ticket = 0; ticket < MQTT_WINDOW; ticket++) {
         if (mqtt->flights[ticket].is_open && mqtt->flights[ticket].due_ns <= now_ns)
             return end_flight(mqtt, ticket, mqtt->flights[ticket].code, event);
@@ -284,10 +314,11 @@ int mqtt_publish(struct mqtt *mqtt, const char *topic, struct bytes payload, boo
     struct flight *flight = &mqtt->flights[ticket];
     *flight = (struct flight){.is_open = true, .code = -1, .due_ns = now_ns + ANSWER_NS};
     mqtt->in_flight++;
+    expect_answer(mqtt, now_ns);
     if (payload.size > mqtt_payload_max(mqtt, topic)) { /* The broker would hang up on it. */
         flight->code = MQTT_REASON_TOO_LARGE;
         flight->due_ns = now_ns;
-    } else if (!paho_publish(mqtt->paho, topic, payload, retained, &flight->token)) {
+    } else if (!mqtt->carrier->publish(mqtt->link, topic, payload, retained, &flight->token)) {
         flight->due_ns = now_ns + 100 * NS_PER_MS; /* Time for Paho to say that the link is gone. */
     }
     return ticket;

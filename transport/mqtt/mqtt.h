@@ -1,5 +1,6 @@
-/* An MQTT 5 connection that keeps itself up. Paho's threads only queue events; all else happens in the caller's loop,
- * which calls mqtt_next() until it is false whenever mqtt_fd() is readable or mqtt_deadline_ns() has come. */
+/* An MQTT 5 connection, or a local socket in its place, that keeps itself up. Paho's threads only queue events; all
+ * else happens in the caller's loop, which calls mqtt_next() until it is false whenever mqtt_fd() is readable or
+ * mqtt_deadline_ns() has come. */
 #pragma once
 #include "base/bytes.h"
 #include "model/bounds.h"

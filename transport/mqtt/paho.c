@@ -10,6 +10,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "transport/mqtt/paho_haste.h"
 #include "transport/mqtt/tls_check.h"
 #include "transport/topic.h"
 
@@ -28,6 +29,7 @@ struct paho {
     char will_topic[TOPIC_MAX];
     uint8_t will[WILL_MAX];
     size_t will_size;
+    int socket;          /* Paho's, or -1. Only its receiving thread touches this. */
     struct buffer taken; /* Notices that the caller's thread is reading; `unread` is the rest of them. */
     struct bytes unread;
 
@@ -42,6 +44,8 @@ static void post(struct paho *paho, struct notice notice)
     const size_t size = sizeof notice + notice.text.size + notice.payload.size;
     const size_t reserved = notice.type == NOTICE_MESSAGE ? RESERVED_BYTES : 0;
 
+    if (notice.type == NOTICE_NOT_CONNECTED || notice.type == NOTICE_LINK_LOST)
+        haste_set_awake(false);
     pthread_mutex_lock(&paho->lock);
     if (paho->fd >= 0) {
         if (paho->queue.size + size + reserved <= paho->queue.limit && buffer_reserve(&paho->queue, size)) {
@@ -74,8 +78,9 @@ static uint64_t take_queue(struct paho *paho)
     return overrun;
 }
 
-bool paho_next(struct paho *paho, struct notice *notice)
+static bool paho_next(void *link, struct notice *notice)
 {
+    struct paho *paho = link;
     const uint64_t overrun = paho->unread.size == 0 ? take_queue(paho) : 0;
     struct bytes head;
 
@@ -98,10 +103,12 @@ static int failure_code(const MQTTAsync_failureData5 *failure)
     return failure->code != 0 ? failure->code : MQTTASYNC_FAILURE;
 }
 
-static void on_connected(void *paho, MQTTAsync_successData5 *success)
+static void on_connected(void *context, MQTTAsync_successData5 *success)
 {
+    struct paho *paho = context;
     MQTTProperties *limits = &success->properties;
 
+    paho->socket = haste_adopt_socket(paho->url.port);
     post(paho, (struct notice){
                    .type = NOTICE_CONNECTED,
                    .receive_max = MQTTProperties_getNumericValue(limits, MQTTPROPERTY_CODE_RECEIVE_MAXIMUM),
@@ -137,6 +144,7 @@ static void on_sent_away(void *paho, MQTTProperties *properties, enum MQTTReason
 
 static int on_message(void *paho, char *topic, int topic_size, MQTTAsync_message *message)
 {
+    haste_acknowledge(((struct paho *)paho)->socket);
     post(paho, (struct notice){
                    .type = NOTICE_MESSAGE,
                    .retained = message->retained != 0,
@@ -151,6 +159,7 @@ static int on_message(void *paho, char *topic, int topic_size, MQTTAsync_message
 static void on_subscribed(void *paho, MQTTAsync_successData5 *success)
 {
     (void)success;
+    haste_acknowledge(((struct paho *)paho)->socket);
     post(paho, (struct notice){.type = NOTICE_SUBSCRIBED});
 }
 
@@ -161,6 +170,7 @@ static void on_not_subscribed(void *paho, MQTTAsync_failureData5 *failure)
 
 static void on_published(void *paho, MQTTAsync_successData5 *success)
 {
+    haste_acknowledge(((struct paho *)paho)->socket);
     post(paho, (struct notice){.type = NOTICE_PUBLISHED, .token = success->token});
 }
 
@@ -210,7 +220,20 @@ static int create_handle(struct paho *paho, const struct mqtt_settings *settings
     return 0;
 }
 
-int paho_open(const struct mqtt_settings *settings, struct paho **opened, struct error *err)
+static void paho_retire(void *link)
+{
+    struct paho *paho = link;
+
+    pthread_mutex_lock(&paho->lock);
+    if (paho->fd >= 0)
+        close(paho->fd);
+    paho->fd = -1;
+    buffer_done(&paho->queue);
+    buffer_done(&paho->taken);
+    pthread_mutex_unlock(&paho->lock);
+}
+
+static int paho_open(const struct mqtt_settings *settings, void **opened, struct error *err)
 {
     struct paho *paho = settings->will.size <= WILL_MAX ? calloc(1, sizeof *paho) : NULL;
 
@@ -218,6 +241,7 @@ int paho_open(const struct mqtt_settings *settings, struct paho **opened, struct
         return error_set(err, -ENOMEM, "out of memory");
     pthread_mutex_init(&paho->lock, NULL);
     paho->queue.limit = paho->taken.limit = settings->queue_max + RESERVED_BYTES;
+    paho->socket = -1;
     paho->packet_max = settings->packet_max;
     paho->keeps_retain_flag = settings->keeps_retain_flag;
     text_copy(paho->will_topic, sizeof paho->will_topic, settings->will_topic);
@@ -235,20 +259,9 @@ int paho_open(const struct mqtt_settings *settings, struct paho **opened, struct
     return 0;
 }
 
-void paho_retire(struct paho *paho)
+static int paho_fd(const void *link)
 {
-    pthread_mutex_lock(&paho->lock);
-    if (paho->fd >= 0)
-        close(paho->fd);
-    paho->fd = -1;
-    buffer_done(&paho->queue);
-    buffer_done(&paho->taken);
-    pthread_mutex_unlock(&paho->lock);
-}
-
-int paho_fd(const struct paho *paho)
-{
-    return paho->fd;
+    return ((const struct paho *)link)->fd;
 }
 
 /* The first connect starts Paho's threads, which must inherit a mask that leaves every signal to the program. */
@@ -257,6 +270,7 @@ static int connect_without_signals(struct paho *paho, const MQTTAsync_connectOpt
     sigset_t all;
     sigset_t before;
 
+    haste_set_awake(true);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     const int code = MQTTAsync_connect(paho->handle, options);
@@ -269,8 +283,9 @@ static const char *if_set(const char *text)
     return text[0] ? text : NULL;
 }
 
-bool paho_connect(struct paho *paho, int keep_alive_s)
+static bool paho_connect(void *link, int keep_alive_s)
 {
+    struct paho *paho = link;
     MQTTAsync_connectOptions options = MQTTAsync_connectOptions_initializer5;
     MQTTAsync_willOptions will = MQTTAsync_willOptions_initializer;
     MQTTAsync_SSLOptions tls = MQTTAsync_SSLOptions_initializer;
@@ -324,16 +339,18 @@ static MQTTAsync_responseOptions answered_by(struct paho *paho, MQTTAsync_onSucc
 
 /* At QoS 0: on a clean session QoS 1 promises no more, and Mosquitto stops all QoS 1 delivery to a client once it has
  * withheld 20 oversized messages from it. Sequence numbers and repeated queries make up for what is dropped. */
-bool paho_subscribe(struct paho *paho, const char *filter)
+static bool paho_subscribe(void *link, const char *filter)
 {
+    struct paho *paho = link;
     MQTTAsync_responseOptions options = answered_by(paho, on_subscribed, on_not_subscribed);
 
     options.subscribeOptions.retainAsPublished = paho->keeps_retain_flag;
     return MQTTAsync_subscribe(paho->handle, filter, 0, &options) == MQTTASYNC_SUCCESS;
 }
 
-bool paho_publish(struct paho *paho, const char *topic, struct bytes payload, bool retained, int *token)
+static bool paho_publish(void *link, const char *topic, struct bytes payload, bool retained, int *token)
 {
+    struct paho *paho = link;
     MQTTAsync_responseOptions options = answered_by(paho, on_published, on_not_published);
 
     const void *data = payload.size > 0 ? (const void *)payload.data : "";
@@ -343,8 +360,9 @@ bool paho_publish(struct paho *paho, const char *topic, struct bytes payload, bo
     return true;
 }
 
-bool paho_disconnect(struct paho *paho, bool cancel_will)
+static bool paho_disconnect(void *link, bool cancel_will)
 {
+    struct paho *paho = link;
     MQTTAsync_disconnectOptions options = MQTTAsync_disconnectOptions_initializer5;
 
     options.reasonCode = cancel_will ? MQTTREASONCODE_SUCCESS : MQTTREASONCODE_DISCONNECT_WITH_WILL_MESSAGE;
@@ -352,6 +370,15 @@ bool paho_disconnect(struct paho *paho, bool cancel_will)
     options.context = paho;
     return MQTTAsync_disconnect(paho->handle, &options) == MQTTASYNC_SUCCESS;
 }
+
+static void paho_hurry(void *link)
+{
+    (void)link;
+    haste_wake_sender();
+}
+
+const struct carrier paho_carrier = {paho_open,      paho_retire,  paho_fd,         paho_next, paho_connect,
+                                     paho_subscribe, paho_publish, paho_disconnect, paho_hurry};
 
 const char *paho_reason_name(int code)
 {

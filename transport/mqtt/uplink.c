@@ -237,7 +237,8 @@ static void take_outcome(struct uplink *uplink, const struct mqtt_event *outcome
 
 static void take_up(struct uplink *uplink)
 {
-    log_info("connected to %s", uplink->broker_url);
+    log_info("%s %s", broker_is_local(uplink->broker_url) ? "no broker; jankctl reaches this rack at" : "connected to",
+             uplink->broker_url);
     uplink->link_problem[0] = '\0';
     uplink->status_due_ns = uplink->status_back_off.resume_ns = uplink->refusal_logged_ns = 0;
     uplink->reply_max = REPLY_BYTES;
@@ -421,6 +422,7 @@ static int open_mqtt(struct uplink *uplink, const struct broker_access *access, 
         .will_topic = status.text,
         .will = buffer_bytes(&uplink->payload),
         .filters = {status.text, fleet_config.text, rack_config.text, query.text, command.text},
+        .is_rack = true,
         .keeps_retain_flag = true,
         .packet_max = INCOMING_PACKET_MAX,
         .queue_max = INCOMING_QUEUE_MAX,

@@ -1,4 +1,4 @@
-#include "ctl/commands/run_outputs.h"
+#include "ctl/runs/run_outputs.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -40,18 +40,46 @@ int outputs_prepare(const struct run_options *wish, struct error *err)
     return result_files_empty(&wish->files, err);
 }
 
+static bool report(int code, const struct error *err)
+{
+    if (code < 0)
+        log_error("%s", err->message);
+    if (fflush(stdout) == 0)
+        return code == 0;
+    log_error("cannot write the output: %s", strerror(errno));
+    return false;
+}
+
+static void point_to_page(const struct run_options *wish)
+{
+    if (wish->host && (wish->files.folder || wish->files.paths[FORM_HTML]))
+        log_info("the page is %s",
+                 wish->files.folder ? artifact(wish, "report.html").text : wish->files.paths[FORM_HTML]);
+}
+
 bool outputs_write(const struct run_options *wish, const struct run_result *result)
 {
     struct error err;
-    const bool is_written = result_files_write(&wish->files, result, &err) == 0;
+    const int code = result_files_write(&wish->files, result, &err);
 
-    if (!is_written)
-        log_error("%s", err.message);
-    (wish->options.json ? run_result_write_json : run_result_write_text)(result, stdout);
-    if (fflush(stdout) == 0)
-        return is_written;
-    log_error("cannot write the output: %s", strerror(errno));
-    return false;
+    if (!wish->is_one_of_many)
+        (wish->options.json ? run_result_write_json : run_result_write_text)(result, stdout);
+    const bool is_written = report(code, &err);
+    if (is_written && !wish->is_one_of_many && is_known(result->whole.start_ns))
+        point_to_page(wish);
+    return is_written;
+}
+
+bool outputs_write_many(const struct run_options *wish, const struct phone_results *all)
+{
+    struct error err;
+    const int code = result_files_write_many(&wish->files, all, &err);
+
+    (wish->options.json ? phone_results_write_json : phone_results_write_text)(all, stdout);
+    const bool is_written = report(code, &err);
+    if (is_written)
+        point_to_page(wish);
+    return is_written;
 }
 
 void outputs_pull_session(struct client *client, const struct run_options *wish, const struct run_result *result)
