@@ -61,6 +61,7 @@ need_packages() {
 need_for() {
     case $1 in
     build) need_packages "${BUILD_PACKAGES[@]}" ;;
+    desk) need_packages "${BUILD_PACKAGES[@]}" adb ;;
     lab) need_packages "${LAB_PACKAGES[@]}" ;;
     demo) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" ;;
     bench) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" time ;;

@@ -71,7 +71,7 @@ int run_main(int argc, char **argv)
         .usage = "[--config FILE] [--check] [--json]",
         .about = "Captures every attached phone and publishes summaries and alerts, until SIGTERM. SIGHUP reloads the "
                  "config file.\n"
-                 "Without a config file, or with `url = off` under [broker], it prints them as `jankctl watch` would.",
+                 "Without a broker it prints them as `jankctl watch` would, and it needs no config file.",
         .options = OPTIONS(CONFIG_OPTION(&config_path),
                            {"check", NULL, "only check that it would start", .flag = &only_checks},
                            {"json", NULL, "print the feed as JSON, one object a line", .flag = &as_json}),

@@ -15,7 +15,8 @@ static const struct setting agent_rows[] = {
     {"rack", SETTING_TEXT, AGENT(rack), .check = rack_name_check, .flags = SETTING_LOCAL,
      .help = "This rack's name in topics: letters, digits, dots, dashes and underscores. If not set, the host's name."},
     {"state_dir", SETTING_TEXT, AGENT(state_dir), .flags = SETTING_LOCAL,
-     .help = "The folder for the store and the phones' files. If not set, $STATE_DIRECTORY, or else /var/lib/jankd."},
+     .help = "The folder for the store and the phones' files. If not set, $STATE_DIRECTORY, or else /var/lib/jankd; "
+             "without a broker, ~/.local/state/jankd."},
     {"allow", SETTING_TEXT, AGENT(allow), .check = setting_check_list, .flags = SETTING_LIST,
      .help = "If set, only the phones in this list are used."},
     {"deny", SETTING_TEXT, AGENT(deny), .check = setting_check_list, .flags = SETTING_LIST,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <netdb.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -82,3 +83,28 @@ const struct host_default host_defaults[] = {
     {"agent", "allow", "ANDROID_SERIAL", find_serial},
     {NULL, NULL, NULL, NULL},
 };
+
+/* The kernel's table has the port 1883 in hex, then the peer, then 0A for a socket that listens. */
+static bool lists_broker(const char *path)
+{
+    FILE *table = fopen(path, "re");
+    char line[256];
+    char state[3];
+    bool is_listed = false;
+
+    while (table && !is_listed && fgets(line, sizeof line, table))
+        is_listed = sscanf(line, "%*s %*[0-9A-F]:075B %*s %2s", state) == 1 && strcmp(state, "0A") == 0;
+    if (table)
+        fclose(table);
+    return is_listed;
+}
+
+bool host_has_broker(void)
+{
+    static int answer = -1;
+
+    if (answer < 0)
+        answer = variable("NOTIFY_SOCKET", NULL) || variable("STATE_DIRECTORY", NULL) ||
+                 lists_broker("/proc/net/tcp") || lists_broker("/proc/net/tcp6");
+    return answer;
+}

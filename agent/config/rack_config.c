@@ -267,18 +267,39 @@ static int place_state_dir(struct agent_settings *agent, const char *path, struc
     return 0;
 }
 
-static int adapt_to_host(struct config *config, const char *path, struct error *err)
+static bool has_no_broker(const struct config *config, const char *path)
+{
+    for (size_t i = 0; i < broker_keys.count; i++) {
+        if (has_key(config, broker_keys.rows[i].key))
+            return strcmp(config->broker.url, BROKER_OFF) == 0;
+    }
+    return !path || (strcmp(path, SERVICE_CONFIG) != 0 && !host_has_broker());
+}
+
+static int place_rack(struct config *config, const char *path, struct error *err)
 {
     struct agent_settings *agent = &config->agent;
     struct broker_settings *broker = &config->broker;
+    const bool is_alone = has_no_broker(config, path);
+    const bool is_users = !path || (is_alone && !agent->state_dir[0] && !getenv("STATE_DIRECTORY") &&
+                                    access(SERVICE_STATE_DIR, W_OK) < 0);
 
+    if ((!agent->rack[0] && name_rack_after_host(agent, path != NULL, err) < 0) ||
+        (is_users ? user_state_dir(agent->state_dir, sizeof agent->state_dir, err)
+                  : place_state_dir(agent, path, err)) < 0)
+        return -EINVAL;
+    if (is_alone) {
+        *broker = (struct broker_settings){.url = ""};
+        return local_socket_url(agent->state_dir, broker->url, err);
+    }
+    return broker_settings_check(broker, err) < 0 ? -EINVAL : broker_access_place(&broker->access, path, err);
+}
+
+static int adapt_to_host(struct config *config, const char *path, struct error *err)
+{
     if (take_variables(config, err) < 0)
         return -EINVAL;
-    if ((!agent->rack[0] && name_rack_after_host(agent, path != NULL, err) < 0) ||
-        (path ? place_state_dir(agent, path, err) : user_state_dir(agent->state_dir, sizeof agent->state_dir, err)) <
-            0 ||
-        ((!path || strcmp(broker->url, BROKER_OFF) == 0) && local_socket_url(agent->state_dir, broker->url, err) < 0) ||
-        broker_settings_check(broker, err) < 0 || (path && broker_access_place(&broker->access, path, err) < 0))
+    if (place_rack(config, path, err) < 0)
         return path ? error_wrap(err, -EINVAL, "%s", path) : -EINVAL;
     return 0;
 }

@@ -1,5 +1,6 @@
 #include "analysis/runs/front_apps.h"
 
+#include "analysis/tally/moment.h"
 #include "base/text.h"
 
 static bool is_listed(const struct front_apps *apps, const char *process)
@@ -31,14 +32,29 @@ void front_apps_take_fact(struct front_apps *apps, const char *name, bool is_bef
     add(apps, name, losses);
 }
 
-void front_apps_take_frame(struct front_apps *apps, const struct frame *frame, struct losses *losses)
+static bool drew_earlier(const struct front_apps *apps, const char *process)
+{
+    for (size_t i = 0; i < apps->earlier_count; i++) {
+        if (apps->earlier[i] == package_of(process))
+            return true;
+    }
+    return false;
+}
+
+void front_apps_take_frame(struct front_apps *apps, const struct frame *frame, bool is_before_run,
+                           struct losses *losses)
 {
     char package[APP_NAME_MAX];
 
     if (is_listed(apps, frame->app))
         return;
+    if (is_before_run && apps->earlier_count < RUN_PROCESSES_MAX && !drew_earlier(apps, frame->app))
+        apps->earlier[apps->earlier_count++] = package_of(frame->app);
+    if (is_before_run)
+        return;
     text_clean(package, sizeof package, bytes_of(frame->app, strcspn(frame->app, ":")));
-    bool is_in_front = !apps->is_told || (frame->opens_window && frame_layer_is_of(frame, package));
+    bool is_in_front =
+        !apps->is_told || (frame->opens_window && !drew_earlier(apps, frame->app) && frame_layer_is_of(frame, package));
     for (size_t i = 0; i < apps->count; i++)
         is_in_front |= frame_layer_is_of(frame, apps->names[i]);
     if (is_in_front)

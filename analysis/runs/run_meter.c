@@ -421,10 +421,10 @@ void run_meter_take(struct run_meter *meter, const struct record *record)
 
     switch (record->type) {
     case RECORD_FRAME:
-        if (frame->kind == FRAME_SURFACE && follows_front(meter) && run_meter_is_within(meter, frame_time_ns(frame))) {
+        if (frame->kind == FRAME_SURFACE && follows_front(meter) && !is_after(meter, frame_time_ns(frame))) {
             if (frame_is_of_system_ui(frame) && !frame->app[0])
                 break;
-            front_apps_take_frame(&meter->front, frame, &meter->result->losses);
+            front_apps_take_frame(&meter->front, frame, is_before(meter, frame_time_ns(frame)), &meter->result->losses);
         }
         run_meter_take_frame(
             meter, frame,

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -35,8 +36,8 @@ def poking(lab, *words):
     return f"PYTHONPATH={PROJECT}/tests /usr/bin/python3 -m phones.poke --dir {lab.directory} {' '.join(words)}"
 
 
-def bare_variables(folder, adb_port):
-    return {"ADB_SERVER_SOCKET": f"tcp:{adb_port}", "USBMUXD_SOCKET_ADDRESS": f"UNIX:{folder}/no-usbmuxd",
+def bare_variables(folder, adb):
+    return {"ADB_SERVER_SOCKET": f"tcp:{adb}", "USBMUXD_SOCKET_ADDRESS": f"UNIX:{folder}/no-usbmuxd",
             "XDG_STATE_HOME": str(folder / "state"), "XDG_CONFIG_HOME": str(folder), "ANDROID_SERIAL": "",
             "JANKD_BROKER": ""}
 
@@ -98,11 +99,14 @@ def test_one_command_line_repeats_on_several_phones_of_both_platforms(start_desk
 
 
 def test_a_run_waits_for_the_phone_to_cool(start_desk, keep, tmp_path):
-    lab = start_desk("--speed", 5)
-    celsius = json.loads(measure(lab, "--json", "--cool-to", 90, "--", "sleep", 0.5).stdout)["metrics"][
-        "temperature_max"]
-    hot = measure(lab, "--cool-to", celsius - 5, "--cool-wait", "4s", "--", "touch", tmp_path / "ran", status=4)
-    assert f"the battery is at {celsius:.1f} C" in hot.stderr and not (tmp_path / "ran").exists()
+    lab = start_desk("--speed", 5, "--scenario", "busy")
+    hot = measure(lab, "--cool-to", 30, "--cool-wait", "1s", "--", "touch", tmp_path / "ran", status=4)
+    assert "the battery is at 32.5 C" in hot.stderr and not (tmp_path / "ran").exists()
+    job = keep(Child, [str(binary("jankd")), "measure", "--config", str(lab.config), "--json", "--cool-to", "30", "--",
+                       "sleep", "0.5"])
+    wait_for(lambda: "waiting: the battery" in job.stderr)
+    lab.poke("android-1", "scenario", "smooth")
+    assert job.wait() == 0 and json.loads(job.stdout)["metrics"]["temperature_max"] == 29.5
 
 
 @needs_no_config
@@ -116,12 +120,40 @@ def test_without_a_config_it_prints_the_feed_and_measures_until_ctrl_c(start_des
     assert agent.stop() == 0 and "stopped" in agent.stdout.splitlines()[-1] and "warning" not in agent.stderr
     assert (tmp_path / "state/jankd").is_dir()
 
+    config = tmp_path / "jankd.conf"
+    config.write_text("[broker]\nurl = off\n[agent]\nstate_dir = own\n")
+    agent = keep(Child, [str(binary("jankd")), "run", "--json", "--config", str(config)],
+                 variables | {"ANDROID_SERIAL": lab.serials[0]})
+    wait_for(lambda: '"summary"' in agent.stdout)
+    agent.process.send_signal(signal.SIGHUP)
+    wait_for(lambda: "reloaded" in agent.stderr)
+    assert agent.stop() == 0
+    assert {json.loads(line).get("device") for line in agent.stdout.splitlines()} == {None, lab.serials[0]}
+
     variables |= {"ADB_SERVER_SOCKET": "", "ANDROID_ADB_SERVER_PORT": port, "ANDROID_SERIAL": lab.serials[1]}
     job = keep(Child, [str(binary("jankd")), "measure", *BUDGET], variables)
     wait_for(lambda: re.search(r"\d{3} frames", job.stdout))
     for _ in range(2):  # As `timeout` does: the process, and then its group.
         job.process.send_signal(signal.SIGINT)
     assert job.wait() == 0 and f"{SHOP} on {lab.serials[1]}" in job.stdout and lab.serials[0] not in job.stdout
+
+
+@needs_no_config
+def test_run_without_arguments_measures_what_is_attached_or_points_to_the_demo(start_desk, keep, tmp_path):
+    lab = start_desk("--speed", 10)
+    clone = tmp_path / "clone"
+    (clone / "tools").mkdir(parents=True)
+    for name in ("run", "scripts"):
+        (clone / name).symlink_to(PROJECT / name)
+    (clone / "tools/cmake").symlink_to(shutil.which("true"))  # The programs are built already.
+    variables = {"PATH": f"{clone}/tools:{os.environ['PATH']}", "JANKD_BIN": str(binary("jankd").parent)}
+
+    alone = bare(variables | bare_variables(tmp_path, free_port()), clone / "run")
+    assert alone.returncode == 0 and "./run demo" in alone.stdout
+    job = keep(Child, [str(clone / "run")], variables | bare_variables(tmp_path, lab.description["adb"]))
+    wait_for(lambda: re.search(r"\d+ frames", job.stdout))
+    job.process.send_signal(signal.SIGINT)
+    assert job.wait() == 0 and SHOP in (clone / "build/jank/report.html").read_text()
 
 
 @needs_no_config
@@ -140,7 +172,8 @@ def test_with_no_phone_it_says_so_and_a_mark_does_nothing(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("scenario, budget, status", [
-    ("smooth", "missed_percent<1", 0), ("janky", "missed_percent<1", 3), ("idle", "missed_percent<1", 4)])
+    ("smooth", "missed_percent<1", 0), ("janky", "missed_percent<1", 3), ("idle", "missed_percent<1", 4),
+    ("cold-start", "launch_time<500ms", 3)])
 def test_each_scenario_gets_its_verdict_at_the_phones_own_pace(start_desk, tmp_path, scenario, budget, status):
     lab = start_desk("--scenario", scenario)
     measure(lab, "--budget", budget, "--artifacts", tmp_path / "out", "--", "sleep", 12, status=status)

@@ -508,6 +508,67 @@ static void every_range_holds_the_exact_figure(void **state)
     }
 }
 
+/* Ten frames 10 ms apart from `at_ms` on, of which the first `late` are late, in a window that has just opened. */
+static void draw_window(struct run_meter *meter, const char *app, const char *layer, int64_t at_ms, int64_t late)
+{
+    for (int64_t i = 0; i < 10; i++) {
+        struct frame frame = rig_frame((struct spell){.app = app, .hz = 100}, (at_ms + 10 * i) * MS);
+
+        text_copy(frame.layer, sizeof frame.layer, layer);
+        frame.layer_id = bytes_hash(bytes_of_text(layer));
+        frame.opens_window = true;
+        frame.verdict = i < late ? VERDICT_MISSED : VERDICT_ON_TIME;
+        frame.jank_type = i < late ? JANK_APP_DEADLINE : JANK_NONE;
+        const struct record record = frame_record(frame);
+        run_meter_take(meter, &record);
+    }
+}
+
+static void place_mark(struct run_meter *meter, enum mark_role role, int64_t at_ms)
+{
+    run_meter_take(meter, &(struct record){.type = RECORD_MARK, .time_ns = at_ms * MS, .mark.role = role});
+    run_meter_take(meter, &(struct record){.type = RECORD_TICK, .time_ns = at_ms * MS, .tick = {at_ms * MS, 0}});
+}
+
+static void without_an_app_it_follows_the_front_and_gives_each_screen_its_frames(void **state)
+{
+    struct run_result *result = run_result_new();
+    struct record crash = incident_record(INCIDENT_CRASH, 7, UNKNOWN, 1900 * MS, "in the background");
+
+    (void)state;
+    text_copy(result->app, sizeof result->app, APPS_IN_FRONT);
+    text_copy(crash.incident.app, sizeof crash.incident.app, "com.mail");
+    struct run_meter *meter = run_meter_new(result, &(struct run_scope){.is_file = false});
+    run_meter_take_fact(meter, FACT_FOREGROUND_APP, "com.mail");
+    run_meter_take_fact(meter, FACT_FOREGROUND_APP, APP);
+    draw_window(meter, "com.video", "com.video/com.video.Floating#1", 500, 9);
+    place_mark(meter, MARK_BEGINS, 1000);
+    draw_window(meter, APP, APP "/" APP ".MainActivity#2", 1000, 1);
+    draw_window(meter, "com.video", "com.video/com.video.Floating#1", 1100, 9);
+    draw_window(meter, "com.android.systemui", "StatusBar#3", 1200, 9);
+    draw_window(meter, "com.keyboard", "InputMethod#4", 1300, 9);
+    draw_window(meter, "com.android.launcher3", "com.android.launcher3/com.android.launcher3.Home#5", 1400, 9);
+    draw_window(meter, APP ":pay", APP "/" APP ".CartActivity#6", 1500, 2);
+    draw_window(meter, "com.news", "com.news/com.news.MainActivity#7", 1600, 3);
+    draw_window(meter, APP, APP "/" APP ".MainActivity#8", 1700, 4);
+    run_meter_take(meter, &crash);
+    place_mark(meter, MARK_ENDS, 2000);
+    run_meter_finish(meter);
+
+    assert_string_equal(result->app, APP ",com.news");
+    assert_true(result->whole.frames.total == 40 && result->whole.frames.missed == 10 && result->incident_count == 0);
+    assert_int_equal(result->screen_count, 3);
+    assert_string_equal(result->screens[0].name, "MainActivity");
+    assert_string_equal(result->screens[2].name, "com.news/MainActivity");
+    assert_true(result->screens[0].metrics[METRIC_MISSED_PERCENT].value == 25);
+    assert_true(result->screens[1].metrics[METRIC_MISSED_PERCENT].value == 20);
+    assert_true(result->screens[2].metrics[METRIC_MISSED_PERCENT].value == 30);
+    assert_brackets(result->screens[2].metrics[METRIC_FRAME_TIME_P50], 10);
+    assert_true(isnan(result->screens[2].metrics[METRIC_FPS_AVERAGE].value));
+    run_meter_free(meter);
+    free(result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -524,6 +585,7 @@ int main(void)
         cmocka_unit_test(a_gauge_that_falls_silent_is_a_doubt_and_heat_a_condition),
         cmocka_unit_test(present_times_cannot_tell_a_pause_from_a_freeze),
         cmocka_unit_test(a_few_judged_frames_do_not_vouch_for_a_game),
+        cmocka_unit_test(without_an_app_it_follows_the_front_and_gives_each_screen_its_frames),
         cmocka_unit_test(every_range_holds_the_exact_figure),
     };
 
