@@ -11,7 +11,7 @@ enum blame { BLAME_UNKNOWN, BLAME_APP, BLAME_COMPOSITOR, BLAME_BOTH, BLAME_COUNT
 
 enum {
     ALERT_ID_MAX = 24,
-    ALERT_MESSAGE_MAX = 512,
+    ALERT_MESSAGE_MAX = 768,
     ALERT_PORT_MAX = 64,
     ALERT_WORST_MAX = 3,
     ALERT_FIGURES_MAX = 4,
@@ -22,6 +22,16 @@ struct alert_figure {
     char name[ALERT_FIGURE_NAME_MAX]; /* With its unit: "missed_percent", "duration_ms". */
     double value;
     double threshold; /* NAN if the figure only informs. */
+    double peak;      /* The worst that it has been in the episode; NAN for a figure that is not followed. */
+};
+
+/* From the first bad frame or reading to the last so far. Any number may be UNKNOWN. */
+struct alert_episode {
+    int64_t duration_ns; /* On the phone's clock; see alert_duration_ns(). */
+    int64_t frames;
+    int64_t missed;
+    int64_t lost_ns;
+    bool is_partial; /* A part of it went unseen, or was forgotten in a restart. */
 };
 
 /* The phone's latest facts, and those gauges that are still fresh. */
@@ -55,12 +65,13 @@ struct alert {
     char app[APP_NAME_MAX]; /* Empty if unknown. */
     int32_t pid;
     enum blame blame;
-    struct explanation cause; /* The most frequent one, with the evidence of its worst frame; or CAUSE_NONE. */
+    struct explanation cause; /* The one that lost most time, with its worst case; or CAUSE_NONE. */
     size_t worst_count;
     struct late_frame worst[ALERT_WORST_MAX]; /* Longest first. */
     size_t signature_count;
     struct signature_cost signatures[ALERT_SIGNATURES_MAX];
 
+    struct alert_episode episode;
     size_t figure_count;
     struct alert_figure figures[ALERT_FIGURES_MAX]; /* As they were when it fired. */
     struct alert_context context;
@@ -72,6 +83,19 @@ void alert_init(struct alert *alert, enum alert_rule rule);
 
 /* Ignored past ALERT_FIGURES_MAX. */
 void alert_add_figure(struct alert *alert, const char *name, double value, double threshold);
+
+/* Keeps `value` as the figure's peak if it is the worst so far. */
+void alert_note_peak(struct alert *alert, const char *name, double value);
+
+/* The episode's; where the phone's clock does not tell, the time since it fired. */
+int64_t alert_duration_ns(const struct alert *alert);
+
+/* "over 8.10 s it missed 144 of 400 frames and lost 2.31 s, at worst 36% missed" */
+struct episode_text {
+    char text[256];
+};
+
+struct episode_text alert_episode_text(const struct alert *alert);
 
 /* NAN if the alert has no such figure. */
 struct alert_figure alert_find_figure(const struct alert *alert, const char *name);

@@ -1,6 +1,7 @@
 #include "model/frame.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/text.h"
 
@@ -69,6 +70,18 @@ struct lateness frame_lateness(const struct frame *frame)
 int64_t frame_lost_ns(const struct frame *frame)
 {
     return max_i64(0, frame_lateness(frame).length_ns - frame->shared_ns);
+}
+
+int64_t frame_lost_to_second_ns(const struct frame *frame)
+{
+    const double second_ns = (double)frame->second_cause.evidence_ns;
+    const double both_ns = (double)max_i64(0, frame->cause.evidence_ns) + second_ns;
+
+    if (frame->second_cause.cause <= CAUSE_UNKNOWN || frame->second_cause.cause >= CAUSE_COUNT || second_ns <= 0)
+        return 0;
+    const int64_t lost_ns = frame_lost_ns(frame);
+    return min_i64(lost_ns,
+                   (int64_t)((double)lost_ns * second_ns / fmax(both_ns, (double)frame_lateness(frame).length_ns)));
 }
 
 enum cause frame_cause(const struct frame *missed)

@@ -83,6 +83,9 @@ struct lateness frame_lateness(const struct frame *frame);
 /* The time that it cost the user: its lateness, less what an earlier frame has counted. Sums are of this. */
 int64_t frame_lost_ns(const struct frame *frame);
 
+/* The part of that which goes to its second cause. The rest goes to the first, under which the frame itself counts. */
+int64_t frame_lost_to_second_ns(const struct frame *frame);
+
 /* Of a missed frame; never CAUSE_NONE. */
 enum cause frame_cause(const struct frame *missed);
 

@@ -1,5 +1,7 @@
 #include "model/late_frames.h"
 
+#include "base/text.h"
+
 struct late_frame late_frame_of(const struct frame *frame)
 {
     struct late_frame late = {.token = frame->token,
@@ -29,6 +31,25 @@ struct late_frame late_frame_of_wait(int64_t time_ns, int64_t length_ns)
                                .second_cause.evidence_ns = UNKNOWN};
 }
 
+int64_t late_frame_handle(const struct late_frame *frame)
+{
+    return is_known(frame->token) ? frame->token : frame->time_ns;
+}
+
+struct late_sentence late_frame_sentence(const struct late_frame *frame)
+{
+    struct late_sentence sentence;
+    char first[CAUSE_SENTENCE_MAX] = "a long wait for a picture";
+    char second[CAUSE_SENTENCE_MAX] = "";
+
+    if (frame->cause.cause != CAUSE_NONE)
+        explanation_sentence(&frame->cause, first);
+    if (frame->second_cause.cause != CAUSE_NONE)
+        explanation_sentence(&frame->second_cause, second);
+    text_format(sentence.text, sizeof sentence.text, "%s%s%s", first, second[0] ? "; also " : "", second);
+    return sentence;
+}
+
 void late_frames_rank(struct late_frame *list, size_t *count, size_t capacity, const struct late_frame *frame)
 {
     size_t rank = *count;
@@ -42,17 +63,26 @@ void late_frames_rank(struct late_frame *list, size_t *count, size_t capacity, c
     list[rank] = *frame;
 }
 
+static void add_evidence(struct cause_evidence *evidence, enum cause cause, const struct explanation *explanation,
+                         int64_t lost_ns)
+{
+    evidence->evidence_ns = saturating_add(evidence->evidence_ns, max_i64(0, explanation->evidence_ns));
+    evidence->lost_ns = saturating_add(evidence->lost_ns, lost_ns);
+    if (evidence->worst.cause == CAUSE_NONE || explanation->evidence_ns > evidence->worst.evidence_ns) {
+        evidence->worst = *explanation;
+        evidence->worst.cause = cause;
+    }
+}
+
 void causes_add(struct cause_evidence causes[CAUSE_COUNT], const struct frame *missed)
 {
     const enum cause cause = frame_cause(missed);
-    struct cause_evidence *evidence = &causes[cause];
+    const int64_t second_ns = frame_lost_to_second_ns(missed);
 
-    evidence->evidence_ns = saturating_add(evidence->evidence_ns, max_i64(0, missed->cause.evidence_ns));
-    evidence->lost_ns = saturating_add(evidence->lost_ns, frame_lost_ns(missed));
-    if (evidence->frames++ == 0 || missed->cause.evidence_ns > evidence->worst.evidence_ns) {
-        evidence->worst = missed->cause;
-        evidence->worst.cause = cause;
-    }
+    causes[cause].frames++;
+    add_evidence(&causes[cause], cause, &missed->cause, frame_lost_ns(missed) - second_ns);
+    if (second_ns > 0)
+        add_evidence(&causes[missed->second_cause.cause], missed->second_cause.cause, &missed->second_cause, second_ns);
 }
 
 size_t causes_rank(const struct cause_evidence causes[CAUSE_COUNT], struct cause_evidence ranked[CAUSE_COUNT])
@@ -60,7 +90,7 @@ size_t causes_rank(const struct cause_evidence causes[CAUSE_COUNT], struct cause
     size_t count = 0;
 
     for (const struct cause_evidence *cause = causes; cause < causes + CAUSE_COUNT; cause++) {
-        if (cause->frames == 0)
+        if (cause->worst.cause == CAUSE_NONE)
             continue;
         size_t rank = count++;
         for (; rank > 0 && ranked[rank - 1].lost_ns < cause->lost_ns; rank--)

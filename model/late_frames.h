@@ -26,12 +26,22 @@ struct late_frame late_frame_of(const struct frame *frame);
 /* A long wait for a picture, of which nothing more is known. */
 struct late_frame late_frame_of_wait(int64_t time_ns, int64_t length_ns);
 
+/* What `analyze --explain` takes for it: its token, or without one its time. */
+int64_t late_frame_handle(const struct late_frame *frame);
+
+/* Both its causes. */
+struct late_sentence {
+    char text[2 * CAUSE_SENTENCE_MAX + 8];
+};
+
+struct late_sentence late_frame_sentence(const struct late_frame *frame);
+
 /* Puts `frame` at its rank in `list`, which has the worst first, unless `capacity` worse ones are there. */
 void late_frames_rank(struct late_frame *list, size_t *count, size_t capacity, const struct late_frame *frame);
 
 /* Zeroed is empty. */
 struct cause_evidence {
-    uint64_t frames;
+    uint64_t frames;          /* Those whose first cause it was. */
     int64_t evidence_ns;      /* The sum over its frames. */
     struct explanation worst; /* The strongest; its `cause` says which this is. */
     int64_t lost_ns;          /* UNKNOWN in a result that does not tell. */

@@ -20,7 +20,8 @@ METRIC(METRIC_FRAME_TIME_P50, "frame_time_p50", "Frame time, median", UNIT_MS, 0
 METRIC(METRIC_FRAME_TIME_P90, "frame_time_p90", "Frame time, p90", UNIT_MS, 0, "Its 90th percentile.")
 METRIC(METRIC_FRAME_TIME_P95, "frame_time_p95", "Frame time, p95", UNIT_MS, 0, "Its 95th percentile.")
 METRIC(METRIC_FRAME_TIME_P99, "frame_time_p99", "Frame time, p99", UNIT_MS, 0, "Its 99th percentile.")
-METRIC(METRIC_FRAME_TIME_MAX, "frame_time_max", "Frame time, longest", UNIT_MS, ONLY_GROWS, "The longest.")
+METRIC(METRIC_FRAME_TIME_MAX, "frame_time_max", "Frame time, longest", UNIT_MS, ONLY_GROWS,
+       "The longest, or the time that a missed frame took, if that is more.")
 METRIC(METRIC_OVERRUN_P50, "overrun_p50", "Overrun, median", UNIT_MS, 0,
        "The median of a frame's end minus its deadline. Needs deadlines.")
 METRIC(METRIC_OVERRUN_P90, "overrun_p90", "Overrun, p90", UNIT_MS, 0, "Its 90th percentile.")
@@ -35,7 +36,7 @@ METRIC(METRIC_FPS_DRAWING, "fps_drawing", "FPS while drawing", UNIT_FPS, IS_BETT
 METRIC(METRIC_ONE_PERCENT_LOW, "one_percent_low", "1% low", UNIT_FPS, IS_BETTER_HIGH,
        "The FPS that the longest 1% of frame times amount to.")
 METRIC(METRIC_JANK, "jank", "Janks", UNIT_COUNT, ONLY_GROWS,
-       "Frame times over 84 ms and over twice the mean of the three before.")
+       "Frame times over 84 ms and twice the mean of the three before, and missed frames as long that hide in none.")
 METRIC(METRIC_BIG_JANK, "big_jank", "Big janks", UNIT_COUNT, ONLY_GROWS, "Janks of over 125 ms.")
 METRIC(METRIC_STUTTER_PERCENT, "stutter_percent", "Stutter", UNIT_PERCENT, 0, "The janks' share of the drawing time.")
 METRIC(METRIC_HITCH_MS_PER_S, "hitch_ms_per_s", "Hitch time, estimated", UNIT_MS_PER_S, 0,

@@ -1,8 +1,10 @@
 #include "model/signature.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 #include "base/text.h"
+#include "base/units.h"
 
 enum { ADDRESS_MIN = 5, HASH_MIN = 20 };
 
@@ -115,18 +117,34 @@ struct screen_name screen_of_layer(const char *layer)
     return screen;
 }
 
-struct signature signature_of(const struct frame *missed)
+static struct signature sign(const struct frame *missed, enum cause cause, const char *culprit)
 {
-    const enum cause cause = frame_cause(missed);
     struct signature signature = {.cause = cause};
 
     text_clean(signature.app, sizeof signature.app, bytes_of(missed->app, strcspn(missed->app, ":")));
     memcpy(signature.screen, screen_of_layer(missed->layer).text, sizeof signature.screen);
     /* Who held the CPU, and at what frequency, is the phone's affair. A server without a name is "pid 7". */
     if (cause != CAUSE_UNKNOWN && cause != CAUSE_CPU_WAIT && cause != CAUSE_CPU_CAPPED &&
-        !bytes_starts_with(bytes_of_text(missed->cause.culprit), "pid "))
-        copy_without_numbers(signature.culprit, sizeof signature.culprit, bytes_of_text(missed->cause.culprit));
+        !bytes_starts_with(bytes_of_text(culprit), "pid "))
+        copy_without_numbers(signature.culprit, sizeof signature.culprit, bytes_of_text(culprit));
     return signature;
+}
+
+struct signature signature_of(const struct frame *missed)
+{
+    return sign(missed, frame_cause(missed), missed->cause.culprit);
+}
+
+size_t signature_costs_of(const struct frame *missed, struct signature_cost costs[2])
+{
+    const int64_t second_ns = frame_lost_to_second_ns(missed);
+
+    costs[0] = (struct signature_cost){signature_of(missed), 1, frame_lost_ns(missed) - second_ns};
+    if (second_ns == 0)
+        return 1;
+    costs[1] =
+        (struct signature_cost){sign(missed, missed->second_cause.cause, missed->second_cause.culprit), 0, second_ns};
+    return 2;
 }
 
 bool signatures_equal(const struct signature *one, const struct signature *other)
@@ -142,6 +160,18 @@ struct signature_text signature_text(const struct signature *signature)
     text_format(text.text, sizeof text.text, "%s%s%s%s%s%s%s", signature->app, signature->app[0] ? " / " : "",
                 signature->screen, signature->screen[0] ? " / " : "", cause_name(signature->cause),
                 signature->culprit[0] ? " / " : "", signature->culprit);
+    return text;
+}
+
+struct signature_text signature_cost_text(const struct signature_cost *cost)
+{
+    struct signature_text text;
+    char frames[48] = "as a second cause";
+
+    if (cost->frames > 0)
+        text_format(frames, sizeof frames, "in %" PRIu64 " frame%s", cost->frames, cost->frames == 1 ? "" : "s");
+    text_format(text.text, sizeof text.text, "%s %s: %s", units_duration(cost->lost_ns).text, frames,
+                signature_text(&cost->signature).text);
     return text;
 }
 
@@ -165,8 +195,9 @@ uint64_t signatures_add(struct signature_cost *list, size_t *count, size_t capac
         ++*count;
     } else if (costs_more(cost, &list[rank - 1])) {
         left_out = list[--rank].frames;
+        left_out += left_out == 0;
     } else {
-        return cost->frames;
+        return cost->frames + (cost->frames == 0);
     }
     for (; rank > 0 && costs_more(&sum, &list[rank - 1]); rank--)
         list[rank] = list[rank - 1];
@@ -176,6 +207,11 @@ uint64_t signatures_add(struct signature_cost *list, size_t *count, size_t capac
 
 uint64_t signatures_add_frame(struct signature_cost *list, size_t *count, size_t capacity, const struct frame *missed)
 {
-    return signatures_add(list, count, capacity,
-                          &(struct signature_cost){signature_of(missed), 1, frame_lost_ns(missed)});
+    struct signature_cost costs[2];
+    const size_t parts = signature_costs_of(missed, costs);
+    uint64_t left_out = 0;
+
+    for (size_t i = 0; i < parts; i++)
+        left_out += signatures_add(list, count, capacity, &costs[i]);
+    return left_out;
 }

@@ -30,9 +30,13 @@ void frame_counts_add(struct frame_counts *counts, const struct frame *frame)
 #undef COUNT
     if (frame->verdict == VERDICT_MISSED) {
         const enum cause cause = frame_cause(frame);
+        const int64_t second_ns = frame_lost_to_second_ns(frame);
 
         counts->causes[cause]++;
-        counts->lost_ns[cause] = saturating_add(counts->lost_ns[cause], frame_lost_ns(frame));
+        counts->lost_ns[cause] = saturating_add(counts->lost_ns[cause], frame_lost_ns(frame) - second_ns);
+        if (second_ns > 0)
+            counts->lost_ns[frame->second_cause.cause] =
+                saturating_add(counts->lost_ns[frame->second_cause.cause], second_ns);
     }
     if (!(shown & KNOWS_JANK_TYPES))
         return;
@@ -111,6 +115,8 @@ void tally_add_frame(struct tally *tally, struct tally_spread *spread, const str
         histogram_add(&spread->input_latency, frame->input_latency_ns);
         spread->longest_input_latency_ns = max_i64(spread->longest_input_latency_ns, frame->input_latency_ns);
     }
+    if (frame->verdict == VERDICT_MISSED && frame->drawn && !frame_was_dropped(frame))
+        tally->longest_missed_ns = max_i64(tally->longest_missed_ns, frame_duration_ns(frame));
     if (!spread || !is_known(overrun_ns))
         return;
     if (spread->overrun.count == 0 || overrun_ns > spread->largest_overrun_ns)
@@ -128,16 +134,18 @@ void tally_add_picture(struct tally *tally, struct tally_spread *spread, const s
         tally->long_blind_pauses += interval->length_ns > FROZEN_OVER_NS;
         tally->blind_ns = saturating_add(tally->blind_ns, interval->length_ns);
     }
-    if (!interval || interval->is_idle)
+    if (!interval || (interval->is_idle && interval->stall_ns == 0))
         return;
     tally->frame_times++;
     pacing->jank += interval->is_jank;
     pacing->big_jank += interval->is_big_jank;
-    pacing->drawing_ns = saturating_add(pacing->drawing_ns, interval->length_ns);
-    pacing->jank_ns = saturating_add(pacing->jank_ns, interval->is_jank ? interval->length_ns : 0);
+    pacing->drawing_ns = saturating_add(pacing->drawing_ns, interval_frame_time_ns(interval));
+    if (interval->is_jank)
+        pacing->jank_ns =
+            saturating_add(pacing->jank_ns, interval->stall_ns > 0 ? interval->stall_ns : interval->length_ns);
     pacing->hitch_ns = saturating_add(pacing->hitch_ns, interval->hitch_ns);
     if (spread)
-        histogram_add(&spread->frame_time, interval->length_ns);
+        histogram_add(&spread->frame_time, interval_frame_time_ns(interval));
 }
 
 void tally_add_second(struct tally *tally, const struct fps_point *point, int64_t length_ns)
@@ -162,6 +170,7 @@ void tally_merge(struct tally *into, const struct tally *from)
     into->unjudgeable += from->unjudgeable;
     into->frozen += from->frozen;
     into->longest_freeze_ns = max_i64(into->longest_freeze_ns, from->longest_freeze_ns);
+    into->longest_missed_ns = max_i64(into->longest_missed_ns, from->longest_missed_ns);
     into->blind_pauses += from->blind_pauses;
     into->long_blind_pauses += from->long_blind_pauses;
     into->blind_ns = saturating_add(into->blind_ns, from->blind_ns);
@@ -186,7 +195,7 @@ double tally_drawing_fps(const struct tally *tally)
 
 double pacing_stutter_percent(const struct pacing_counts *counts)
 {
-    return ratio(100, (double)counts->jank_ns, (double)counts->drawing_ns);
+    return ratio(100, (double)min_i64(counts->jank_ns, counts->drawing_ns), (double)counts->drawing_ns);
 }
 
 double pacing_hitch_ms_per_s(const struct pacing_counts *counts)

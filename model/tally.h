@@ -44,6 +44,7 @@ struct tally {
     uint64_t unjudgeable; /* Drawn frames of a source without verdicts. */
     uint64_t frozen;
     int64_t longest_freeze_ns; /* Of a surface that the phone showed to be frozen rather than paused. */
+    int64_t longest_missed_ns; /* From when a missed frame was due to begin until it was done. */
 
     /* Waits that present times alone cannot tell from freezes, and how many were long enough to be frozen frames. */
     uint64_t blind_pauses;
@@ -68,12 +69,22 @@ struct tally_spread {
 struct frame_interval {
     int64_t length_ns;
     bool follows_break; /* The interval before it, if any, was not its neighbour. */
-    bool is_idle;       /* Nothing was being drawn, so it is no frame time, and only `is_blind` may be set. */
+    bool is_idle;       /* Nothing was being drawn, so it is no frame time. */
     bool is_blind;
     bool is_jank;
     bool is_big_jank;
     int64_t hitch_ns;
+
+    /* A jank that the length does not show, as the frame ended a still spell, or other apps drew while it was awaited.
+     */
+    int64_t stall_ns;
 };
+
+/* 0 if it is no frame time. */
+static inline int64_t interval_frame_time_ns(const struct frame_interval *interval)
+{
+    return interval->is_idle ? interval->stall_ns : interval->length_ns;
+}
 
 /* `spread` may be NULL. So is `interval` for the first picture of a chain. */
 void tally_add_frame(struct tally *tally, struct tally_spread *spread, const struct frame *frame);

@@ -11,6 +11,7 @@
 #include "output/terminal.h"
 
 enum { TIME_WIDTH = 10, NAME_WIDTH_MAX = 48, SPARKS_MAX = 12, LOSSES_SHOWN = 3, FPS_PER_BLOCK = 4, BLOCKS_MAX = 36 };
+enum { SIGNATURES_SHOWN = 3 };
 
 /* Today's times stand without a date. */
 static void print_time(int64_t wall_ns)
@@ -162,7 +163,13 @@ void feed_text_alert(const struct feed_text *feed, const struct alert *alert)
     terminal_print(is_firing ? TONE_BAD : TONE_GOOD, 0, "%-9s %s", is_firing ? "FIRING" : "RESOLVED",
                    alert_rule_name(alert->rule));
     terminal_print(TONE_PLAIN, 0, "  %s", alert->message);
+    if (!is_firing && !is_known(alert->episode.duration_ns) && is_known(alert_duration_ns(alert)))
+        terminal_print(TONE_PLAIN, 0, ", after %s", units_duration(alert_duration_ns(alert)).text);
     terminal_print(TONE_QUIET, 0, "  [%s]", alert->id);
+    for (size_t i = 0; !is_firing && i < min_size(alert->signature_count, SIGNATURES_SHOWN); i++) {
+        begin_note(feed, i == 0 ? "lost" : "");
+        terminal_print(TONE_PLAIN, 0, "%s", signature_cost_text(&alert->signatures[i]).text);
+    }
     for (size_t i = 0; is_firing && i < alert->worst_count; i++) {
         const struct late_frame *frame = &alert->worst[i];
 
@@ -171,8 +178,8 @@ void feed_text_alert(const struct feed_text *feed, const struct alert *alert)
         explanation_sentence(&frame->cause, sentence);
         if (frame->cause.cause != CAUSE_NONE)
             terminal_print(TONE_PLAIN, 0, "  %s", sentence);
-        if (is_known(frame->token))
-            terminal_print(TONE_QUIET, 0, "  (frame %" PRId64 ")", frame->token);
+        if (is_known(late_frame_handle(frame)))
+            terminal_print(TONE_QUIET, 0, "  (frame %" PRId64 ")", late_frame_handle(frame));
     }
     putchar('\n');
 }

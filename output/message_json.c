@@ -123,6 +123,7 @@ void late_frames_write_json(const struct late_frame *frames, size_t count, int64
         json_int64(json, "pid", frame->pid != 0 ? frame->pid : UNKNOWN);
         json_name(json, "layer", frame->layer);
         json_int64(json, "token", frame->token);
+        json_int64(json, "explain", late_frame_handle(frame));
         json_int64(json, "time_ns", frame->time_ns);
         json_int64(json, "offset_ns", known_difference(frame->time_ns, origin_ns));
         json_int64(json, "duration_ns", frame->duration_ns);
@@ -296,8 +297,21 @@ static void write_figures(const struct alert *alert, struct json *json)
         json_open_object(json, alert->figures[i].name);
         json_number(json, "value", alert->figures[i].value);
         json_number(json, "threshold", alert->figures[i].threshold);
+        json_number(json, "peak", alert->figures[i].peak);
         json_close_object(json);
     }
+    json_close_object(json);
+}
+
+static void write_episode(const struct alert *alert, struct json *json)
+{
+    json_open_object(json, "episode");
+    json_int64(json, "duration_ns", alert_duration_ns(alert));
+    json_int64(json, "frames", alert->episode.frames);
+    json_int64(json, "missed", alert->episode.missed);
+    json_int64(json, "lost_ns", alert->episode.lost_ns);
+    json_number(json, "peak", alert->figure_count > 0 ? alert->figures[0].peak : NAN);
+    json_bool(json, "partial", alert->episode.is_partial);
     json_close_object(json);
 }
 
@@ -333,6 +347,7 @@ void alert_write_members(const struct alert *alert, struct json *json)
     explanation_write_json(&alert->cause, json, "cause");
     late_frames_write_json(alert->worst, alert->worst_count, alert->start_ns, json);
     signatures_write_json(alert->signatures, alert->signature_count, json);
+    write_episode(alert, json);
     write_figures(alert, json);
     write_context(&alert->context, json);
     if (!json_open_if(alert->run.id[0], json, "run"))

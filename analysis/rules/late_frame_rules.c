@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "base/units.h"
 
+enum { LATELY_SHARE = 10 };
+
 static bool has_missed(const struct tally *step)
 {
     return step->frames.missed > 0;
@@ -17,22 +19,29 @@ static void take_missed(struct watch *watch, const struct frame *frame, const st
     const struct rule_settings *rules = watch->settings;
     struct window *window = &watch->app->frames;
 
-    if (!window_at(window, late->time_ns) || watch_extend(watch, late->time_ns))
+    if (!window_at(window, late->time_ns))
         return;
+    watch_extend(watch, late->time_ns);
     const struct frame_counts frames = window_sum(window).frames;
     const double percent = frame_counts_missed_percent(&frames);
     if (frames.missed < (uint64_t)rules->missed_frames_count || percent < rules->missed_frames_percent)
         return;
+    watch_note_peak(watch, "missed_percent", percent);
 
     struct alert *alert = watch_draft(watch, window_first_ns(window, has_missed), watch->app->seen_ns);
     if (!alert)
         return;
+    /* The window's share has only just reached its limit, so it says little of how bad things are now. */
+    const int64_t lately_ns = rules->missed_frames_window_ns / LATELY_SHARE;
+    const struct frame_counts lately = window_sum_from(window, late->time_ns - lately_ns + window->step_ns).frames;
     alert->source = frame->source;
     alert_add_figure(alert, "missed_percent", percent, rules->missed_frames_percent);
     alert_add_figure(alert, "missed", (double)frames.missed, (double)rules->missed_frames_count);
     alert_add_figure(alert, "frames", (double)frames.judged, NAN);
-    watch_fire(watch, alert, "missed %" PRIu64 " of %" PRIu64 " frames (%.0f%%) within %g s", frames.missed,
-               frames.judged, percent, (double)rules->missed_frames_window_ns / 1e9);
+    alert_add_figure(alert, "recent_missed_percent", frame_counts_missed_percent(&lately), NAN);
+    watch_fire(watch, alert, "missed %" PRIu64 " of %" PRIu64 " frames within %g s, and %.0f%% in the last %g s",
+               frames.missed, frames.judged, (double)rules->missed_frames_window_ns / 1e9,
+               frame_counts_missed_percent(&lately), (double)lately_ns / 1e9);
 }
 
 static void review_missed(struct watch *watch, int64_t time_ns)
@@ -80,6 +89,7 @@ static void take_frozen(struct watch *watch, const struct late_frame *frozen, co
     struct alert *alert = watch_extend(watch, frozen->time_ns);
 
     freezes->last_ns = max_i64(freezes->last_ns, frozen->time_ns);
+    watch_note_peak(watch, "duration_ms", (double)frozen->duration_ns / 1e6);
     if (alert)
         list_frozen(alert, frozen);
     if (!(alert = watch_draft(watch, frozen->time_ns - frozen->duration_ns, frozen->time_ns)))

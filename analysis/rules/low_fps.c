@@ -190,6 +190,8 @@ static void fire(struct watch *watch, struct rate_limits limits, size_t window)
     for (size_t i = 0; i < window; i++)
         low_rate += is_under(watch, i, limits.low) ? rates->seconds[i].rate / (double)low_seconds : 0;
     alert_add_figure(alert, "fps", low_rate, has_target(watch) ? limits.expected : limits.low);
+    for (size_t i = 0; i < window; i++)
+        alert_note_peak(alert, "fps", is_under(watch, i, limits.low) ? rates->seconds[i].rate : NAN);
     if (!has_target(watch))
         alert_add_figure(alert, "steady_fps", limits.expected, NAN);
     const struct heat_clause heat = watch_add_heat(watch, alert, NAN, NAN);
@@ -211,8 +213,10 @@ static void consider_resolving(struct watch *watch, struct rate_limits limits)
     struct rate_history *rates = watch->state;
     const int64_t accept_after_ns = watch->settings->low_fps_accept_after_ns;
 
-    if (is_under(watch, 0, limits.low))
+    if (is_under(watch, 0, limits.low)) {
         watch_extend(watch, rates->drawing_ns);
+        watch_note_peak(watch, "fps", rates->seconds[0].rate);
+    }
     if (!is_known(rates->low_from_ns))
         rates->low_from_ns = rates->drawing_ns;
     if (rates->count < STEADY_SECONDS)

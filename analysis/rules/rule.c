@@ -56,6 +56,7 @@ struct alert *watch_draft(struct watch *watch, int64_t first_ns, int64_t last_ns
     alert->profile = phone->profile;
     alert->start_ns = watch->app && is_known(first_ns) ? max_i64(0, first_ns - LEAD_IN_NS) : first_ns;
     alert->end_ns = last_ns;
+    alert->episode.duration_ns = known_difference(last_ns, first_ns);
     if (phone->run)
         alert->run = *phone->run;
     if (watch->app)
@@ -66,22 +67,35 @@ struct alert *watch_draft(struct watch *watch, int64_t first_ns, int64_t last_ns
 static void publish(const struct watched_phone *phone, struct alert *alert, enum alert_state state, const char *words)
 {
     const bool is_about_app = alert_rule_is(alert->rule, ABOUT_APP);
-    const bool has_cause = state == ALERT_FIRING && alert->cause.cause > CAUSE_UNKNOWN;
+    const bool has_cause = alert->cause.cause > CAUSE_UNKNOWN;
+    const bool has_episode = state == ALERT_RESOLVED && alert->episode.duration_ns > 0;
     char message[2 * ALERT_MESSAGE_MAX];
     char cause[CAUSE_SENTENCE_MAX];
 
     explanation_sentence(&alert->cause, cause);
-    text_format(message, sizeof message, "%s%s%s%s%s", is_about_app ? app_label_of(alert->pid, alert->app).text : "",
+    text_format(message, sizeof message, "%s%s%s%s%s%s%s",
+                is_about_app ? app_label_of(alert->pid, alert->app).text : "",
                 !is_about_app           ? ""
                 : state == ALERT_FIRING ? " "
                                         : ": ",
-                words, has_cause ? ": " : "", has_cause ? cause : "");
+                words, has_episode ? "; " : "", has_episode ? alert_episode_text(alert).text : "",
+                has_cause ? ": " : "", has_cause ? cause : "");
     text_copy(alert->message, sizeof alert->message, message);
     alert->state = state;
     alert->wall_ns = phone->now.wall_ns;
     alert->clock_synchronised = phone->now.synchronised;
     phone_copy_context(phone, &alert->context);
     phone->sink.alert(phone->sink.context, alert);
+}
+
+/* Without memory for an episode, the alert still tells how long it lasted. */
+static void begin_firing(struct watch *watch, struct alert *alert)
+{
+    watch->firing = alert;
+    watch->bad_ns = alert->end_ns;
+    watch->bad_epoch = alert->epoch;
+    if (alert_rule_is(watch->rule, ABOUT_FRAMES))
+        watch->episode = calloc(1, sizeof *watch->episode);
 }
 
 void watch_fire(struct watch *watch, struct alert *alert, const char *format, ...)
@@ -92,7 +106,11 @@ void watch_fire(struct watch *watch, struct alert *alert, const char *format, ..
     va_start(arguments, format);
     vsnprintf(words, sizeof words, format, arguments);
     va_end(arguments);
-    watch->firing = alert;
+    begin_firing(watch, alert);
+    if (watch->episode) {
+        episode_begin(watch->episode, watch->app, known_difference(alert->end_ns, alert->episode.duration_ns), alert);
+        episode_describe(watch->episode, alert);
+    }
     publish(watch->phone, alert, ALERT_FIRING, words);
 }
 
@@ -110,6 +128,8 @@ void watch_resolve(struct watch *watch, const char *format, ...)
     watch->firing = NULL;
     publish(watch->phone, alert, ALERT_RESOLVED, words);
     free(alert);
+    free(watch->episode);
+    watch->episode = NULL;
 
     /* The frames that this alert was about must not raise another. */
     for (struct watch *other = watch->siblings; watch->app && other < watch->siblings + RULE_COUNT; other++) {
@@ -118,14 +138,34 @@ void watch_resolve(struct watch *watch, const char *format, ...)
     }
 }
 
-struct alert *watch_extend(const struct watch *watch, int64_t until_ns)
+struct alert *watch_extend(struct watch *watch, int64_t until_ns)
 {
     struct alert *alert = watch->firing;
 
-    if (!alert || alert->epoch != watch->phone->epoch || !is_known(alert->start_ns))
+    if (!alert)
+        return NULL;
+    if (watch->bad_epoch != watch->phone->epoch || !is_known(watch->bad_ns)) {
+        watch->bad_epoch = watch->phone->epoch;
+        watch->bad_ns = until_ns;
+        alert->episode.is_partial = true;
+    }
+    if (until_ns > watch->bad_ns) {
+        alert->episode.duration_ns =
+            min_i64(max_i64(0, alert->episode.duration_ns) + until_ns - watch->bad_ns, TIME_MAX_NS);
+        watch->bad_ns = until_ns;
+    }
+    if (watch->episode)
+        episode_describe(watch->episode, alert);
+    if (alert->epoch != watch->phone->epoch || !is_known(alert->start_ns))
         return NULL;
     alert->end_ns = max_i64(alert->end_ns, until_ns);
     return alert;
+}
+
+void watch_note_peak(const struct watch *watch, const char *figure, double value)
+{
+    if (watch->firing)
+        alert_note_peak(watch->firing, figure, value);
 }
 
 bool watch_adopt(struct watch *watch, const struct alert *firing)
@@ -135,6 +175,7 @@ bool watch_adopt(struct watch *watch, const struct alert *firing)
     if (!alert)
         return false;
     *alert = *firing;
+    alert->episode.is_partial = is_known(alert->episode.duration_ns);
     if (!watch->phone->usb_port[0])
         text_copy(watch->phone->usb_port, sizeof watch->phone->usb_port, firing->usb_port);
     if (watch->firing || watch->rule == RULE_UNKNOWN) {
@@ -142,7 +183,9 @@ bool watch_adopt(struct watch *watch, const struct alert *firing)
         free(alert);
         return false;
     }
-    watch->firing = alert;
+    begin_firing(watch, alert);
+    if (watch->episode)
+        episode_resume(watch->episode, alert);
     return true;
 }
 

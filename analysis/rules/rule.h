@@ -1,7 +1,7 @@
 /* An alert rule, and how it fires and resolves. A new rule is a file that defines its `struct rule`, and its rows in
  * model/rule_table.h. */
 #pragma once
-#include "analysis/rules/watched_app.h"
+#include "analysis/rules/episode.h"
 
 /* One rule at work on one phone, or on one of its apps. */
 struct watch {
@@ -12,6 +12,9 @@ struct watch {
     struct watch *siblings; /* All for the same phone or app, by rule. */
     struct alert *firing;   /* NULL while none is. */
     void *state;            /* The rule's own; zeroed at first. */
+    int64_t bad_ns;         /* While it fires: the latest trouble, in the epoch below. */
+    uint64_t bad_epoch;
+    struct episode *episode; /* While a rule that is ABOUT_FRAMES fires. */
 };
 
 /* Any hook may be NULL. They run also while the rule is switched off. */
@@ -45,14 +48,18 @@ bool watch_has_other_alert(const struct watch *watch);
  * off, fires already or yields to another, and when out of memory, which is counted. */
 struct alert *watch_draft(struct watch *watch, int64_t first_ns, int64_t last_ns);
 
-/* Messages about an app get its name in front, and a firing one its cause behind. */
+/* Messages about an app get its name in front and its cause behind, and a resolution gets the episode. */
 void watch_fire(struct watch *watch, struct alert *alert, const char *format, ...) PRINTF_LIKE(3);
 
 /* Does nothing unless it is firing. */
 void watch_resolve(struct watch *watch, const char *format, ...) PRINTF_LIKE(2);
 
-/* Lengthens a firing alert's stretch of recording, within its epoch. Returns the alert if it did. */
-struct alert *watch_extend(const struct watch *watch, int64_t until_ns);
+/* The trouble went on until then. Lengthens a firing alert's episode, and within its epoch its stretch of recording,
+ * in which case it returns the alert. */
+struct alert *watch_extend(struct watch *watch, int64_t until_ns);
+
+/* Does nothing unless it is firing. */
+void watch_note_peak(const struct watch *watch, const char *figure, double value);
 
 /* Takes over a copy of `firing`. If the watch fires already, that copy resolves at once, and this is false. */
 bool watch_adopt(struct watch *watch, const struct alert *firing);

@@ -9,6 +9,10 @@
     for (struct watch * (each) = (watches); (each) < (watches) + RULE_COUNT; (each)++)                                 \
         if ((each)->state && rule_hooks[(each)->rule]->hook)
 
+#define EPISODES_FOR_EACH(each, watches)                                                                               \
+    for (struct watch * (each) = (watches); (each) < (watches) + RULE_COUNT; (each)++)                                 \
+        if ((each)->episode)
+
 static void reset_watches(struct watch *watches)
 {
     WATCHES_FOR_EACH (watch, watches, reset)
@@ -21,7 +25,11 @@ static bool init_watches(struct watch *watches, struct watched_phone *phone, str
     bool has_all = true;
 
     for (enum alert_rule rule = RULE_UNKNOWN; rule < RULE_COUNT; rule++) {
-        watches[rule] = (struct watch){rule, phone, app, app ? &app->rules : &phone->rules, watches, NULL, NULL};
+        watches[rule] = (struct watch){.rule = rule,
+                                       .phone = phone,
+                                       .app = app,
+                                       .settings = app ? &app->rules : &phone->rules,
+                                       .siblings = watches};
         if (alert_rule_is(rule, ABOUT_APP) == (app != NULL))
             has_all &= (watches[rule].state = calloc(1, rule_hooks[rule]->state_size + 1)) != NULL;
     }
@@ -32,6 +40,7 @@ static void free_watches(struct watch *watches)
 {
     for (struct watch *watch = watches; watch < watches + RULE_COUNT; watch++) {
         free(watch->firing);
+        free(watch->episode);
         free(watch->state);
     }
 }
@@ -49,6 +58,7 @@ static void free_app(struct ruled_app *ruled)
     free_watches(ruled->watches);
     window_done(&ruled->app.frames);
     window_done(&ruled->app.pictures);
+    free(ruled->app.signatures);
     free(ruled);
 }
 
@@ -101,12 +111,15 @@ static void take_picture(void *context, const struct moment *picture, const stru
     if (!step)
         return;
     tally_add_picture(step, NULL, interval);
+    EPISODES_FOR_EACH (watch, ruled->watches)
+        tally_add_picture(&watch->episode->tally, NULL, interval);
     WATCHES_FOR_EACH (watch, ruled->watches, take_interval)
         rule_hooks[watch->rule]->take_interval(watch, picture->time_ns, interval);
 }
 
 static void empty_windows(struct watched_app *app)
 {
+    app->signature_count = 0;
     window_init(&app->frames, app->rules.missed_frames_window_ns);
     window_init(&app->pictures, app->rules.stutter_window_ns);
 }
@@ -166,16 +179,29 @@ static struct ruled_app *find_or_add(struct rule_set *set, const char *name, int
     return set->apps[set->app_count++] = ruled;
 }
 
+static void count_verdict(struct tally *tally, const struct frame *frame, bool is_forgiven)
+{
+    if (is_forgiven)
+        tally->frames.judged++;
+    else
+        tally_add_frame(tally, NULL, frame);
+}
+
 static void take_verdict(struct ruled_app *ruled, const struct frame *frame, bool is_forgiven)
 {
     struct tally *step = window_at(&ruled->app.frames, frame_time_ns(frame));
+    const bool is_missed = frame->verdict == VERDICT_MISSED && !is_forgiven;
 
-    if (step && is_forgiven)
-        step->frames.judged++;
-    else if (step)
-        tally_add_frame(step, NULL, frame);
-    if (frame->verdict != VERDICT_MISSED || is_forgiven)
+    if (step)
+        count_verdict(step, frame, is_forgiven);
+    EPISODES_FOR_EACH (watch, ruled->watches) {
+        count_verdict(&watch->episode->tally, frame, is_forgiven);
+        if (is_missed)
+            episode_add_missed(watch->episode, watch->phone, frame);
+    }
+    if (!is_missed)
         return;
+    app_keep_signatures(&ruled->app, frame);
 
     struct late_frame late = late_frame_of(frame);
     late.badness_ns = late.duration_ns; /* An alert lists the longest. */

@@ -42,6 +42,7 @@ static void take_interval(struct watch *watch, int64_t time_ns, const struct fra
         stutter->from_ns = UNKNOWN;
         return;
     }
+    watch_note_peak(watch, "stutter_percent", percent);
     if (!is_known(stutter->from_ns))
         stutter->from_ns = time_ns;
     if (yields_to_missed_frames(watch, time_ns - stutter->from_ns))

@@ -37,8 +37,11 @@ static void review(struct watch *watch, int64_t time_ns)
 
     if (heat != thermal->heat || !is_known(thermal->since_ns))
         *thermal = (struct thermal){heat, time_ns};
-    if (heat == HEAT_HOT)
+    if (heat == HEAT_HOT) {
         watch_extend(watch, time_ns);
+        watch_note_peak(watch, GAUGE_THERMAL_STATUS, phone_gauge(watch->phone, GAUGE_THERMAL_STATUS));
+        watch_note_peak(watch, GAUGE_BATTERY_CELSIUS, phone_gauge(watch->phone, GAUGE_BATTERY_CELSIUS));
+    }
     if (time_ns - thermal->since_ns < (heat == HEAT_UNKNOWN ? UNREAD_RESOLVES_NS : rules->thermal_after_ns))
         return;
 

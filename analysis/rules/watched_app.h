@@ -4,7 +4,7 @@
 #include "analysis/rules/window.h"
 #include "analysis/tally/fps_track.h"
 
-enum { RECENT_FRAMES_MAX = 8 };
+enum { RECENT_FRAMES_MAX = 8, RECENT_SIGNATURES_MAX = 2 * ALERT_SIGNATURES_MAX };
 
 struct watched_app {
     const struct watched_phone *phone;
@@ -24,6 +24,13 @@ struct watched_app {
         int64_t time_ns;
         struct explanation explanation;
     } examples[CAUSE_COUNT]; /* The strongest of each cause. */
+    size_t signature_count;
+    struct recent_signature {
+        struct signature signature;
+        int64_t newest_step; /* They are those of `frames`. */
+        uint32_t frames[WINDOW_STEPS];
+        int64_t lost_ns[WINDOW_STEPS];
+    } * signatures; /* NULL until it misses a frame. */
 
     uint32_t layer; /* Of the latest frame. */
     char layer_name[LAYER_NAME_MAX];
@@ -42,7 +49,12 @@ enum frame_standing app_judge_frame(const struct watched_app *app, const struct 
 /* Forgets what is too old, and says whether a frame of this length would be kept. */
 bool app_has_room_for(struct watched_app *app, int64_t time_ns, int64_t duration_ns);
 void app_keep_frame(struct watched_app *app, const struct late_frame *frame);
+void app_keep_signatures(struct watched_app *app, const struct frame *missed);
 void app_forget_frames(struct watched_app *app);
+
+/* Adds what was kept since `from_ns` to a list of ALERT_SIGNATURES_MAX, and returns as signatures_add() does. */
+uint64_t app_list_signatures(const struct watched_app *app, int64_t from_ns, struct signature_cost *list,
+                             size_t *count);
 
 /* Gives an alert with a stretch its app, blame, cause and worst frames. */
 void app_describe(const struct watched_app *app, struct alert *alert);

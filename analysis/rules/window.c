@@ -43,13 +43,19 @@ struct tally *window_at(struct window *window, int64_t time_ns)
     return &window->steps[step % WINDOW_STEPS];
 }
 
-struct tally window_sum(const struct window *window)
+struct tally window_sum_from(const struct window *window, int64_t from_ns)
 {
     struct tally sum = {0};
 
-    for (size_t i = 0; window->steps && i < WINDOW_STEPS; i++)
-        tally_merge(&sum, &window->steps[i]);
+    for (int64_t step = max_i64(step_of(window, from_ns), window->newest_step - WINDOW_STEPS + 1);
+         window->steps && step <= window->newest_step; step++)
+        tally_merge(&sum, &window->steps[step % WINDOW_STEPS]);
     return sum;
+}
+
+struct tally window_sum(const struct window *window)
+{
+    return window_sum_from(window, 0);
 }
 
 int64_t window_first_ns(const struct window *window, bool (*holds)(const struct tally *step))

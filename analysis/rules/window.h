@@ -23,5 +23,8 @@ struct tally *window_at(struct window *window, int64_t time_ns);
 
 struct tally window_sum(const struct window *window);
 
+/* Only of the steps from the one that holds `from_ns`. */
+struct tally window_sum_from(const struct window *window, int64_t from_ns);
+
 /* The start of the oldest step that `holds`; UNKNOWN if there is none. */
 int64_t window_first_ns(const struct window *window, bool (*holds)(const struct tally *step));

@@ -29,6 +29,8 @@ bool moment_of_frame(struct moment *moment, const struct frame *frame)
     moment->time_ns = frame_time_ns(frame);
     moment->begun_ns = source_can(frame->source, KNOWS_MISSED | LISTS_INTERVALS) ? frame_begin_ns(frame) : UNKNOWN;
     moment->render_ns = source_can(frame->source, KNOWS_OVERRUN) ? frame_duration_ns(frame) : UNKNOWN;
+    if (frame->verdict == VERDICT_MISSED && known_difference(moment->render_ns, frame->shared_ns) > JANK_OVER_NS)
+        moment->stall_ns = moment->render_ns - frame->shared_ns;
     moment->layer = (uint32_t)(frame->layer_id ^ frame->layer_id >> 32);
     moment->package = package_of(frame->app);
     moment->refresh_ns = frame->refresh_ns > 0 && frame->refresh_ns <= NS_PER_S ? (int32_t)frame->refresh_ns : 0;
@@ -97,6 +99,13 @@ static bool grow(struct moment_queue *queue)
     return true;
 }
 
+static bool comes_after(const struct moment *queued, const struct moment *moment)
+{
+    if (queued->time_ns != moment->time_ns)
+        return queued->time_ns > moment->time_ns;
+    return queued->kind == MOMENT_PICTURE && queued->stall_ns < moment->stall_ns;
+}
+
 void moment_queue_add(struct moment_queue *queue, const struct moment *moment)
 {
     if (queue->count == queue->capacity && !grow(queue)) {
@@ -107,7 +116,7 @@ void moment_queue_add(struct moment_queue *queue, const struct moment *moment)
         pass_on_earliest(queue);
     }
     size_t position = queue->count++;
-    for (; position > 0 && slot(queue, position - 1)->time_ns > moment->time_ns; position--)
+    for (; position > 0 && comes_after(slot(queue, position - 1), moment); position--)
         *slot(queue, position) = *slot(queue, position - 1);
     *slot(queue, position) = *moment;
 }

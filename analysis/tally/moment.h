@@ -2,6 +2,10 @@
 #pragma once
 #include "model/record.h"
 
+/* PerfDog's limits, which the idle-aware count shares. */
+#define JANK_OVER_NS (84 * NS_PER_MS)
+#define BIG_JANK_OVER_NS (125 * NS_PER_MS)
+
 enum moment_kind {
     MOMENT_PICTURE, /* A drawn frame that was shown. */
     MOMENT_UNSHOWN, /* A drawn frame that was dropped, or never finished. */
@@ -23,6 +27,7 @@ struct moment {
         double reading;
     };
     int64_t render_ns; /* How long the app took, or UNKNOWN. */
+    int64_t stall_ns;  /* The same for a missed frame, less what it waited behind others, if that is a jank's length. */
     uint32_t layer;
     uint32_t package;
     uint32_t app;       /* The caller's number for the app. */
@@ -56,7 +61,8 @@ struct moment_sink {
     void *context;
 };
 
-/* Moments of one time keep their order. Start one as `{.limit = N, .sink = ...}`, with N a power of two. */
+/* Moments of one time keep their order, but a stall leads the pictures that it is shown with. Start one as `{.limit =
+ * N, .sink = ...}`, with N a power of two. */
 struct moment_queue {
     size_t limit;
     struct moment_sink sink;

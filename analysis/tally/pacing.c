@@ -78,6 +78,19 @@ static int64_t hitch_of(const struct pacing *pacing, const struct moment *pictur
     return expected_ns > 0 && busy_ns - expected_ns > tolerance_ns ? busy_ns - expected_ns : 0;
 }
 
+static void judge_by_stall(struct frame_interval *interval, const struct moment *picture)
+{
+    interval->stall_ns = picture->stall_ns;
+    interval->is_jank = picture->stall_ns > 0;
+    interval->is_big_jank = picture->stall_ns > BIG_JANK_OVER_NS;
+}
+
+static bool is_of_another_app(const struct moment *before, const struct moment *picture)
+{
+    return before->layer != picture->layer &&
+           (before->package != picture->package || picture->package == PACKAGE_UNKNOWN);
+}
+
 struct frame_interval pacing_judge(struct pacing *pacing, const struct moment *before, const struct moment *picture)
 {
     struct frame_interval interval = {.length_ns = picture->time_ns - before->time_ns,
@@ -88,6 +101,7 @@ struct frame_interval pacing_judge(struct pacing *pacing, const struct moment *b
     if (interval.is_idle) {
         interval.is_blind = picture->verdict == VERDICT_UNKNOWN && !is_known(wait_before(before, picture));
         *pacing = (struct pacing){.has_begun = true};
+        judge_by_stall(&interval, picture);
         return interval;
     }
     if (picture->verdict == VERDICT_ON_TIME) {
@@ -100,6 +114,8 @@ struct frame_interval pacing_judge(struct pacing *pacing, const struct moment *b
         interval.is_jank = stands_out && busy_ns > JANK_OVER_NS;
         interval.is_big_jank = stands_out && busy_ns > BIG_JANK_OVER_NS;
         interval.hitch_ns = hitch_of(pacing, picture, busy_ns);
+        if (!interval.is_jank && is_of_another_app(before, picture))
+            judge_by_stall(&interval, picture);
     }
     frame_history_add(&pacing->history, interval.length_ns);
     return interval;

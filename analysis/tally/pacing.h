@@ -3,10 +3,6 @@
 #include "analysis/tally/moment.h"
 #include "model/tally.h"
 
-/* PerfDog's limits, which the idle-aware count shares. */
-#define JANK_OVER_NS (84 * NS_PER_MS)
-#define BIG_JANK_OVER_NS (125 * NS_PER_MS)
-
 enum { HISTORY_LENGTH = 3 };
 
 /* The last few frame times. Zeroed is empty. */

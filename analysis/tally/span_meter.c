@@ -104,7 +104,7 @@ void figures_of_frames(const struct tally *tally, const struct tally_spread *spr
         {METRIC_OVERRUN_P50, 50}, {METRIC_OVERRUN_P90, 90}, {METRIC_OVERRUN_P95, 95}, {METRIC_OVERRUN_P99, 99}};
     const struct frame_counts *frames = &tally->frames;
     const uint64_t untold = tally->unjudgeable + tally->held_back;
-    const double freeze_ms = milliseconds((double)tally->longest_freeze_ns);
+    const double freeze_ms = milliseconds((double)max_i64(tally->longest_freeze_ns, tally->longest_missed_ns));
     struct figure *longest = &metrics[METRIC_FRAME_TIME_MAX];
 
     if (freeze_ms > 0)

@@ -142,8 +142,8 @@ void statistics_add_picture(struct statistics *statistics, const struct moment *
     distribution_add(&statistics->intervals, interval->length_ns);
     if (interval->follows_break || interval->is_idle)
         statistics->jitter.previous_ns = 0;
-    if (!interval->is_idle)
-        add_frame_time(statistics, picture->time_ns, interval->length_ns);
+    if (!interval->is_idle || interval->stall_ns > 0)
+        add_frame_time(statistics, picture->time_ns, interval_frame_time_ns(interval));
 }
 
 void statistics_add_render_time(struct statistics *statistics, int64_t render_ns)

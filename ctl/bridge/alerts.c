@@ -73,6 +73,7 @@ static void end_here(struct alerts *alerts, int64_t row, const char *why, struct
 
     if (bridge_store_read_firing(alerts->store, row, notification, &is_held) && !is_held) {
         alert->state = ALERT_RESOLVED;
+        alert->episode.is_partial = is_known(alert->episode.duration_ns);
         alert->wall_ns = notification->changed_ns = now.wall_ns;
         text_format(alert->message, sizeof alert->message, "ended by the bridge: %s", why);
         notifier_send(alerts->notifier, notification, false, now.wall_ns);

@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "ctl/bridge/receivers.h"
 
-enum { LINE_MAX_BYTES = 3000, TAGS_TEXT_MAX = 1024 };
+enum { LINE_MAX_BYTES = 4800, TAGS_TEXT_MAX = 1024, SIGNATURES_SHOWN = 3, SIGNATURES_TEXT_MAX = 1200 };
 
 static void write_time(struct json *json, const char *key, int64_t wall_ns)
 {
@@ -47,11 +47,17 @@ static void explain(const struct alert *alert, char sentence[CAUSE_SENTENCE_MAX]
         explanation_sentence(&alert->cause, sentence);
 }
 
-/* Empty unless the alert has a recording, and an id that is safe to paste into a shell. */
+/* People paste it into a shell. */
+static bool has_safe_id(const struct alert *alert)
+{
+    return alert->id[strspn(alert->id, "0123456789abcdef")] == '\0';
+}
+
+/* Empty unless the alert has a recording. */
 static void pull_command(const struct alert *alert, char command[STATUS_TEXT_MAX])
 {
     command[0] = '\0';
-    if (is_known(alert->start_ns) && alert->id[strspn(alert->id, "0123456789abcdef")] == '\0')
+    if (is_known(alert->start_ns) && has_safe_id(alert))
         text_format(command, STATUS_TEXT_MAX, "jankctl pull --alert %s -o %s.trace", alert->id, alert->id);
 }
 
@@ -69,12 +75,23 @@ static void list_tags(const struct run_label *run, char list[TAGS_TEXT_MAX])
     }
 }
 
+/* The top ones, each on a line that begins with `lead`. */
+static void list_signatures(const struct alert *alert, const char *lead, char list[SIGNATURES_TEXT_MAX])
+{
+    list[0] = '\0';
+    for (size_t i = 0; i < min_size(alert->signature_count, SIGNATURES_SHOWN); i++)
+        snprintf(list + strlen(list), SIGNATURES_TEXT_MAX - strlen(list), "\n%s%s", lead,
+                 signature_cost_text(&alert->signatures[i]).text);
+}
+
 static void write_annotations(const struct alert *alert, struct json *json)
 {
     char sentence[CAUSE_SENTENCE_MAX];
     char command[STATUS_TEXT_MAX];
     char tags[TAGS_TEXT_MAX];
+    char signatures[SIGNATURES_TEXT_MAX];
 
+    list_signatures(alert, "", signatures);
     list_tags(&alert->run, tags);
     explain(alert, sentence);
     pull_command(alert, command);
@@ -82,6 +99,8 @@ static void write_annotations(const struct alert *alert, struct json *json)
     write_if_set(json, "summary", alert->message);
     write_if_set(json, "description", sentence);
     write_if_set(json, "cause", cause_name(alert->cause.cause));
+    write_if_set(json, "signatures", signatures + (signatures[0] == '\n'));
+    write_if_set(json, "episode", alert->state == ALERT_RESOLVED ? alert_episode_text(alert).text : NULL);
     write_if_set(json, "blame", alert_rule_is(alert->rule, ABOUT_APP) ? blame_name(alert->blame) : NULL);
     write_if_set(json, "usb_port", alert->usb_port);
     write_if_set(json, "run", alert->run.id);
@@ -147,18 +166,23 @@ void body_for_slack(const struct notification *notification, int64_t wall_ns, st
     char command[STATUS_TEXT_MAX] = "";
     char delay[STATUS_NAME_MAX] = "";
     char tags[TAGS_TEXT_MAX];
+    char lasted[STATUS_NAME_MAX] = "";
+    char signatures[SIGNATURES_TEXT_MAX];
     char text[LINE_MAX_BYTES];
 
     list_tags(&message->alert.run, tags);
     if (age_ns > LATE_NS)
         text_format(delay, sizeof delay, " (%s ago)", units_duration(age_ns).text);
-    if (is_firing) {
+    if (is_firing)
         explain(&message->alert, sentence);
-        pull_command(&message->alert, command);
-    }
-    snprintf(text, sizeof text, "%s%s: %s on %s/%s\n%s%s%s%s%s%s%s", is_firing ? "Firing" : "Resolved", delay,
-             alert_rule_name(message->alert.rule), message->topic.rack, message->topic.leaf, message->alert.message,
-             sentence[0] ? "\nCause: " : "", sentence, tags[0] ? "\nRun: " : "", tags, command[0] ? "\n" : "", command);
+    pull_command(&message->alert, command);
+    list_signatures(&message->alert, "Signature: ", signatures);
+    if (!is_firing && !is_known(message->alert.episode.duration_ns)) /* Otherwise its message tells. */
+        text_format(lasted, sizeof lasted, " after %s", units_duration(alert_duration_ns(&message->alert)).text);
+    snprintf(text, sizeof text, "%s%s: %s on %s/%s%s\n%s%s%s%s%s%s\nAlert: %s%s%s", is_firing ? "Firing" : "Resolved",
+             delay, alert_rule_name(message->alert.rule), message->topic.rack, message->topic.leaf, lasted,
+             message->alert.message, sentence[0] ? "\nCause: " : "", sentence, signatures, tags[0] ? "\nRun: " : "",
+             tags, has_safe_id(&message->alert) ? message->alert.id : "?", command[0] ? "\n" : "", command);
     json_open_object(json, NULL);
     write_for_slack(json, "text", text);
     json_bool(json, "mrkdwn", false);

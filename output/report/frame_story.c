@@ -67,7 +67,7 @@ static void find_frame(void *context, const struct frame *frame)
 {
     struct story *story = context;
 
-    if (frame->token != story->token)
+    if ((is_known(frame->token) ? frame->token : frame_time_ns(frame)) != story->token)
         return;
     if (story->frame_count == FRAMES_MAX) {
         story->left_out++;
@@ -161,6 +161,13 @@ static void print_frame(const struct story *story, const struct frame *frame, FI
     fputs(source_can(frame->source, ESTIMATES_MISSED) ? " (an estimate)\n" : "\n", out);
     print_cause("Cause", &frame->cause, out);
     print_cause("Second cause", &frame->second_cause, out);
+    if (frame->verdict == VERDICT_MISSED && frame->kind == FRAME_SURFACE) {
+        const struct signature signature = signature_of(frame);
+
+        fprintf(out, "  %-15s %s\n", "Signature", signature_text(&signature).text);
+        fprintf(out, "  %-15s %s%s\n", "Time lost", units_duration(frame_lost_ns(frame)).text,
+                frame->shared_ns > 0 ? ", beyond what it shared with an earlier frame" : "");
+    }
     print_moment(story, "Due to start", frame->expected_start_ns, out);
     print_moment(story, "Started", frame->start_ns, out);
     print_moment(story, "Deadline", frame->deadline_ns, out);
@@ -214,7 +221,7 @@ void story_write(struct story *story, const struct report *gathered, FILE *out)
     for (size_t i = 0; i < story->thread_count; i++)
         print_thread(story, i, tracker, out);
     if (story->thread_count == 0)
-        fputs("\nThe capture has no doFrame or DrawFrame slice with this token.\n", out);
+        fputs("\nThe capture has no doFrame or DrawFrame slice for it.\n", out);
     if (story->left_out > 0)
         fprintf(out, "\n%" PRIu64 " more frames, threads or steps did not fit; --app picks one app.\n",
                 story->left_out);

@@ -6,7 +6,7 @@
 #include "output/report/report_output.h"
 #include "output/result_forms.h"
 
-enum { NAME_WIDTH_MAX = 64, INTERACTIONS_SHOWN = 20 };
+enum { NAME_WIDTH_MAX = 64, INTERACTIONS_SHOWN = 20, SIGNATURES_SHOWN = 5 };
 
 static struct unit_text number_or_dash(double value, int decimals, const char *unit)
 {
@@ -57,13 +57,25 @@ static void print_health(const struct report *report, const char *kind, const st
         fprintf(out, "  %-13s%s\n", labels[health->lines[i].kind], health->lines[i].text);
 }
 
+static void print_time_lost(const struct run_result *result, FILE *out)
+{
+    const struct late_frame *worst = &result->worst[0];
+
+    fprintf(out, "Time lost to missed frames: %s. At worst, %s was %s late.\n",
+            units_duration(frame_counts_lost_ns(&result->whole.frames)).text, app_label_of(worst->pid, worst->app).text,
+            units_duration(worst->badness_ns).text);
+}
+
 static void print_totals(const struct report *report, FILE *out)
 {
     const struct frame_counts *frames = &report->result->whole.frames;
 
     if (!(frames->abilities & KNOWS_FRAMES))
         return;
-    fprintf(out, "\n%" PRIu64 " frame%s", frames->total, frames->total == 1 ? "" : "s");
+    fputc('\n', out);
+    if (frames->missed > 0 && report->result->worst_count > 0)
+        print_time_lost(report->result, out);
+    fprintf(out, "%" PRIu64 " frame%s", frames->total, frames->total == 1 ? "" : "s");
     if (frames->judged > 0)
         fprintf(out, ", %" PRIu64 " missed (%.1f%%%s)", frames->missed, frame_counts_missed_percent(frames),
                 source_can(report->source, ESTIMATES_MISSED) ? ", estimated" : "");
@@ -123,7 +135,7 @@ static void print_span(const struct report *report, FILE *out)
 
 static int print_apps(struct report *report, struct app_report *const *apps, size_t count, FILE *out, struct error *err)
 {
-    static const char row[] = "%-*s %7s %7s %7s %7s %8s %11s %10s %6s\n";
+    static const char row[] = "%-*s %7s %9s %7s %7s %7s %8s %11s %10s %6s\n";
     size_t width = strlen("App");
 
     for (size_t i = 0; i < count; i++) {
@@ -132,7 +144,8 @@ static int print_apps(struct report *report, struct app_report *const *apps, siz
         width = length > width ? length : width;
     }
     fputc('\n', out);
-    fprintf(out, row, (int)width, "App", "PID", "Frames", "Missed", "Share", "Stuffed", "Overrun p50", "p99", "FPS");
+    fprintf(out, row, (int)width, "App", "PID", "Time lost", "Frames", "Missed", "Share", "Stuffed", "Overrun p50",
+            "p99", "FPS");
     for (size_t i = 0; i < count; i++) {
         const struct app_report *app = apps[i];
         const struct frame_counts *counts = &app->frames.tally.frames;
@@ -143,8 +156,8 @@ static int print_apps(struct report *report, struct app_report *const *apps, siz
             return result;
         fprintf(
             out, row, (int)width, app_label_of(app->pid, app->name).text,
-            count_or_dash(app->pid > 0, (uint64_t)app->pid).text, count_or_dash(true, counts->total).text,
-            count_or_dash(counts->judged > 0, counts->missed).text,
+            count_or_dash(app->pid > 0, (uint64_t)app->pid).text, units_duration(frame_counts_lost_ns(counts)).text,
+            count_or_dash(true, counts->total).text, count_or_dash(counts->judged > 0, counts->missed).text,
             number_or_dash(frame_counts_missed_percent(counts), 1, "%").text,
             count_or_dash(counts->abilities & KNOWS_JANK_TYPES, frame_counts_of_jank_type(counts, JANK_BUFFER_STUFFING))
                 .text,
@@ -157,7 +170,7 @@ static int print_apps(struct report *report, struct app_report *const *apps, siz
 
 static void print_causes(struct app_report *const *apps, size_t count, FILE *out)
 {
-    fputs("\nCauses, with the worst case of each\n", out);
+    fputs("\nCauses, with the time lost, the frames and the worst case of each\n", out);
     for (size_t i = 0; i < count && apps[i]->frames.tally.frames.missed > 0; i++) {
         struct cause_evidence ranked[CAUSE_COUNT];
         const size_t kinds = causes_rank(apps[i]->causes, ranked);
@@ -167,25 +180,36 @@ static void print_causes(struct app_report *const *apps, size_t count, FILE *out
             char sentence[CAUSE_SENTENCE_MAX];
 
             explanation_sentence(&ranked[rank].worst, sentence);
-            fprintf(out, "  %6" PRIu64 "  %-16s  %s\n", ranked[rank].frames, cause_name(ranked[rank].worst.cause),
-                    sentence);
+            fprintf(out, "  %9s %6s  %-16s  %s\n", units_duration(ranked[rank].lost_ns).text,
+                    count_or_dash(ranked[rank].frames > 0, ranked[rank].frames).text,
+                    cause_name(ranked[rank].worst.cause), sentence);
         }
     }
 }
 
+static void print_signatures(const struct run_result *result, FILE *out)
+{
+    fputs("\nSignatures, which are the same on other phones and builds\n", out);
+    for (size_t i = 0; i < min_size(result->signature_count, SIGNATURES_SHOWN); i++)
+        fprintf(out, "  %s\n", signature_cost_text(&result->signatures[i]).text);
+}
+
 static void print_worst_frames(const struct run_result *result, FILE *out)
 {
-    fprintf(out, "\nWorst frames\n  %9s %9s %9s %10s  %s\n", "Took", "Overrun", "At", "Token", "App and cause");
+    int width = 10;
+
+    for (size_t i = 0; i < result->worst_count; i++)
+        width = (int)max_i64(width, snprintf(NULL, 0, "%" PRId64, late_frame_handle(&result->worst[i])));
+    fprintf(out, "\nWorst frames\n  %9s %9s %9s %*s  %s\n", "Took", "Overrun", "At", width, "Token", "App and cause");
     for (const struct late_frame *frame = result->worst; frame < result->worst + result->worst_count; frame++) {
         const int64_t offset_ns = max_i64(0, run_result_offset_ns(result, frame->time_ns));
-        char sentence[CAUSE_SENTENCE_MAX] = "a long wait for a picture";
 
-        if (frame->cause.cause != CAUSE_NONE)
-            explanation_sentence(&frame->cause, sentence);
-        fprintf(out, "  %9s %9s %7.3f s %10s  %s: %s\n", units_duration(frame->duration_ns).text,
-                units_duration(frame->overrun_ns).text, (double)offset_ns / (double)NS_PER_S,
-                integer_or_dash(frame->token).text, app_label_of(frame->pid, frame->app).text, sentence);
+        fprintf(out, "  %9s %9s %7.3f s %*" PRId64 "  %s: %s\n", units_duration(frame->duration_ns).text,
+                units_duration(frame->overrun_ns).text, (double)offset_ns / (double)NS_PER_S, width,
+                late_frame_handle(frame), app_label_of(frame->pid, frame->app).text, late_frame_sentence(frame).text);
     }
+    fprintf(out, "  To follow one step by step, add its token to this command: --explain %" PRId64 "\n",
+            late_frame_handle(&result->worst[0]));
 }
 
 static int print_interactions(const struct report *report, FILE *out, struct error *err)
@@ -263,6 +287,8 @@ int report_write_text(struct report *report, const char *kind, const struct heal
     run_result_write_incidents_text(result, out);
     if (result->whole.frames.missed > 0)
         print_causes(report->apps.list, report->apps.count, out);
+    if (result->signature_count > 0)
+        print_signatures(result, out);
     if (result->worst_count > 0)
         print_worst_frames(result, out);
     if (code == 0)

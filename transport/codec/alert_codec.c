@@ -64,8 +64,35 @@ static void take_worst_frames(struct alert *alert, const Jankd__V1__Alert *messa
     }
 }
 
-static void put_figure(Jankd__V1__Figure *entry, const char *name, double value, double threshold)
+static Jankd__V1__Episode *put_episode(struct arena *arena, const struct alert_episode *episode)
 {
+    Jankd__V1__Episode *message = arena_message(arena, &jankd__v1__episode__descriptor);
+
+    PUT_KNOWN(message, duration_ns, episode->duration_ns);
+    PUT_KNOWN(message, frames, episode->frames);
+    PUT_KNOWN(message, missed, episode->missed);
+    PUT_KNOWN(message, lost_ns, episode->lost_ns);
+    PUT_IF(message, partial, episode->is_partial, true);
+    return message;
+}
+
+static int64_t size_or_unknown(int64_t value)
+{
+    return value >= 0 ? value : UNKNOWN;
+}
+
+static void take_episode(struct alert_episode *episode, const Jankd__V1__Episode *message)
+{
+    if (message)
+        *episode = (struct alert_episode){size_or_unknown(GET_KNOWN(message, duration_ns)),
+                                          size_or_unknown(GET_KNOWN(message, frames)),
+                                          size_or_unknown(GET_KNOWN(message, missed)),
+                                          size_or_unknown(GET_KNOWN(message, lost_ns)), message->partial};
+}
+
+static void put_figure(Jankd__V1__Figure *entry, const char *name, double value, double threshold, double peak)
+{
+    PUT_NUMBER(entry, peak, peak);
     PUT_TEXT(entry, name, name);
     PUT_NUMBER(entry, value, value);
     PUT_NUMBER(entry, threshold, threshold);
@@ -80,10 +107,10 @@ static void put_readings(struct arena *arena, Jankd__V1__Alert *message, const s
     LIST_RESERVE(arena, message, facts, context->facts.count);
     for (size_t i = 0; i < alert->figure_count; i++)
         put_figure(LIST_ADD(arena, message, figures, jankd__v1__figure__descriptor), alert->figures[i].name,
-                   alert->figures[i].value, alert->figures[i].threshold);
+                   alert->figures[i].value, alert->figures[i].threshold, alert->figures[i].peak);
     for (size_t i = 0; i < context->gauge_count; i++)
         put_figure(LIST_ADD(arena, message, gauges, jankd__v1__figure__descriptor), context->gauges[i].name,
-                   context->gauges[i].value, NAN);
+                   context->gauges[i].value, NAN, NAN);
     for (size_t i = 0; i < context->facts.count; i++) {
         Jankd__V1__Fact *fact = LIST_ADD(arena, message, facts, jankd__v1__fact__descriptor);
 
@@ -98,9 +125,11 @@ static void take_readings(struct alert *alert, const Jankd__V1__Alert *message)
 
     context->gauge_count = message->n_gauges;
     context->facts.count = message->n_facts;
-    for (size_t i = 0; i < message->n_figures; i++)
+    for (size_t i = 0; i < message->n_figures; i++) {
         alert_add_figure(alert, message->figures[i]->name, GET_NUMBER(message->figures[i], value),
                          GET_NUMBER(message->figures[i], threshold));
+        alert->figures[i].peak = GET_NUMBER(message->figures[i], peak);
+    }
     for (size_t i = 0; i < context->gauge_count; i++) {
         GET_TEXT(context->gauges[i].name, message->gauges[i], name);
         context->gauges[i].value = GET_NUMBER(message->gauges[i], value);
@@ -136,6 +165,7 @@ void alert_encode(const struct alert *alert, struct buffer *out)
     put_worst_frames(&arena, &message, alert);
     message.signatures = signatures_put(&arena, alert->signatures, alert->signature_count, NULL);
     message.n_signatures = alert->signature_count;
+    message.episode = put_episode(&arena, &alert->episode);
     put_readings(&arena, &message, alert);
     message.run = run_label_put(&arena, &alert->run);
     message_pack(&message.base, out);
@@ -172,6 +202,7 @@ static int take_alert(struct alert *alert, const Jankd__V1__Alert *message, stru
     alert->signature_count = min_size(message->n_signatures, ALERT_SIGNATURES_MAX);
     for (size_t i = 0; i < alert->signature_count; i++)
         alert->signatures[i] = signature_take(message->signatures[i], NULL);
+    take_episode(&alert->episode, message->episode);
     take_readings(alert, message);
     return run_label_take(&alert->run, message->run, err) < 0 ? -EBADMSG : 0;
 }

@@ -86,6 +86,9 @@ void sample_alert(struct alert *alert)
     text_copy(alert->message, sizeof alert->message, APP " missed 31% of its frames");
     text_copy(alert->usb_port, sizeof alert->usb_port, "1-1.4");
     text_copy(alert->app, sizeof alert->app, APP);
+    alert->episode = (struct alert_episode){8 * NS_PER_S, 400, 144, 2 * NS_PER_S, true};
+    alert->signatures[alert->signature_count++] =
+        (struct signature_cost){{CAUSE_BINDER, APP, "Cart", "system_server"}, 144, 2 * NS_PER_S};
     alert->wall_ns = WALL_NS;
     alert->fired_wall_ns = WALL_NS - NS_PER_S;
     alert->clock_synchronised = true;

@@ -41,7 +41,8 @@ static void missed_frames_fires_once_with_its_evidence_and_resolves(void **state
     rig_play(rig, smooth);
     assert_string_equal(rig_story(rig), "+missed_frames -missed_frames");
     assert_contains(alert->message, SHOP " missed 5");
-    assert_contains(alert->message, "frames (10%) within 10 s: main thread waited 33.0 ms on a binder call to system_");
+    assert_contains(alert->message,
+                    "within 10 s, and 35% in the last 1 s: main thread waited 33.0 ms on a binder call");
     assert_int_equal(alert->blame, BLAME_APP);
     assert_int_equal(alert->worst_count, ALERT_WORST_MAX);
     assert_string_equal(alert->worst[0].layer, SHOP "/Main");
@@ -53,7 +54,7 @@ static void missed_frames_fires_once_with_its_evidence_and_resolves(void **state
 
     assert_int_equal(strlen(alert->id), 16);
     assert_string_equal(rig->alerts[1].id, alert->id);
-    assert_string_equal(rig->alerts[1].message, SHOP ": under 5% of frames are missed again");
+    assert_contains(rig->alerts[1].message, SHOP ": under 5% of frames are missed again; it lasted 7.9");
     assert_in_range(rig->alerts[1].end_ns - RIG_START_NS, 27 * NS_PER_S, 28 * NS_PER_S);
     rig_play(rig, janky);
     assert_string_not_equal(rig->alerts[2].id, alert->id);
@@ -82,7 +83,7 @@ static void missed_frames_holds_between_its_two_shares(void **state)
     assert_string_equal(rig_story(rig), "+missed_frames");
     rig_play(rig, still);
     assert_string_equal(rig_story(rig), "+missed_frames -missed_frames");
-    assert_string_equal(rig->alerts[1].message, SHOP ": stopped drawing");
+    assert_contains(rig->alerts[1].message, SHOP ": stopped drawing; ");
 }
 
 static void good_frames_leaving_the_window_fire_nothing(void **state)
@@ -112,6 +113,7 @@ static void in_a_new_window(struct frame *frame)
 static void mispredicted(struct frame *frame)
 {
     frame->jank_type = frame->verdict == VERDICT_MISSED ? JANK_PREDICTION_ERROR : JANK_NONE;
+    frame->cause.cause = CAUSE_PREDICTION_ERROR;
 }
 
 static void while_the_rate_changes(struct frame *frame)
@@ -122,6 +124,48 @@ static void while_the_rate_changes(struct frame *frame)
 static void not_drawn(struct frame *frame)
 {
     frame->drawn = false;
+}
+
+static void far_later_than_mispredicted(struct frame *frame)
+{
+    mispredicted(frame);
+    frame->cause.cause = CAUSE_UNKNOWN;
+}
+
+static void a_prediction_error_excuses_only_frames_that_it_explains(void **state)
+{
+    rig_play(*state, changed(janky, far_later_than_mispredicted));
+    assert_string_equal(rig_story(*state), "+missed_frames");
+}
+
+static void without_a_cause(struct frame *frame)
+{
+    frame->cause = (struct explanation){.cause = CAUSE_UNKNOWN, .evidence_ns = UNKNOWN};
+}
+
+static void a_resolution_gives_the_whole_episode_and_the_causes_learned_in_it(void **state)
+{
+    struct rig *rig = *state;
+    const struct alert *end = &rig->alerts[1];
+
+    rig_play(rig, smooth);
+    rig_play(rig, changed(janky, without_a_cause));
+    rig_play(rig, (struct spell){.seconds = 4, .fps = 60, .miss_every = 3, .late_ms = 33});
+    rig_play(rig, smooth);
+    assert_string_equal(rig_story(rig), "+missed_frames -missed_frames");
+    assert_int_equal(rig->alerts[0].cause.cause, CAUSE_UNKNOWN);
+    assert_int_equal(end->cause.cause, CAUSE_BINDER);
+    assert_in_range(end->episode.duration_ns, 11800 * NS_PER_MS, 12 * NS_PER_S);
+    assert_int_equal(end->episode.missed, rig->frames.missed);
+    assert_in_range(end->episode.frames, 3 * rig->frames.missed - 2, 3 * rig->frames.missed + 2);
+    assert_int_equal(end->episode.lost_ns, frame_counts_lost_ns(&rig->frames));
+    assert_false(end->episode.is_partial);
+    assert_in_range(alert_find_figure(end, "missed_percent").peak, 33, 34);
+    assert_int_equal(end->signature_count, 2);
+    assert_int_equal(end->signatures[0].frames, rig->frames.causes[CAUSE_UNKNOWN]);
+    assert_int_equal(end->signatures[1].lost_ns, rig->frames.lost_ns[CAUSE_BINDER]);
+    assert_string_equal(signature_text(&end->signatures[1].signature).text, SHOP " / Main / binder / system_server");
+    assert_contains(end->message, "% missed: main thread waited 33.0 ms on a binder call to system_server");
 }
 
 static void exempt_frames_count_but_trip_no_rule(void **state)
@@ -273,7 +317,7 @@ static void a_slow_decline_is_noticed_and_in_the_end_accepted(void **state)
     assert_string_equal(rig_story(rig), "+low_fps");
     rig_play(rig, game(200, 40));
     assert_string_equal(rig_story(rig), "+low_fps -low_fps");
-    assert_string_equal(rig->alerts[1].message, GAME ": 40 FPS now counts as its steady rate");
+    assert_contains(rig->alerts[1].message, GAME ": 40 FPS now counts as its steady rate; ");
 }
 
 static void rates_that_an_app_chooses_are_not_low(void **state)
@@ -385,7 +429,8 @@ static void a_target_replaces_the_steady_rate(void **state)
     rig_play(rig, game(20, 0));
     assert_string_equal(rig_story(rig), "+low_fps -low_fps");
     assert_string_equal(rig->alerts[0].message, GAME " drew 30 FPS in 10 of the last 10 s, against a target of 50");
-    assert_string_equal(rig->alerts[1].message, GAME ": stopped drawing");
+    assert_string_equal(rig->alerts[1].message,
+                        GAME ": stopped drawing; it lasted 19.00 s and 564 frames, at worst 30 FPS");
 }
 
 static void stutter_needs_repeated_stalls(void **state)
@@ -479,6 +524,8 @@ int main(void)
         RIG_TEST(missed_frames_needs_both_the_count_and_the_share),
         RIG_TEST(missed_frames_holds_between_its_two_shares),
         RIG_TEST(good_frames_leaving_the_window_fire_nothing),
+        RIG_TEST(a_prediction_error_excuses_only_frames_that_it_explains),
+        RIG_TEST(a_resolution_gives_the_whole_episode_and_the_causes_learned_in_it),
         RIG_TEST(exempt_frames_count_but_trip_no_rule),
         RIG_TEST(only_the_app_in_front_of_a_lit_screen_is_judged),
         RIG_TEST(an_activitys_layer_shows_that_its_process_is_in_front),

@@ -68,7 +68,8 @@ static void thermal_resolves_when_readings_end(void **state)
     rig_play(rig, (struct spell){60, .fps = 0});
     assert_string_equal(rig_story(rig), "+thermal");
     rig_play(rig, (struct spell){250, .fps = 0});
-    assert_string_equal(rig->alerts[1].message, "the phone no longer reports its temperature");
+    assert_string_equal(rig->alerts[1].message,
+                        "the phone no longer reports its temperature; it lasted 12.00 s, at worst thermal status 5");
 }
 
 static void phone_lost_waits_out_a_reboot_and_names_the_port(void **state)
@@ -200,7 +201,7 @@ static void restored_alerts_of_a_phone_that_stays_away_resolve_once(void **state
     rig_wait(rig, 600);
     assert_string_equal(rig_story(rig), "+missed_frames +thermal +phone_lost -missed_frames -thermal");
     assert_string_equal(rig->alerts[2].usb_port, "1-4.2");
-    assert_string_equal(rig->alerts[3].message, SHOP ": the phone is gone");
+    assert_contains(rig->alerts[3].message, SHOP ": the phone is gone; it lasted at least 495.0 ms, missed 10 of 20");
 
     rig_restart_agent(rig);
     monitor_restore(rig->monitor, &rig->alerts[2], rig->host);
@@ -269,7 +270,7 @@ static void an_alert_is_written_as_members(void **state)
     assert_contains(text, "\"rule\":\"missed_frames\",\"state\":\"firing\",");
     assert_contains(text, "\"blame\":\"app\",\"cause\":{\"name\":\"binder\",");
     assert_contains(text, "\"overrun_ms\":11.667,\"jank_type\":\"App Deadline Missed\",");
-    assert_contains(text, "\"missed_percent\":{\"value\":50,\"threshold\":10},");
+    assert_contains(text, "\"missed_percent\":{\"value\":50,\"threshold\":10,\"peak\":50},");
     assert_contains(text, "\"context\":{\"facts\":{\"screen\":\"on\"},\"gauges\":{}}");
     free(text);
 }
