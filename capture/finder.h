@@ -3,6 +3,7 @@
 #pragma once
 #include "base/error.h"
 #include "base/setting.h"
+#include "base/socket_address.h"
 #include "base/text.h"
 #include "model/bounds.h"
 #include "model/states.h"
@@ -28,6 +29,7 @@ struct found_phone {
 
     /* adb's transport id or usbmuxd's device id: how a worker reaches this very phone. A new one gets a new worker. */
     int64_t handle;
+    struct socket_address daemon; /* Whose handle it is, where the settings give only a host name. */
 
     struct phone_problem problem; /* A phone with a problem is published as such, and gets no worker. */
 };

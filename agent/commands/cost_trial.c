@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/android/adb/adb_server.h"
 #include "capture/android/adb/adb_shell.h"
 #include "capture/android/live/android_settings.h"
 #include "capture/android/live/traced_consumer.h"
@@ -94,15 +95,14 @@ static int wait_for(struct live *live, struct pollfd *fds, size_t count, int64_t
     return -ECANCELED;
 }
 
-static int probe_init(struct probe *probe, const struct link_start *start, const volatile sig_atomic_t *is_interrupted,
-                      struct error *err)
+static void probe_init(struct probe *probe, const struct link_start *start, const volatile sig_atomic_t *is_interrupted)
 {
     static const struct live_host host = {.wait = wait_for};
     const struct android_settings *settings = (const void *)start->settings;
 
     *probe = (struct probe){
         .live = {.phone = start->phone, .host = &host}, .adb.live = &probe->live, .is_interrupted = is_interrupted};
-    return socket_address_parse(settings->adb, &probe->adb.server, err);
+    probe->adb.server = adb_server_of(settings->adb, &start->phone);
 }
 
 /* Appends the path of each daemon's stat file. */
@@ -341,9 +341,9 @@ int cost_measure(struct process_plan *worker, int64_t span_ns, const volatile si
 {
     struct probe probe;
     struct bench bench = {.probe = &probe, .span_ns = span_ns};
-    int code = sd_event_new(&bench.loop) < 0 ? error_set(err, -ENOMEM, "out of memory")
-                                             : probe_init(&probe, &worker->order.start, is_interrupted, err);
+    int code = sd_event_new(&bench.loop) < 0 ? error_set(err, -ENOMEM, "out of memory") : 0;
 
+    probe_init(&probe, &worker->order.start, is_interrupted);
     clear_cost(cost);
     worker->listener = (struct process_listener){on_report, on_ended, &bench};
     if (code == 0 && (code = probe_check_untraced(&probe, err)) == 0 &&

@@ -161,8 +161,9 @@ static void take_source_frame(struct assembler *assembler, const struct source_f
     const bool fills_in = source_can(given->source, FILLS_IN_LAYERS) && source_can(assembler->source, KNOWS_THREADS);
     const bool has_timeline = source_is_timeline(assembler->source);
 
-    /* Present times come for every layer, also for those that another source already reports. */
-    if (fills_in && !layers_note_present(&assembler->layers, given->layer, has_timeline))
+    /* Buffer events come for every layer, also for those that another source already reports. */
+    if (fills_in && given->source == SOURCE_BUFFER_EVENTS &&
+        !layers_note_present(&assembler->layers, given->layer, has_timeline))
         return;
     frame_init(frame, FRAME_SURFACE, given->source);
     frame->pid = given->pid;

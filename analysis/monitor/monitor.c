@@ -129,11 +129,11 @@ static void take_profile(struct monitor *monitor, const char *name)
     monitor->phone.profile = profile;
 }
 
-/* Context still arrives from a phone whose capture is stuck, and so do ticks from one whose clock is. */
+/* Context still arrives from a phone whose capture is stuck, and so do ticks from one whose clock is. Frames come from
+ * a worker that gives up on a silent phone and hands over what it held. */
 static bool shows_life(const struct monitor *monitor, const struct record *record)
 {
-    return record->type == RECORD_FRAME ||
-           (record->type == RECORD_TICK && record->time_ns != monitor->stream.live.tick_ns) ||
+    return (record->type == RECORD_TICK && record->time_ns != monitor->stream.live.tick_ns) ||
            (record->type == RECORD_GAUGE && source_can(monitor->phone.source, READS_FPS));
 }
 

@@ -1,1 +1,1 @@
-jankd_module(capture_android RECURSE USES capture)
+jankd_module(capture_android RECURSE USES capture anl)

@@ -71,7 +71,7 @@ def test_forbidden_and_silent_events_are_reported_while_capture_goes_on(keep):
     rig = start_rig(keep, "--speed", 6, "--profile", "deep", "--scenario", "smooth",
                     pokes=["forbid block/block_rq_issue", "mute sched/sched_waking"])
     notes = reasons(rig.wait_for_state(lambda state: "silent_events" in reasons(state), state="capturing"))
-    assert "block_rq_issue" in notes["refused_events"]
+    assert notes["refused_events"] == "the phone lacks or forbids: block/block_rq_issue"
     assert "sched_waking" in notes["silent_events"]
     assert "sched_switch" not in notes["silent_events"] and "block_rq_issue" not in notes["silent_events"]
     rig.wait_for_frames()

@@ -59,7 +59,7 @@ def test_each_scenario_gives_its_alert_and_its_verdict(keep):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("android", range(9, 16))
+@pytest.mark.parametrize("android", range(9, 17))
 def test_on_every_release(keep, android):
     play(keep, [(android, scenario) for scenario in OUTCOMES if android >= 11 or scenario != "game-asks-30"])
 

@@ -194,14 +194,14 @@ def test_ftrace_gives_only_what_was_asked_for_and_allowed(start_lab):
     wait_for(lambda: any(packet.message(1).number(3) for packet in consumer.flush_and_read()))
 
 
-def test_a_game_is_invisible_to_the_frame_timeline(start_lab):
+def test_the_frame_timeline_has_only_a_games_first_frame(start_lab):
     phone = Phone(start_lab("--speed", 10))
     phone.poke("scenario", "game")
     config = trace_config.encode([FRAME_TIMELINE, SURFACE_FRAMES], duration_ms=2000)
     status, trace, _ = phone.run("perfetto -c - -o -", config)
     packets = packets_of(trace)
     events = [packet.message(57).message(1) for packet in packets if 57 in packet]
-    assert status == 0 and rows(packets, 2) and not rows(packets, 4)
+    assert status == 0 and rows(packets, 2) and len(rows(packets, 4)) == 1
     assert {event.text(3) for event in events} == {
         "SurfaceView[com.example.game/com.example.game.MainActivity](BLAST)#104"}
     assert sum(event.number(2) == 8 for event in events) == pytest.approx(116, abs=2)

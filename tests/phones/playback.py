@@ -67,6 +67,7 @@ class State:
     launch_ms: float = 0
     fully_drawn_ms: float = 0
     load: Load | None = None
+    fps: float | None = None  # of an own surface that keeps a rate
 
     @property
     def screen_on(self) -> bool:
@@ -142,7 +143,8 @@ class Playback:
         self._opens_window = app is not None and (spell.new_window or app != before.app)
         self.state = State(start_ns, app, before.window + self._opens_window, spell.hz or self._hz, spell.thermal,
                            spell.drawing, spell.fps if spell.asks_for_fps else None, spell.hung, spell.surface_gone,
-                           ending, spell.launch_ms, spell.fully_drawn_ms, spell.load)
+                           ending, spell.launch_ms, spell.fully_drawn_ms, spell.load,
+                           spell.fps if app and app.own_surface else None)
         self._states.append(self.state)
         self._period_ns = self.state.period_ns
         if self._period_ns != before.period_ns:

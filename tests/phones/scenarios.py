@@ -25,6 +25,7 @@ class App:
     pid: int
     own_surface: bool = False  # draws past the UI toolkit, as games and video players do
     plays_video: bool = False  # with sound; its playback is paused while it draws nothing
+    is_browser: bool = False  # it hands its own surface's buffers to the compositor itself, as Chrome does
 
 
 SHOP = App("com.example.shop", 4100)
@@ -33,6 +34,7 @@ GAME = App("com.example.game", 4300, own_surface=True)
 VIDEO = App("com.example.video", 4400, own_surface=True, plays_video=True)
 MAIL = App("com.example.mail", 4500)
 LAUNCHER = App("com.example.launcher", 2100)
+BROWSER = App("com.example.browser", 4600, own_surface=True, is_browser=True)
 APPS = (SHOP, NEWS, GAME, VIDEO, MAIL, LAUNCHER)
 
 
@@ -161,6 +163,7 @@ SCENARIOS: dict[str, Scenario] = {
         replace(_GAME, seconds=29)]),
     "game-slowdown": Scenario([_GAME], opening=[
         replace(_GAME, seconds=60), replace(_GAME, seconds=40, jank=_GAME_STRUGGLES)]),
+    "browser": Scenario([still(4, BROWSER), Spell(6, BROWSER)]),
     "game-30": Scenario([Spell(60, GAME, fps=30)]),
     "video-24": Scenario([Spell(60, VIDEO, fps=24)]),
     "rate-switch": Scenario([Spell(15, hz=60), Spell(15, hz=120)]),

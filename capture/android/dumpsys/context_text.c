@@ -90,6 +90,26 @@ int64_t parse_refresh_ns(struct bytes latency)
     return take_within(&line, NS_PER_MS, NS_PER_S, &period_ns) && line.size == 0 ? period_ns : UNKNOWN;
 }
 
+/* "DisplayDeviceInfo{..., modeId 2, ... {id=2, width=1080, height=2400, fps=120.0, ... type INTERNAL, ... state ON" */
+int64_t parse_panel_refresh_ns(struct bytes displays)
+{
+    struct bytes line;
+    char mode[32];
+    int64_t id = 0;
+    int64_t millihertz = 0;
+
+    while (bytes_take_part(&displays, '\n', &line)) {
+        if (!bytes_contains(line, ", type INTERNAL") || bytes_contains(line, ", state OFF") ||
+            !bytes_skip_past(&line, ", modeId ") || !take_within(&line, 0, INT32_MAX, &id))
+            continue;
+        text_format(mode, sizeof mode, "{id=%d, ", (int)id);
+        if (bytes_skip_past(&line, mode) && bytes_skip_past(&line, " fps=") && take_thousandths(&line, &millihertz) &&
+            millihertz >= 1000 && millihertz <= 1000000)
+            return (1000 * NS_PER_S + millihertz / 2) / millihertz;
+    }
+    return UNKNOWN;
+}
+
 /* The package in "Window{1f2e u0 PACKAGE/ACTIVITY}" or "...ActivityRecord{1f2e u0 PACKAGE/ACTIVITY t7}". */
 static struct bytes package_after(struct bytes line, const char *opening)
 {
@@ -314,11 +334,19 @@ const char *parse_debuggable(struct bytes package)
     return bytes_contains(flags, "DEBUGGABLE") ? "yes" : "no";
 }
 
+/* An app may draw into a virtual display of its own, as Flutter does for embedded views. That copies no screen. */
 const char *parse_mirroring(struct bytes display)
 {
+    struct bytes line;
+
     if (!bytes_contains(display, "DisplayDeviceInfo{"))
         return NULL;
-    return bytes_contains(display, ", type VIRTUAL") || bytes_contains(display, ", type WIFI") ? "yes" : "no";
+    while (bytes_take_part(&display, '\n', &line)) {
+        if ((bytes_contains(line, ", type VIRTUAL") || bytes_contains(line, ", type WIFI")) &&
+            !bytes_contains(line, "FLAG_OWN_CONTENT_ONLY") && !bytes_contains(line, ", state OFF"))
+            return "yes";
+    }
+    return "no";
 }
 
 /* "null" is a setting that was never changed. */

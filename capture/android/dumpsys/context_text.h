@@ -14,8 +14,15 @@ int64_t parse_slept_ns(struct bytes gfxinfo);
 #define REFRESH_COMMAND "dumpsys SurfaceFlinger --latency"
 int64_t parse_refresh_ns(struct bytes latency);
 
-#define WINDOW_COMMAND                                                                                                 \
-    "dumpsys window | grep -e POLICY.STATE -e mCurrentFocus= -e mFocusedApp= -e Lockscreen= -e isKeyguardShowing="
+/* From Android 15 that period may be the render rate's, which falls with a slow game while the panel's stays. */
+#define DISPLAYS_COMMAND "dumpsys display | grep -e DisplayDeviceInfo"
+int64_t parse_panel_refresh_ns(struct bytes displays);
+
+/* The whole dump describes every window, token and session under the window manager's one lock. From Android 10 the
+ * part on displays has all that is needed. */
+#define FOCUS_LINES " | grep -e POLICY.STATE -e mCurrentFocus= -e mFocusedApp= -e Lockscreen= -e isKeyguardShowing="
+#define WINDOW_COMMAND "dumpsys window" FOCUS_LINES
+#define WINDOW_DISPLAYS_COMMAND "dumpsys window displays" FOCUS_LINES
 #define POWER_COMMAND "dumpsys power | grep -e mWakefulness= -e getWakefulnessLocked"
 
 struct focus {

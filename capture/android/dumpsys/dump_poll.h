@@ -22,6 +22,7 @@ struct poll_report {
     enum poll_outcome outcome;
     int32_t pid; /* Of the first app that the dump names; 0 for none. */
     uint64_t new_frames;
+    uint64_t rows;      /* Of --latency, with the empty ones. */
     int64_t refresh_ns; /* UNKNOWN if the dump does not tell. */
     int64_t pending_ns; /* UNKNOWN, or no watermark may pass this: a later frame waits for the next poll.
                          * A frame holds it back only once, as some never finish. */

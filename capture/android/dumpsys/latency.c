@@ -33,8 +33,6 @@ struct chain {
 struct latency {
     struct event_sink sink;
     struct poll_clock clock;
-    struct polled_name layer;
-    struct polled_name app;
     struct chain chain;
     struct poll_report report;
     bool continues_poll; /* `poll` is a later part of a long one. */
@@ -42,11 +40,6 @@ struct latency {
     struct unreadable_lines unreadable;
     struct lines lines;
 };
-
-static void start_chain(struct latency *latency)
-{
-    latency->chain = (struct chain){.first_ns = UNKNOWN, .newest_ns = UNKNOWN};
-}
 
 struct latency *latency_new(struct event_sink sink)
 {
@@ -56,7 +49,7 @@ struct latency *latency_new(struct event_sink sink)
         return NULL;
     latency->sink = sink;
     latency->report = poll_report_empty();
-    start_chain(latency);
+    latency->chain.first_ns = latency->chain.newest_ns = UNKNOWN;
     return latency;
 }
 
@@ -84,8 +77,6 @@ static void take_row(struct latency *latency, struct row row)
         chain->first_ns = row.present_ns;
     if (poll_is_history(latency->clock, row.present_ns))
         return;
-    frame.app = polled_name_bytes(&latency->app);
-    frame.layer = polled_name_bytes(&latency->layer);
     frame.present_ns = poll_clock_time(latency->clock, row.present_ns);
     frame.refresh_ns = latency->report.refresh_ns;
     latency->report.new_frames++;
@@ -215,6 +206,7 @@ static size_t read_numbers(struct bytes line, int64_t numbers[ROW_NUMBERS])
 
 static void add_row(struct latency *latency, const int64_t numbers[ROW_NUMBERS])
 {
+    latency->report.rows++;
     if (latency->report.outcome != POLL_ROWS)
         latency->report.outcome = numbers[1] == 0 ? POLL_NO_ROWS : POLL_ROWS;
     if (numbers[1] == 0)
@@ -243,6 +235,8 @@ static void take_line(struct latency *latency, struct bytes line, bool is_whole)
             latency->report.outcome = POLL_NO_TARGET;
     } else if (count == ROW_NUMBERS) {
         add_row(latency, numbers);
+    } else if (start.size == 0 && latency->report.outcome == POLL_NO_TARGET) {
+        latency->report.outcome = POLL_NO_ROWS; /* A layer's rows end in an empty line, even where it has none. */
     } else if (latency->report.outcome != POLL_UNKNOWN_TEXT && bytes_take_integer(&start, &first) &&
                (!is_whole || (first > NS_PER_S && bytes_contains(start, "\t")))) {
         unreadable_lines_add(&latency->unreadable, latency->lines.number, line);
@@ -279,18 +273,6 @@ void latency_finish(struct latency *latency)
 {
     take_rows(latency, latency->chain.waiting.rows, latency->chain.waiting.count);
     latency->chain.waiting.count = 0;
-}
-
-void latency_follow(struct latency *latency, struct bytes layer, struct bytes app)
-{
-    const size_t size = min_size(layer.size, sizeof latency->layer.text);
-
-    if (size != latency->layer.size || (size > 0 && memcmp(layer.data, latency->layer.text, size) != 0)) {
-        latency_finish(latency);
-        start_chain(latency);
-        polled_name_set(&latency->layer, layer);
-    }
-    polled_name_set(&latency->app, app);
 }
 
 static bool is_latency(struct bytes head)
@@ -342,7 +324,8 @@ const struct file_format latency_format = {
     .recognises = is_latency,
     .read = read_latency,
     .no_frames_advice = "the dump has no present times: give --latency the exact, quoted name from `adb shell dumpsys "
-                        "SurfaceFlinger --list`; from Android 12 a SurfaceView's frames are on its (BLAST) layer",
+                        "SurfaceFlinger --list`; from Android 12 a SurfaceView's frames are on its (BLAST) layer, and "
+                        "from Android 16 only the last 64 frames of the screen are kept",
 };
 
 /* The last "#NUMBER" that ends a word. `name` is cut after it if `cut` is set. */

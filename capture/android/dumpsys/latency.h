@@ -4,16 +4,12 @@
 
 struct latency;
 
-/* NULL when out of memory. One decoder follows one layer at a time. */
+/* NULL when out of memory. A decoder follows one layer, whose name neither the dump nor its frames have. */
 struct latency *latency_new(struct event_sink sink);
 void latency_free(struct latency *latency);
 
 /* May change between polls, as the offset does when the phone has slept. */
 void latency_set_clock(struct latency *latency, struct poll_clock clock);
-
-/* The dump names neither, so frames carry these; both are copied, and `app` may be empty. Another layer starts afresh,
- * without a gap; the same one changes nothing. */
-void latency_follow(struct latency *latency, struct bytes layer, struct bytes app);
 
 /* A second poll's first line also ends the first poll. */
 void latency_feed(struct latency *latency, struct bytes chunk);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "capture/android/adb/adb_server.h"
 #include "capture/android/adb/adb_stream.h"
 #include "capture/android/live/android_settings.h"
 
@@ -140,6 +141,7 @@ void adb_devices_read(struct bytes list, struct adb_devices *devices)
 
 #define RETRY_NS NS_PER_S
 #define ANSWER_NS (10 * NS_PER_S)
+#define LOOKUP_POLL_NS (20 * NS_PER_MS)
 
 /* The server does not announce the step from `offline` to `unauthorized`, but a new tracker gets the true list. */
 #define ASK_AGAIN_NS NS_PER_S
@@ -147,8 +149,8 @@ void adb_devices_read(struct bytes list, struct adb_devices *devices)
 enum stage { CLOSED, CONNECTING, ASKED, ACCEPTED, TRACKING };
 
 struct tracker {
-    struct socket_address server;
-    char server_name[SOCKET_ADDRESS_TEXT_MAX];
+    struct adb_server server;
+    struct socket_address address; /* Of the connection. */
     struct phone_listener listener;
     enum stage stage;
     int fd;
@@ -184,6 +186,8 @@ static void publish(struct tracker *tracker, struct bytes text, int64_t now_mono
     struct adb_devices *devices = &tracker->devices;
 
     adb_devices_read(text, devices);
+    for (size_t i = 0; i < devices->count; i++)
+        devices->phones[i].daemon = tracker->address;
     tracker->stage = TRACKING;
     tracker->deadline_mono_ns = devices->is_unsettled ? now_mono_ns + ASK_AGAIN_NS : UNKNOWN;
     const struct phone_list list = {.phones = devices->phones, .count = devices->count, .left_out = devices->left_out};
@@ -214,8 +218,9 @@ static int advance(struct tracker *tracker, int64_t now_mono_ns, struct error *e
         if (tracker->stage != CLOSED && tracker->stage != TRACKING)
             return error_set(err, -ETIMEDOUT, "it does not answer");
         disconnect(tracker);
-        code = socket_address_connect(&tracker->server, &tracker->fd, err);
-        if (code < 0)
+        tracker->deadline_mono_ns = now_mono_ns + LOOKUP_POLL_NS;
+        if ((code = adb_server_address(&tracker->server, &tracker->address, err)) < 0 ||
+            (code = socket_address_connect(&tracker->address, &tracker->fd, err)) < 0)
             return code;
         tracker->stage = CONNECTING;
         tracker->deadline_mono_ns = now_mono_ns + ANSWER_NS;
@@ -229,7 +234,7 @@ static void report_failure(struct tracker *tracker, const struct error *err)
     struct phone_list list = {0};
     char reason[PHONE_SENTENCE_MAX];
 
-    text_format(reason, sizeof reason, "adb server at %s: %s", tracker->server_name, err->message);
+    text_format(reason, sizeof reason, "adb server at %s: %s", tracker->server.text, err->message);
     phone_problem_set(&list.problem, "no_adb_server", reason,
                       "Start it with `adb start-server`, or correct [android] adb. jankd never starts one itself.");
     tracker->listener.take(tracker->listener.context, &list);
@@ -243,8 +248,13 @@ static struct finder_wish tracker_run(void *finder, int64_t now_mono_ns)
 
     if (code < 0 && code != -EAGAIN) {
         disconnect(tracker);
-        tracker->deadline_mono_ns = now_mono_ns + RETRY_NS;
-        report_failure(tracker, &err);
+        if (tracker->devices.count > 0) /* A container that restarts may get another address. */
+            adb_server_forget(&tracker->server);
+        const bool has_next = adb_server_try_next(&tracker->server);
+        tracker->devices.count = 0;
+        tracker->deadline_mono_ns = now_mono_ns + (has_next ? 0 : RETRY_NS);
+        if (!has_next)
+            report_failure(tracker, &err);
     }
     return (struct finder_wish){.fd = tracker->stage == CLOSED ? -1 : tracker->fd,
                                 .events = tracker->stage == CONNECTING ? POLLOUT : POLLIN,
@@ -254,19 +264,17 @@ static struct finder_wish tracker_run(void *finder, int64_t now_mono_ns)
 static int tracker_open(const void *values, struct phone_listener listener, void **finder, struct error *err)
 {
     const struct android_settings *settings = values;
-    struct socket_address server;
 
     *finder = NULL;
     if (strcmp(settings->adb, "off") == 0)
         return 0;
-    const int code = socket_address_parse(settings->adb, &server, err);
+    const int code = adb_server_check(settings->adb, err);
     if (code < 0)
         return code;
     struct tracker *tracker = calloc(1, sizeof *tracker);
     if (!tracker)
         return error_set(err, -ENOMEM, "out of memory");
-    tracker->server = server;
-    text_copy(tracker->server_name, sizeof tracker->server_name, settings->adb);
+    text_copy(tracker->server.text, sizeof tracker->server.text, settings->adb);
     tracker->listener = listener;
     tracker->in.limit = 2 * ADB_BLOCK_MAX;
     *finder = tracker;
@@ -280,6 +288,7 @@ static void tracker_close(void *finder)
     if (!tracker)
         return;
     disconnect(tracker);
+    adb_server_forget(&tracker->server);
     buffer_done(&tracker->in);
     free(tracker);
 }

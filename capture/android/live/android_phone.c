@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/android/adb/adb_server.h"
 #include "capture/android/dumpsys/context_text.h"
 #include "model/readings.h"
 
@@ -18,14 +19,16 @@ static bool is_counted_elsewhere(const struct android_phone *phone, const struct
     if (is_known(event->time_ns) && event->time_ns <= phone->counted_ns)
         return true;
     /* The app's own frames stand for every ordinary window, and may carry no layer name by which to tell. */
-    return event->type == EVENT_FRAME && source_can(event->frame.source, FILLS_IN_LAYERS) &&
+    return event->type == EVENT_FRAME && event->frame.source == SOURCE_BUFFER_EVENTS &&
            source_can(phone->source, SEES_ONLY_APP) && !bytes_contains(event->frame.layer, "SurfaceView");
 }
 
 static void pass_event(void *context, const struct event *event)
 {
-    const struct android_phone *phone = context;
+    struct android_phone *phone = context;
 
+    if (event->type != EVENT_SLICE_BEGIN || phone->source == SOURCE_SLICES) /* Beside rows, slices make no frames. */
+        sightings_see(&phone->sightings, event);
     /* The rung knows the source; a decoder can only infer it. */
     if (event->type == EVENT_SOURCE || is_counted_elsewhere(phone, event))
         return;
@@ -46,14 +49,16 @@ int android_phone_init(struct android_phone *phone, struct live *live, struct er
         .tick_ns = UNKNOWN,
         .complete_ns = UNKNOWN,
         .counted_ns = UNKNOWN,
+        .step_within_ns = INT64_MAX,
+        .panel_refresh_ns = UNKNOWN,
         .events = {pass_event, phone},
     };
     phone->overload.lag_max_ns = phone->settings->overload_after_ns;
     phone->overload.first_wait_ns = phone->settings->overload_wait_ns;
     text_copy(phone->status.model, sizeof phone->status.model, live->phone.model);
-    if (!(phone->stages = stage_fetch_new(live->events)))
-        return error_set(err, -ENOMEM, "out of memory");
-    return socket_address_parse(phone->settings->adb, &phone->adb.server, err);
+    phone->adb.server = adb_server_of(phone->settings->adb, &live->phone);
+    phone->stages = stage_fetch_new(live->events);
+    return phone->stages ? 0 : error_set(err, -ENOMEM, "out of memory");
 }
 
 void android_phone_done(struct android_phone *phone)
@@ -131,17 +136,18 @@ void phone_tick(struct android_phone *phone, int64_t time_ns, int64_t complete_n
     event_emit_tick(phone->events, phone->tick_ns, complete_ns, clock_wall_ns() - age_ns);
 }
 
-void phone_fetch_stages(struct android_phone *phone)
+int phone_fetch_stages(struct android_phone *phone, struct error *err)
 {
     struct script script = {0};
     struct script_output output;
-    struct error ignored;
 
     if (!stage_fetch_ask(phone->stages, &script, phone->now_ns))
-        return;
-    if (phone_run(phone, &script, &output, &ignored) < 0)
+        return 0;
+    const int code = phone_run(phone, &script, &output, err);
+    if (code < 0)
         output = (struct script_output){0};
     stage_fetch_take(phone->stages, &output);
+    return code == -ETIMEDOUT ? code : 0;
 }
 
 void phone_set_source(struct android_phone *phone, enum frame_source source)

@@ -3,10 +3,11 @@
 #pragma once
 #include "capture/android/adb/adb_shell.h"
 #include "capture/android/live/android_settings.h"
+#include "capture/android/live/layer_audit.h"
 #include "capture/android/live/overload.h"
 #include "capture/android/live/stage_fetch.h"
 
-enum { PACKAGE_MAX = 256, SDK_ANDROID_11 = 30, SDK_ANDROID_12 = 31 };
+enum { PACKAGE_MAX = 256, SDK_ANDROID_10 = 29, SDK_ANDROID_11, SDK_ANDROID_12, SDK_ANDROID_15 = 35 };
 
 /* How long before a read a frame may have been shown and still be missing from it; recordings show up to 1.2 s. */
 #define FRAME_SETTLE_NS (1250 * NS_PER_MS)
@@ -26,14 +27,24 @@ struct android_phone {
     struct overload overload;
     bool says_overloaded;
 
+    struct other_tools {
+        uint64_t identity;    /* Of the sessions that other adb tools have; 0 for none. */
+        int64_t ftrace_on_ns; /* When they were last not known to leave ftrace off. */
+        bool leave_ftrace_off;
+    } others;
+
     struct event_sink events;  /* Lets no frame be counted from two sources. */
     struct event_sink watcher; /* Gets them too, but for the scheduler's and later ones; may be zeroed. */
     struct stage_fetch *stages;
     enum frame_source source;
     int64_t counted_ns; /* Frames up to here belong to an earlier rung, or to the gap after it. */
+    struct sightings sightings;
+    int64_t step_within_ns; /* While a polled dump is too short for the rung's own period; else INT64_MAX. */
 
     bool needs_foreground; /* Frames are being polled, so the context follows it closely, even when set to off. */
     bool knows_foreground;
+    bool needs_whole_window_dump; /* Its part on displays did not tell the foreground. */
+    int64_t panel_refresh_ns;     /* From Android 15; else UNKNOWN. */
     char foreground[PACKAGE_MAX]; /* Empty for none. */
 };
 
@@ -55,8 +66,9 @@ MUST_CHECK int phone_take_uptime(struct android_phone *phone, struct bytes uptim
 /* Neither time nor watermark ever goes back. `complete_ns` is UNKNOWN if this cycle proves nothing. */
 void phone_tick(struct android_phone *phone, int64_t time_ns, int64_t complete_ns);
 
-/* After a read of FrameTimeline, and before its tick. A failure costs only the stages. */
-void phone_fetch_stages(struct android_phone *phone);
+/* After a read of FrameTimeline, and before its tick. Fails only if the phone does not answer: a tick after that wait
+ * would pass for a sign of life. */
+MUST_CHECK int phone_fetch_stages(struct android_phone *phone, struct error *err);
 
 void phone_set_source(struct android_phone *phone, enum frame_source source);
 void phone_set_profile(struct android_phone *phone, enum live_profile profile);
@@ -70,8 +82,9 @@ void phone_note(struct android_phone *phone, const char *subject, const char *te
 /* What each way gives, for `live_status.rank`. The numbers are stored, so they never change. */
 enum rank { RANK_LATENCY = 10, RANK_FRAMESTATS = 20, RANK_SLICES = 30, RANK_PERFETTO = 40, RANK_TIMELINE = 50 };
 
-/* One way to capture frames; the ladder runs the best that works. Two errors mean more than failure: -ENOTSUP, that
- * this OS version never has the rung, and -EBUSY, that the rung would disturb another tool. */
+/* One way to capture frames; the ladder runs the best that works. Three errors mean more than failure: -ENOTSUP, that
+ * this OS version never has the rung; -EBUSY, that the rung would disturb another tool; and -ENOMSG, that its source
+ * reports nothing while the app draws. */
 struct rung {
     /* Whether it is worth leaving a lower rung for. Changes nothing on the phone, and sends no event. The last has
      * none. */

@@ -3,15 +3,15 @@
 #include <errno.h>
 #include <string.h>
 
+#include "capture/android/adb/adb_server.h"
+
 #define FIELD(name) SETTING_FIELD(struct android_settings, name)
 
 const char *const RUNG_NAMES[RUNG_COUNT + 1] = {"consumer_socket", "perfetto", "framestats", "latency", NULL};
 
 static int check_adb(const char *value, struct error *err)
 {
-    struct socket_address address;
-
-    return strcmp(value, "off") == 0 ? 0 : socket_address_parse(value, &address, err);
+    return strcmp(value, "off") == 0 ? 0 : adb_server_check(value, err);
 }
 
 static int check_packages(const char *value, struct error *err)
@@ -25,7 +25,7 @@ static int check_packages(const char *value, struct error *err)
 
 static const struct setting ROWS[] = {
     {"adb", SETTING_TEXT, FIELD(adb), .fallback = "127.0.0.1:5037", .check = check_adb, .flags = SETTING_LOCAL,
-     .help = "The adb server, as IP:PORT or localhost:PORT, or off."},
+     .help = "The adb server, as HOST:PORT with a name or an IP address, or off."},
     {"best_rung", SETTING_CHOICE, FIELD(best_rung), .fallback = "consumer_socket", .choices = RUNG_NAMES,
      .flags = SETTING_PER_DEVICE, .help = "The highest rung of the capture ladder to try."},
     {"games", SETTING_SWITCH, FIELD(games), .fallback = "on", .flags = SETTING_PER_DEVICE,

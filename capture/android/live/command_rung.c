@@ -25,7 +25,7 @@ struct run {
 struct relay {
     struct android_phone *phone;
     struct perfetto_stream *stream;
-    struct poller *games;
+    struct poller *layers;
     struct trace_plan plan;
     struct run runs[RUNS_MAX]; /* Oldest first. */
     size_t run_count;
@@ -138,8 +138,13 @@ static int collect(struct relay *relay, struct error *err)
 
     while (code == 0 && relay->run_count > 0 && (code = read_oldest(relay, err)) == 0)
         code = retire_oldest(relay, err);
-    phone_fetch_stages(relay->phone);
-    const int64_t complete_ns = poller_fetch_games(relay->games, known_difference(relay->covered_ns, FRAME_SETTLE_NS));
+    int64_t complete_ns = known_difference(relay->covered_ns, FRAME_SETTLE_NS);
+    struct error why;
+    int polls = phone_fetch_stages(relay->phone, &why);
+    if (polls < 0 || (polls = poller_audit_trace(relay->layers, &complete_ns, &why)) < 0) {
+        *err = why;
+        return polls;
+    }
     if (is_known(relay->covered_ns))
         phone_tick(relay->phone, relay->covered_ns, complete_ns);
     return code == -EAGAIN ? 0 : code;
@@ -194,12 +199,13 @@ static int relay_start(struct android_phone *phone, void **state, struct error *
     relay->plan =
         (struct trace_plan){.timeline = true, .buffer_events = offered.has_buffer_events && phone->settings->games};
     relay->stream = perfetto_stream_new(phone->events);
-    if (!relay->stream)
+    relay->layers = poller_new_beside_trace(phone);
+    if (!relay->stream || !relay->layers)
         return error_set(err, -ENOMEM, "out of memory");
     phone->status.rank = RANK_PERFETTO;
     phone_set_source(phone, SOURCE_FRAMETIMELINE);
     phone_set_profile(phone, LIVE_PROFILE_LIGHT);
-    poller_follow_games(&relay->games, phone, !relay->plan.buffer_events);
+    poller_expect_buffer_events(relay->layers, relay->plan.buffer_events);
     return 0;
 }
 
@@ -211,7 +217,7 @@ static void relay_close(void *state)
         return;
     for (size_t i = 0; i < relay->run_count; i++)
         shell_close(&relay->runs[i].shell);
-    poller_follow_games(&relay->games, relay->phone, false);
+    poller_close(relay->layers);
     if (relay->stream)
         perfetto_stream_finish(relay->stream);
     perfetto_stream_free(relay->stream);

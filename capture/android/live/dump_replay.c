@@ -201,8 +201,12 @@ static void start_rung(struct dump_replay *replay, int64_t source, int64_t time_
 static void poll_again(struct dump_replay *replay, int64_t time_ns)
 {
     struct android_phone *phone = &replay->phone;
+    const uint64_t displays = bytes_hash(bytes_of_text(DISPLAYS_COMMAND));
+    const struct answer *panel = find_answer(replay, displays);
     struct error ignored;
 
+    if (panel->command == displays)
+        phone->panel_refresh_ns = parse_panel_refresh_ns(buffer_bytes(&panel->text));
     if (replay->rung && context_read_foreground(phone, &ignored) == 0)
         replay->rung->step(replay->state, &ignored);
     if (phone->tick_ns < time_ns)

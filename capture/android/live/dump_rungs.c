@@ -14,6 +14,9 @@
 /* A new layer must be found before its 127 rows have turned over. */
 #define LIST_PERIOD_NS (700 * NS_PER_MS)
 
+/* Layers that another source should report are asked about only this often, or when the watermark waits for it. */
+#define SURVEY_PERIOD_NS (2 * NS_PER_S)
+
 #define SLEEP_CHECK_NS (5 * NS_PER_S)
 
 /* The two clocks are printed in whole milliseconds, one after the other. Following that noise would bend intervals. */
@@ -27,13 +30,17 @@
 
 enum { POLL_PERIOD_PERCENT = 80 };                  /* The dumps hold 120 frames: a second at 120 Hz. */
 enum { FULL_FRAMESTATS = 118, FULL_LATENCY = 125 }; /* Of 120 and 127 rows, the last few may be pending. */
+
+/* Android 16 lists a layer's frames among the display's last 64, so that a dump is sure to reach back this many
+ * refreshes, and no further however slowly the layer draws. */
+enum { SHORT_DUMP_REFRESHES = 58 };
 enum { ROOT_ID_MAX = 32, PLACES = 2 * LAYERS_FOLLOWED_MAX };
 
-/* A layer is never asked of two sources. */
+/* A layer's frames are never taken from two sources. */
 enum poller_kind {
-    POLL_GAMES,      /* SurfaceViews by --latency, beside a trace that has the windows. */
-    POLL_FRAMESTATS, /* Windows by framestats, SurfaceViews by --latency. */
-    POLL_LATENCY,    /* Both by --latency. */
+    POLL_BESIDE_TRACE, /* By --latency, the layers that the trace does not show. */
+    POLL_FRAMESTATS,   /* Windows by framestats, other layers by --latency. */
+    POLL_LATENCY,      /* All by --latency. */
 };
 
 /* An app or a layer that a dump is asked about. */
@@ -54,10 +61,20 @@ struct polled_app {
 };
 
 struct polled_layer {
+    struct poller *poller;
     struct target target;
+    char app[LISTED_PACKAGE_MAX];
     struct latency *decoder; /* NULL while the place is free. */
-    bool is_chosen;          /* If not, it is owed one more poll. */
+    bool is_chosen;          /* If not, it is owed one more poll, or the end of its audit. */
     bool was_drawing;
+    int64_t refresh_ns;
+    bool has_short_dump;
+    bool joins_last_poll; /* This poll is sure to reach back to it, even if they share no row. */
+    int64_t oldest_ns;    /* Of this poll's new frames. */
+
+    bool is_taken;   /* Its presents count as frames. Until then they are only held for the audit. */
+    bool is_pending; /* That is still open. */
+    struct layer_audit audit;
 };
 
 struct poller {
@@ -74,6 +91,11 @@ struct poller {
     struct polled_app last_app; /* Owed one more poll. */
     int64_t refresh_ns;
     int64_t ended_ns; /* The last poll that found a polled app's process gone. */
+
+    struct audit_scene scene;
+    int64_t surveyed_ns;
+    bool is_surveying;
+    bool is_unanswered; /* At the last survey, --latency knew none of the layers. */
 
     struct layer_list list;
     int64_t listed_ns; /* UNKNOWN when the list is out of date. */
@@ -190,45 +212,101 @@ static void forget_layer(struct polled_layer *layer)
     *layer = (struct polled_layer){0};
 }
 
-static bool follow_layer(struct poller *poller, const char *name)
+static void send_present(const struct polled_layer *layer, struct held_present present)
+{
+    const struct android_phone *phone = layer->poller->phone;
+    struct source_frame frame = source_frame_unknown(SOURCE_LATENCY);
+
+    frame.app = bytes_of_text(layer->app);
+    frame.layer = bytes_of_text(layer->target.name);
+    frame.present_ns = present.time_ns;
+    frame.follows_gap = present.follows_gap;
+    /* A render rate that has fallen with a slow game must not excuse it. */
+    frame.refresh_ns = phone->sdk >= SDK_ANDROID_15 ? phone->panel_refresh_ns : layer->refresh_ns;
+    event_emit_frame(phone->events, &frame);
+}
+
+static void note_gap(struct polled_layer *layer, enum loss reason, int64_t from_ns, int64_t until_ns)
+{
+    if (layer->is_taken)
+        event_emit_gap(layer->poller->phone->events, reason, from_ns, until_ns);
+    else
+        audit_note_gap(&layer->audit, from_ns, until_ns);
+}
+
+static void take_decoded(void *context, const struct event *event)
+{
+    struct polled_layer *layer = context;
+
+    if (event->type == EVENT_FRAME) {
+        const struct held_present present = {event->time_ns, event->frame.follows_gap && !layer->joins_last_poll};
+
+        layer->oldest_ns = poll_earlier(layer->oldest_ns, present.time_ns);
+        layer->refresh_ns = event->frame.refresh_ns;
+        if (layer->is_taken)
+            send_present(layer, present);
+        else if (is_known(present.time_ns))
+            audit_hold(&layer->audit, present);
+    } else if (event->type == EVENT_GAP && !layer->joins_last_poll) {
+        const int64_t seen_ns = layer->has_short_dump ? min_i64(layer->target.polled_ns, event->time_ns) : UNKNOWN;
+
+        note_gap(layer, event->gap.reason, max_i64(event->gap.start_ns, seen_ns), event->time_ns);
+    } else if (event->type != EVENT_GAP && layer->is_taken) {
+        event_emit(layer->poller->phone->events, event);
+    }
+}
+
+/* No source but buffer events shows a SurfaceView. Whether another layer is shown, only its presents can tell. */
+static bool is_taken_at_once(const struct poller *poller, enum layer_role role)
+{
+    return poller->kind == POLL_LATENCY || (role >= LAYER_SURFACE_VIEW && !poller->scene.has_buffer_events);
+}
+
+static bool follow_layer(struct poller *poller, const struct listed_layer *choice)
 {
     struct polled_layer *place = NULL;
 
     for (struct polled_layer *layer = poller->layers; layer < poller->layers + PLACES; layer++) {
-        if (layer->decoder && strcmp(layer->target.name, name) == 0) {
+        if (layer->decoder && strcmp(layer->target.name, choice->name) == 0) {
             layer->is_chosen = true;
             return true;
         }
-        if (!layer->decoder)
+        if (!layer->decoder && !place)
             place = layer;
     }
-    if (!place || !(place->decoder = latency_new(poller->phone->events)))
+    if (!place || !(place->decoder = latency_new((struct event_sink){take_decoded, place})))
         return false;
-    place->target = target_named(poller, name);
+    place->poller = poller;
+    place->target = target_named(poller, choice->name);
+    text_copy(place->app, sizeof place->app, poller->list.package);
     place->is_chosen = true;
-    latency_follow(place->decoder, bytes_of_text(name), bytes_of_text(poller->list.package));
+    place->is_taken = is_taken_at_once(poller, choice->role);
+    place->audit.layer = bytes_hash(bytes_of_text(choice->name));
+    place->audit.nature = choice->role >= LAYER_SURFACE_VIEW ? NATURE_SURFACE_VIEW : NATURE_UNKNOWN;
     return true;
 }
 
 static bool is_wanted(const struct poller *poller, enum layer_role role)
 {
-    if (role == LAYER_WINDOW)
-        return poller->kind == POLL_LATENCY;
-    return poller->phone->settings->games && role == poller->list.choices[0].role; /* Never a mere parent. */
+    const bool is_mere_parent = role != poller->list.choices[0].role;
+
+    return role == LAYER_WINDOW || (!is_mere_parent && (role < LAYER_SURFACE_VIEW || poller->phone->settings->games));
 }
 
 static void follow_choices(struct poller *poller)
 {
-    uint64_t left_out = poller->list.left_out;
+    uint64_t left_out = poller->scene.has_buffer_events || !poller->phone->needs_foreground ? 0 : poller->list.left_out;
     size_t count = 0;
 
     for (struct polled_layer *layer = poller->layers; layer < poller->layers + PLACES; layer++)
         layer->is_chosen = false;
     for (size_t i = 0; i < poller->list.count; i++) {
         const struct listed_layer *choice = &poller->list.choices[i];
+        const bool is_taken = is_taken_at_once(poller, choice->role);
 
-        if (is_wanted(poller, choice->role) && (++count > LAYERS_FOLLOWED_MAX || !follow_layer(poller, choice->name)))
-            left_out++;
+        if (is_wanted(poller, choice->role) &&
+            ((is_taken && ++count > LAYERS_FOLLOWED_MAX) || !follow_layer(poller, choice)))
+            left_out += is_taken;
     }
     if (left_out > poller->left_out)
         event_emit_loss(poller->phone->events, LOSS_UNFOLLOWED_LAYERS, left_out - poller->left_out, NULL);
@@ -241,13 +319,14 @@ static int choose_layers(struct poller *poller, struct error *err)
     struct android_phone *phone = poller->phone;
     struct script script = {0};
     struct script_output output = {0};
+    const bool is_fresh = strcmp(phone->foreground, poller->list.package) == 0 && is_known(poller->listed_ns) &&
+                          phone->now_ns - poller->listed_ns < LIST_PERIOD_NS;
 
-    if (strcmp(phone->foreground, poller->list.package) == 0 && is_known(poller->listed_ns) &&
-        phone->now_ns - poller->listed_ns < LIST_PERIOD_NS)
+    if (is_fresh || !(poller->is_surveying || phone->needs_foreground))
         return 0;
     const size_t names = script_add(&script, "dumpsys SurfaceFlinger --list");
-    const bool needs_list = phone->foreground[0] && (poller->kind == POLL_LATENCY || phone->settings->games);
-    const int code = needs_list ? phone_run(phone, &script, &output, err) : 0;
+    const int code = phone->foreground[0] ? phone_run(phone, &script, &output, err) : 0;
+    poller->is_unanswered = phone->foreground[0] && output.of[names].size == 0;
     if (code == 0) {
         layer_list_read(&poller->list, phone->foreground, output.of[names]);
         poller->listed_ns = phone->now_ns;
@@ -256,14 +335,23 @@ static int choose_layers(struct poller *poller, struct error *err)
     return code;
 }
 
+static bool is_due(const struct poller *poller, const struct polled_layer *layer)
+{
+    if (!layer->decoder || layer->is_taken)
+        return layer->decoder != NULL;
+    return layer->is_chosen &&
+           (layer->is_pending || (poller->is_surveying && !audit_is_covered(&layer->audit, &poller->scene)));
+}
+
 /* A name that would make the line too long is left out alone, and then counts as a layer that does not answer. False if
- * no layer is followed. */
+ * no layer is due. */
 static bool ask_layers(struct poller *poller, struct script *script)
 {
     bool follows_any = false;
 
     for (struct polled_layer *layer = poller->layers; layer < poller->layers + PLACES; layer++) {
-        if (!layer->decoder)
+        layer->target.part = 0;
+        if (!is_due(poller, layer))
             continue;
         struct script longer = *script;
         const size_t part = script_add_quoting(&longer, REFRESH_COMMAND " ", layer->target.name, "");
@@ -275,34 +363,151 @@ static bool ask_layers(struct poller *poller, struct script *script)
     return follows_any;
 }
 
-/* Gives the best outcome among the chosen layers. The view is blind if there are such, and --latency knows none. */
+static struct poll_report take_layer(struct poller *poller, struct polled_layer *layer, struct bytes dump)
+{
+    const struct android_phone *phone = poller->phone;
+    const struct poll_clock clock = clock_for(poller, &layer->target);
+    const int64_t last_polled_ns = layer->target.polled_ns;
+    const int64_t period_ns = parse_refresh_ns(dump);
+    const int64_t reach_ns =
+        phone->now_ns - SHORT_DUMP_REFRESHES * max_i64(poll_earlier(period_ns, layer->refresh_ns), 0);
+
+    layer->joins_last_poll = layer->has_short_dump && last_polled_ns >= reach_ns;
+    layer->oldest_ns = UNKNOWN;
+    latency_set_clock(layer->decoder, clock);
+    latency_feed(layer->decoder, dump);
+    const struct poll_report report = latency_end_poll(layer->decoder);
+
+    layer->refresh_ns = period_ns;
+    layer->has_short_dump = report.outcome >= POLL_NO_ROWS && report.rows < FULL_LATENCY;
+    const bool was_full = layer->has_short_dump ? report.new_frames == report.rows && is_known(layer->oldest_ns) &&
+                                                      layer->oldest_ns <= reach_ns && reach_ns > clock.not_before_ns
+                                                : report.new_frames >= FULL_LATENCY;
+    if (layer->has_short_dump && report.rows == 0 && layer->was_drawing && !layer->joins_last_poll)
+        note_gap(layer, LOSS_POLL_GAPS, last_polled_ns, reach_ns); /* Other layers have pushed its last frames out. */
+    if (layer->is_taken) {
+        note_poll(poller, &layer->target, report.outcome == POLL_NO_TARGET && layer->was_drawing, was_full);
+    } else {
+        if (was_full && !is_known(last_polled_ns))
+            note_gap(layer, LOSS_LATE_FIRST_POLLS, clock.not_before_ns, layer->oldest_ns);
+        layer->target.polled_ns = phone->now_ns;
+    }
+    layer->was_drawing = report.new_frames > 0;
+    return report;
+}
+
+/* Gives the best outcome among the taken layers. The view is blind if there are such, and --latency knows none. */
 static enum poll_outcome take_layers(struct poller *poller, const struct script_output *output, struct view *view)
 {
     enum poll_outcome best = POLL_UNKNOWN_TEXT;
     bool has_chosen = false;
+    bool has_asked = false;
+    bool has_answer = false;
+    bool has_taken_answer = false;
 
     for (struct polled_layer *layer = poller->layers; layer < poller->layers + PLACES; layer++) {
-        if (!layer->decoder)
+        if (!layer->decoder || (!layer->is_taken && layer->target.part == 0))
             continue;
-        latency_set_clock(layer->decoder, clock_for(poller, &layer->target));
-        latency_feed(layer->decoder, dump_of(&layer->target, output));
-        const struct poll_report report = latency_end_poll(layer->decoder);
+        const struct poll_report report = take_layer(poller, layer, dump_of(&layer->target, output));
         const bool is_gone = report.outcome == POLL_NO_TARGET;
 
-        note_poll(poller, &layer->target, is_gone && layer->was_drawing, report.new_frames >= FULL_LATENCY);
-        if (is_gone)
+        has_asked = true;
+        has_answer = has_answer || report.outcome >= POLL_NO_ROWS;
+        has_chosen = has_chosen || (layer->is_chosen && layer->is_taken);
+        if (is_gone) {
             poller->listed_ns = UNKNOWN;
-        has_chosen = has_chosen || layer->is_chosen;
-        if (is_gone || !layer->is_chosen) {
-            forget_layer(layer);
-            continue;
+            layer->is_chosen = false;
         }
-        layer->was_drawing = report.new_frames > 0;
-        best = report.outcome > best ? report.outcome : best;
-        view->complete_ns = poll_earlier(view->complete_ns, report.pending_ns);
+        if (layer->is_taken && !layer->is_chosen) {
+            forget_layer(layer);
+        } else if (layer->is_taken) {
+            const enum poll_outcome outcome =
+                layer->has_short_dump ? POLL_ROWS : report.outcome; /* Idle, it has none. */
+
+            has_taken_answer = has_taken_answer || outcome >= POLL_NO_ROWS;
+            /* Where framestats has nothing, a window passes for the app's own work, and must not hide that. */
+            best = outcome > best && (layer->audit.nature != NATURE_OWN || !poller->framestats) ? outcome : best;
+            view->complete_ns = poll_earlier(view->complete_ns, report.pending_ns);
+        }
     }
-    view->sees = !has_chosen || best >= POLL_NO_ROWS;
+    poller->is_unanswered = has_asked ? !has_answer : poller->is_unanswered;
+    view->sees = !has_chosen || has_taken_answer;
     return best;
+}
+
+static int learn_nature(struct poller *poller, struct polled_layer *layer, struct error *err)
+{
+    struct script script = {0};
+    struct script_output output;
+    const size_t dump = add_framestats(&script, layer->app);
+    const int code = phone_run(poller->phone, &script, &output, err);
+
+    if (code == 0)
+        layer->audit.nature = layer_nature_of(output.of[dump], layer->target.name);
+    return code;
+}
+
+/* What lies behind the watermark can no longer be counted in its place. */
+static void take_up(struct poller *poller, struct polled_layer *layer)
+{
+    struct layer_audit *audit = &layer->audit;
+    const int64_t from_ns = poller->phone->complete_ns;
+
+    layer->is_taken = true;
+    if (audit->gap_until_ns > max_i64(from_ns, 0))
+        note_gap(layer, LOSS_LATE_FIRST_POLLS, max_i64(audit->gap_from_ns, from_ns), audit->gap_until_ns);
+    for (size_t i = 0; i < audit->count; i++) {
+        if (audit->held[i].time_ns >= from_ns)
+            send_present(layer, audit->held[i]);
+    }
+    audit->count = 0;
+    audit->gap_from_ns = audit->gap_until_ns = 0;
+}
+
+static int audit_layer(struct poller *poller, struct polled_layer *layer, struct view *view, struct error *err)
+{
+    enum audit_finding finding = audit_review(&layer->audit, &poller->scene);
+
+    if (finding == AUDIT_NEEDS_NATURE) {
+        const int code = learn_nature(poller, layer, err);
+
+        if (code < 0)
+            return code;
+        finding = audit_review(&layer->audit, &poller->scene);
+    }
+    if (finding == AUDIT_SILENT_SOURCE)
+        return error_set(err, -ENOMSG, "its source reports no frames while %s draws", layer->app);
+    layer->is_pending = finding == AUDIT_PENDING;
+    if (layer->is_pending)
+        view->complete_ns = poll_earlier(view->complete_ns, audit_first_ns(&layer->audit));
+    else if (finding == AUDIT_UNREPORTED && poller->phone->settings->games)
+        take_up(poller, layer);
+    else if (finding == AUDIT_UNREPORTED)
+        layer->audit.count = 0;
+    else if (!layer->is_chosen)
+        forget_layer(layer);
+    return 0;
+}
+
+/* Also sets the pace of the steps, and of the looks at the foreground. */
+static int audit_layers(struct poller *poller, struct view *view, struct error *err)
+{
+    struct android_phone *phone = poller->phone;
+    int code = 0;
+
+    phone->step_within_ns = INT64_MAX;
+    phone->needs_foreground =
+        poller->kind != POLL_BESIDE_TRACE || (phone->settings->games && !poller->scene.has_buffer_events);
+    for (struct polled_layer *layer = poller->layers; code == 0 && layer < poller->layers + PLACES; layer++) {
+        if (layer->is_taken && poller->scene.has_buffer_events && audit_is_covered(&layer->audit, &poller->scene))
+            layer->is_taken = false;
+        if (layer->decoder && !layer->is_taken)
+            code = audit_layer(poller, layer, view, err);
+        phone->needs_foreground |= layer->is_taken;
+        if ((layer->is_taken || layer->is_pending) && layer->has_short_dump && is_known(layer->refresh_ns))
+            phone->step_within_ns = min_i64(phone->step_within_ns, layer->refresh_ns * SHORT_DUMP_REFRESHES / 2);
+    }
+    return code;
 }
 
 /* Dumps are on MONOTONIC, which stands still while the phone sleeps. */
@@ -339,7 +544,7 @@ static void take_dumps(struct poller *poller, const struct script_output *output
         has_no_app || best == POLL_ROWS || bytes_contains(dump_of(&poller->app.target, output), FRAMESTATS_FENCE);
     if (has_rows || (poller->kind == POLL_LATENCY && best == POLL_NO_ROWS))
         poller->answered_ns = phone->now_ns;
-    view->sees = view->sees && (has_rows || poller->kind == POLL_GAMES);
+    view->sees = view->sees && (has_rows || poller->kind == POLL_BESIDE_TRACE);
 }
 
 static int poll_dumps(struct poller *poller, struct view *view, struct error *err)
@@ -355,8 +560,8 @@ static int poll_dumps(struct poller *poller, struct view *view, struct error *er
 
     if (poller->framestats)
         ask_windows(poller, &script);
-    if (!ask_layers(poller, &script) && poller->kind == POLL_GAMES) {
-        view->sees = phone->knows_foreground;
+    if (!ask_layers(poller, &script) && poller->kind == POLL_BESIDE_TRACE) {
+        view->sees = true;
         return 0;
     }
     int code = phone_run(phone, &script, &output, err);
@@ -371,16 +576,77 @@ static int poll_dumps(struct poller *poller, struct view *view, struct error *er
     return 0;
 }
 
+static bool is_quiet(const struct poller *poller)
+{
+    return !sightings_have_since(&poller->phone->sightings, COVER_DRAWN, poller->scene.complete_ns);
+}
+
+static bool lacks_a_layer(const struct poller *poller)
+{
+    const struct android_phone *phone = poller->phone;
+
+    return phone->settings->games && phone->foreground[0] &&
+           sightings_lack_a_layer(&phone->sightings, poller->scene.complete_ns);
+}
+
+/* With the context off, a trace that has frames is left to itself. */
+static int plan_survey(struct poller *poller, struct error *err)
+{
+    struct android_phone *phone = poller->phone;
+    const bool follows_foreground = phone->settings->context || phone->needs_foreground;
+    const bool is_time = poller->surveyed_ns < poller->scene.complete_ns ||
+                         phone->now_ns - poller->surveyed_ns >= SURVEY_PERIOD_NS ||
+                         strcmp(phone->foreground, poller->list.package) != 0 || lacks_a_layer(poller);
+
+    poller->is_surveying = is_time && is_known(poller->scene.complete_ns) && (follows_foreground || is_quiet(poller));
+    if (!poller->is_surveying)
+        return 0;
+    poller->surveyed_ns = phone->now_ns;
+    return follows_foreground ? 0 : context_read_foreground(phone, err);
+}
+
+/* No frames are a still screen only by a second sign: the layers' presents, or else two sources that agree. */
+static bool is_unproven(const struct poller *poller, bool sees_layers)
+{
+    const struct audit_scene *scene = &poller->scene;
+    bool is_pending = false;
+
+    for (size_t i = 0; i < PLACES; i++)
+        is_pending = is_pending || poller->layers[i].is_pending;
+    if (!is_known(scene->complete_ns))
+        return false;
+    return (lacks_a_layer(poller) && !is_pending) || (is_quiet(poller) && (!sees_layers || poller->is_unanswered) &&
+                                                      !(scene->has_timeline && scene->has_buffer_events));
+}
+
+static void judge_trace(struct poller *poller, bool has_polled, struct view *view)
+{
+    const struct android_phone *phone = poller->phone;
+    const bool sees_layers = has_polled && phone->knows_foreground;
+
+    view->sees = (view->sees || !has_polled) && (sees_layers || !phone->needs_foreground);
+    if (is_unproven(poller, sees_layers)) { /* That is known only late, so the gap reaches back to the watermark. */
+        view->sees = false;
+        poller->seen_ns = min_i64(poller->seen_ns, max_i64(phone->complete_ns, poller->scene.started_ns));
+    }
+}
+
 /* Polls once, and updates the phone's `now_ns`. While nothing can be seen, an absence of frames proves nothing, so such
- * a stretch becomes a gap. */
+ * a stretch becomes a gap. `*complete_ns` comes as the trace's watermark, or INT64_MAX. */
 static int fetch(struct poller *poller, int64_t *complete_ns, struct error *err)
 {
     struct android_phone *phone = poller->phone;
     struct view view = {.complete_ns = poller->polled_ns - FRAME_SETTLE_NS};
-    int code = choose_layers(poller, err);
 
-    if (code == 0)
-        code = poll_dumps(poller, &view, err);
+    poller->scene.has_timeline = source_can(phone->source, KNOWS_JANK_TYPES);
+    poller->scene.complete_ns = min_i64(*complete_ns, view.complete_ns);
+    int code = plan_survey(poller, err);
+    if (code == 0 && (code = choose_layers(poller, err)) == 0 && (code = poll_dumps(poller, &view, err)) == 0)
+        code = audit_layers(poller, &view, err);
+    if (code == -ENOMSG)
+        return code;
+    if (poller->kind == POLL_BESIDE_TRACE)
+        judge_trace(poller, code == 0, &view);
     if (view.sees && was_long_blind(poller))
         event_emit_gap(phone->events, LOSS_BLIND_POLLS, poller->seen_ns, poller->polled_ns);
     if (poller->kind != POLL_LATENCY)
@@ -388,7 +654,7 @@ static int fetch(struct poller *poller, int64_t *complete_ns, struct error *err)
                    !view.sees && was_long_blind(poller) ? "dumpsys does not show what the foreground app draws" : NULL);
     poller->polled_ns = phone->now_ns;
     poller->seen_ns = view.sees ? phone->now_ns : poller->seen_ns;
-    *complete_ns = view.sees ? view.complete_ns : UNKNOWN;
+    *complete_ns = view.sees ? min_i64(*complete_ns, view.complete_ns) : UNKNOWN;
     return code;
 }
 
@@ -405,12 +671,13 @@ static struct poller *poller_new(struct android_phone *phone, enum poller_kind k
     poller->kind = kind;
     poller->clock.not_before_ns = poller->polled_ns = poller->seen_ns = poller->answered_ns = phone->now_ns;
     poller->sleep_checked_ns = poller->refresh_ns = poller->listed_ns = UNKNOWN;
-    phone->needs_foreground = true;
+    poller->surveyed_ns = phone->now_ns;
+    poller->scene = (struct audit_scene){.sightings = &phone->sightings, .started_ns = phone->now_ns};
+    phone->needs_foreground = kind != POLL_BESIDE_TRACE;
     return poller;
 }
 
-/* Sends the frames that wait for another poll. */
-static void poller_close(void *state)
+void poller_close(void *state)
 {
     struct poller *poller = state;
 
@@ -418,6 +685,7 @@ static void poller_close(void *state)
         return;
     dump_replay_note(poller->phone, POLLER_ENDED);
     poller->phone->needs_foreground = false;
+    poller->phone->step_within_ns = INT64_MAX;
     phone_note(poller->phone, "games", NULL);
     if (poller->framestats)
         framestats_finish(poller->framestats);
@@ -427,28 +695,34 @@ static void poller_close(void *state)
     free(poller);
 }
 
-void poller_follow_games(struct poller **games, struct android_phone *phone, bool is_needed)
+struct poller *poller_new_beside_trace(struct android_phone *phone)
 {
-    struct error why;
-
-    if (!is_needed || !phone->settings->games) {
-        poller_close(*games);
-        *games = NULL;
-    } else if (!*games && !(*games = poller_new(phone, POLL_GAMES))) {
-        phone_note(phone, "games", "out of memory");
-    } else if (context_read_foreground(phone, &why) < 0) {
-        phone_note(phone, "games", why.message);
-    }
+    return poller_new(phone, POLL_BESIDE_TRACE);
 }
 
-int64_t poller_fetch_games(struct poller *games, int64_t complete_ns)
+void poller_expect_buffer_events(struct poller *poller, bool are_traced)
 {
-    int64_t polled_complete_ns = complete_ns;
+    struct android_phone *phone = poller->phone;
     struct error why;
 
-    if (games && fetch(games, &polled_complete_ns, &why) < 0)
-        phone_note(games->phone, "games", why.message);
-    return min_i64(complete_ns, polled_complete_ns); /* UNKNOWN if either is. */
+    poller->scene.has_buffer_events = are_traced;
+    phone->needs_foreground = phone->settings->games && !are_traced;
+    if (phone->needs_foreground && context_read_foreground(phone, &why) < 0)
+        phone_note(phone, "games", why.message);
+}
+
+int poller_audit_trace(struct poller *poller, int64_t *complete_ns, struct error *err)
+{
+    struct error why;
+    const int code = fetch(poller, complete_ns, &why);
+
+    if (code == -ENOMSG || code == -ETIMEDOUT || code == -ESTALE) {
+        *err = why;
+        return code;
+    }
+    if (code < 0 && poller->phone->needs_foreground)
+        phone_note(poller->phone, "games", why.message);
+    return 0;
 }
 
 static int no_answer(const struct android_phone *phone, enum poller_kind kind, struct error *err)
@@ -463,7 +737,7 @@ static int poller_step(void *state, struct error *err)
 {
     struct poller *poller = state;
     struct android_phone *phone = poller->phone;
-    int64_t complete_ns = UNKNOWN;
+    int64_t complete_ns = INT64_MAX;
     const int code = fetch(poller, &complete_ns, err);
 
     if (code < 0)

@@ -12,6 +12,9 @@
 
 enum { BACK_OFF_DOUBLINGS_MAX = 6 };
 
+/* Only a try shows whether a silent source speaks again, and one that fails costs seconds of frames. */
+enum { SILENT_DOUBLINGS_MIN = 4 };
+
 /* A rung that failed after delivering for this many `retry` periods gets another chance at once. */
 enum { STEADY_RETRIES = 2 };
 
@@ -28,10 +31,12 @@ struct ladder {
     int64_t started_ns;
     int64_t step_mono_ns;
     enum loss gap_reason; /* Why the last rung ended; LOSS_NONE before any has. */
+    int32_t rank_before;  /* Of the rung that ran before this one. */
 
     struct attempts {
         int error; /* The last one, or 0. */
         int failures;
+        bool was_silent; /* And has reported no frame since. */
         int64_t next_mono_ns;
     } attempts[RUNG_COUNT];
 };
@@ -39,6 +44,11 @@ struct ladder {
 static void hold_off(struct ladder *ladder, enum rung_id id, int code, const struct error *why)
 {
     struct attempts *attempts = &ladder->attempts[id];
+
+    if (code == -ENOMSG) {
+        attempts->was_silent = true;
+        attempts->failures = (int)max_i64(attempts->failures, SILENT_DOUBLINGS_MIN);
+    }
     const int64_t wait_ns = ladder->phone.settings->retry_ns << min_i64(attempts->failures, BACK_OFF_DOUBLINGS_MAX);
 
     if (code != attempts->error && code != -ENOTSUP)
@@ -60,6 +70,8 @@ static int judge_failure(struct ladder *ladder, enum rung_id id, int code, const
     if (link < 0)
         return error_wrap(err, link, "the link to the phone is lost");
     hold_off(ladder, id, code, why);
+    if (code == -ENOMSG && id == RUNG_CONSUMER_SOCKET && ladder->phone.sdk >= SDK_ANDROID_12)
+        hold_off(ladder, RUNG_PERFETTO, code, why); /* It has the same source. */
     return 0;
 }
 
@@ -89,6 +101,8 @@ static void drain_rung(struct ladder *ladder)
 static int start_rung(struct ladder *ladder, enum rung_id id, struct error *why)
 {
     struct android_phone *phone = &ladder->phone;
+
+    ladder->rank_before = phone->status.rank;
     int code = RUNGS[id]->start(phone, &ladder->state, why);
 
     if (code == 0 && ladder->gap_reason && (code = phone_read_clock(phone, why)) == 0) {
@@ -105,7 +119,8 @@ static int start_rung(struct ladder *ladder, enum rung_id id, struct error *why)
     ladder->started_mono_ns = ladder->step_mono_ns = clock_mono_ns();
     ladder->started_ns = phone->now_ns;
     ladder->attempts[id].error = 0;
-    phone_note(phone, RUNG_NAMES[id], NULL);
+    if (!ladder->attempts[id].was_silent)
+        phone_note(phone, RUNG_NAMES[id], NULL);
     for (size_t lower = id + 1; lower < RUNG_COUNT; lower++) {
         ladder->attempts[lower] = (struct attempts){0};
         phone_note(phone, RUNG_NAMES[lower], NULL);
@@ -142,10 +157,17 @@ static int step(struct ladder *ladder, struct error *err)
     struct error why;
     int code = RUNGS[id]->step(ladder->state, &why);
 
-    ladder->step_mono_ns = now_mono_ns + ladder->phone.settings->read_period_ns * RUNGS[id]->period_percent / 100;
+    ladder->step_mono_ns =
+        now_mono_ns +
+        min_i64(ladder->phone.settings->read_period_ns * RUNGS[id]->period_percent / 100, ladder->phone.step_within_ns);
+    if (ladder->attempts[id].was_silent &&
+        sightings_have_since(&ladder->phone.sightings, COVER_JUDGED, ladder->started_ns + NS_PER_S)) {
+        ladder->attempts[id].was_silent = false;
+        phone_note(&ladder->phone, RUNG_NAMES[id], NULL);
+    }
     if (code == 0)
         return 0;
-    const bool was_steady = ladder->phone.complete_ns > ladder->started_ns &&
+    const bool was_steady = code != -ENOMSG && ladder->phone.complete_ns > ladder->started_ns &&
                             now_mono_ns - ladder->started_mono_ns >= STEADY_RETRIES * ladder->phone.settings->retry_ns;
     if (code == -EBUSY)
         drain_rung(ladder);
@@ -177,7 +199,11 @@ static void report(struct ladder *ladder)
         phone_problem_set(&status->problem, DEVICE_UNSUPPORTED, "no rung of the capture ladder works on this phone now",
                           "See each rung's reason. jankd keeps trying them.");
     }
+    const int32_t rank = status->rank;
+    if (is_capturing && ladder->attempts[ladder->current].was_silent) /* It is no better until it shows a frame. */
+        status->rank = ladder->rank_before;
     live_report(phone->live, status);
+    status->rank = rank;
 }
 
 static int idle(struct ladder *ladder, struct error *err)

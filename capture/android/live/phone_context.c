@@ -69,7 +69,7 @@ enum poll_id { FOCUS, HEALTH, SETUP, INCIDENTS, POLL_COUNT };
 _Static_assert((int)POLL_COUNT == (int)CONTEXT_FDS_MAX, "each poll has one descriptor");
 
 /* The order of each poll's commands. */
-enum { FOCUS_WINDOW, FOCUS_POWER, FOCUS_REFRESH };
+enum { FOCUS_WINDOW, FOCUS_POWER, FOCUS_REFRESH, FOCUS_DISPLAYS };
 enum { HEALTH_THERMAL, HEALTH_BATTERY, HEALTH_GPU_FIRST };
 enum { APP_UPTIME, APP_PID, APP_STAT, APP_STATUS, APP_TASKS };
 enum { SETUP_ANIMATION, SETUP_POWER_SAVING, SETUP_DISPLAYS, SETUP_PACKAGE };
@@ -110,21 +110,34 @@ struct context {
     struct app_watch watch;
     int64_t look_mono_ns; /* When it wants a look out of turn, or INT64_MAX. */
     int64_t refresh_ns;
+    int64_t render_ns;   /* What --latency said when the panel's rate was read. */
+    bool asks_for_panel; /* The next look at the focus does. */
     bool draws_on_demand;
 };
 
+static void ask_foreground(const struct android_phone *phone, struct script *script)
+{
+    const bool has_part = phone->sdk >= SDK_ANDROID_10 && !phone->needs_whole_window_dump;
+
+    script_add(script, has_part ? WINDOW_DISPLAYS_COMMAND : WINDOW_COMMAND);
+    script_add(script, POWER_COMMAND);
+}
+
 static void ask_focus(struct context *context, struct script *script)
 {
-    script_add(script, WINDOW_COMMAND);
-    script_add(script, POWER_COMMAND);
-    if (context && context->phone->settings->context)
+    ask_foreground(context->phone, script);
+    if (context->phone->settings->context)
         script_add(script, REFRESH_COMMAND);
+    if (context->asks_for_panel)
+        script_add(script, DISPLAYS_COMMAND);
 }
 
 static struct focus take_foreground(struct android_phone *phone, const struct script_output *output)
 {
     const struct focus focus = parse_focus(output->of[FOCUS_WINDOW], output->of[FOCUS_POWER]);
 
+    /* In turn while neither tells, so that one bad answer does not cost the phone for good. */
+    phone->needs_whole_window_dump ^= !focus.knows_app;
     phone->knows_foreground = focus.knows_app;
     text_clean(phone->foreground, sizeof phone->foreground, focus.app);
     return focus;
@@ -136,19 +149,37 @@ static void ask_again(struct context *context, enum poll_id id)
     context->polls[id].asked_ns = UNKNOWN;
 }
 
+/* The display manager's dump is long, so the panel is asked about only when the render rate has changed. */
+static void take_refresh(struct context *context, const struct script_output *output)
+{
+    struct android_phone *phone = context->phone;
+    const int64_t render_ns = parse_refresh_ns(output->of[FOCUS_REFRESH]);
+
+    if (context->asks_for_panel) {
+        phone->panel_refresh_ns = parse_panel_refresh_ns(output->of[FOCUS_DISPLAYS]);
+        context->render_ns = render_ns;
+    }
+    context->asks_for_panel = phone->sdk >= SDK_ANDROID_15 && render_ns != context->render_ns;
+    if (context->asks_for_panel) {
+        context->polls[FOCUS].asked_ns = UNKNOWN;
+        return;
+    }
+    context->refresh_ns = phone->sdk >= SDK_ANDROID_15 ? phone->panel_refresh_ns : render_ns;
+    readings_gauge(&context->readings, GAUGE_REFRESH_HZ,
+                   is_known(context->refresh_ns) ? (double)NS_PER_S / (double)context->refresh_ns : NAN);
+}
+
 static void take_focus(struct context *context, const struct script_output *output)
 {
     struct android_phone *phone = context->phone;
     struct readings *readings = &context->readings;
     const struct focus focus = take_foreground(phone, output);
-    const int64_t refresh_ns = parse_refresh_ns(output->of[FOCUS_REFRESH]);
 
-    context->refresh_ns = refresh_ns;
     readings_word(readings, FACT_SCREEN, focus.screen);
     readings_word(readings, FACT_FOREGROUND_APP,
                   focus.knows_app && focus.app.size == 0 ? FOREGROUND_NONE : phone->foreground);
     if (phone->settings->context)
-        readings_gauge(readings, GAUGE_REFRESH_HZ, is_known(refresh_ns) ? (double)NS_PER_S / (double)refresh_ns : NAN);
+        take_refresh(context, output);
     if (strcmp(context->app, phone->foreground) != 0) {
         if (is_known(context->pid)) {
             memcpy(context->left_app, context->app, sizeof context->left_app);
@@ -304,7 +335,7 @@ static void ask_setup(struct context *context, struct script *script)
 {
     script_add(script, "settings get global animator_duration_scale");
     script_add(script, "settings get global low_power");
-    script_add(script, "dumpsys display | grep -e DisplayDeviceInfo");
+    script_add(script, DISPLAYS_COMMAND);
     if (context->app[0])
         script_add_quoting(script, "dumpsys package ", context->app, " | grep -e versionName= -e pkgFlags=");
 }
@@ -313,6 +344,8 @@ static void take_setup(struct context *context, const struct script_output *outp
 {
     struct readings *readings = &context->readings;
 
+    if (context->phone->sdk >= SDK_ANDROID_15) /* The panel may change its mode and keep the render rate. */
+        context->phone->panel_refresh_ns = parse_panel_refresh_ns(output->of[SETUP_DISPLAYS]);
     readings_word(readings, FACT_OS_BUILD, context->phone->status.os_build);
     readings_fact(readings, FACT_ANIMATION_SCALE, parse_animation_scale(output->of[SETUP_ANIMATION]));
     readings_word(readings, FACT_POWER_SAVING, parse_power_saving(output->of[SETUP_POWER_SAVING]));
@@ -367,7 +400,8 @@ struct context *context_new(struct android_phone *phone)
     context->readings.sink = phone->events;
     context->gpu_files = GPU_FILES;
     context->gpu_file_count = ARRAY_LENGTH(GPU_FILES);
-    context->pid = context->refresh_ns = UNKNOWN;
+    context->pid = context->refresh_ns = context->render_ns = UNKNOWN;
+    context->asks_for_panel = phone->sdk >= SDK_ANDROID_15 && phone->settings->context;
     context->look_mono_ns = INT64_MAX;
     app_watch_init(&context->watch, phone->live->events, phone->sdk >= SDK_ANDROID_11, phone->now_ns);
     if (phone->settings->context)
@@ -480,7 +514,7 @@ int context_read_foreground(struct android_phone *phone, struct error *err)
     struct script script = {0};
     struct script_output output;
 
-    ask_focus(NULL, &script);
+    ask_foreground(phone, &script);
     const int code = phone_run(phone, &script, &output, err);
     if (code == 0)
         take_foreground(phone, &output);

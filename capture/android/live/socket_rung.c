@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "capture/android/live/dump_rungs.h"
+#include "capture/android/live/other_tools.h"
 #include "capture/android/live/trace_config.h"
 #include "capture/android/live/traced_consumer.h"
 #include "capture/android/perfetto/perfetto_stream.h"
@@ -33,7 +34,7 @@ struct session {
 struct tracer {
     struct android_phone *phone;
     struct perfetto_stream *stream;
-    struct poller *games; /* Where the phone has no buffer events. */
+    struct poller *layers;
     struct session current;
     struct session next;
     uint64_t session_count;
@@ -45,6 +46,7 @@ struct tracer {
     int64_t refused_mono_ns; /* When a next session was last refused. */
     int64_t ftrace_since_ns;
     uint64_t seen_events;
+    uint32_t refused_events;
 };
 
 static bool same_plan(struct trace_plan a, struct trace_plan b)
@@ -52,12 +54,17 @@ static bool same_plan(struct trace_plan a, struct trace_plan b)
     return a.timeline == b.timeline && a.buffer_events == b.buffer_events && a.deep == b.deep;
 }
 
-/* Other tools take ftrace being on for their own start signal, so it is never used beside another session. */
-static int make_plan(const struct android_phone *phone, const struct traced_state *state, uint64_t own_sessions,
+static int make_plan(struct android_phone *phone, const struct traced_state *state, const struct session *own,
                      struct trace_plan *plan, const char **no_ftrace, struct error *err)
 {
-    const bool has_company = state->sessions > own_sessions;
+    const bool wants_ftrace = !state->has_timeline || phone->live->profile == LIVE_PROFILE_DEEP;
+    bool has_company = false;
+    const int code = wants_ftrace ? other_tools_look(phone, state, own != NULL,
+                                                     own && trace_plan_uses_ftrace(own->plan), &has_company, err)
+                                  : 0;
 
+    if (code < 0)
+        return code;
     *no_ftrace = has_company          ? "another tool is tracing, and jankd leaves ftrace to it"
                  : !state->has_ftrace ? "traced offers no ftrace, as happens while someone runs atrace"
                                       : NULL;
@@ -70,7 +77,7 @@ static int make_plan(const struct android_phone *phone, const struct traced_stat
     return 0;
 }
 
-static int choose_plan(struct tracer *tracer, uint64_t own_sessions, struct trace_plan *plan, struct error *err)
+static int choose_plan(struct tracer *tracer, const struct session *own, struct trace_plan *plan, struct error *err)
 {
     struct android_phone *phone = tracer->phone;
     struct traced_state state = {0};
@@ -79,7 +86,7 @@ static int choose_plan(struct tracer *tracer, uint64_t own_sessions, struct trac
 
     tracer->looked_ns = phone->now_ns;
     tracer->looked_for = phone->live->profile;
-    if (code < 0 || (code = make_plan(phone, &state, own_sessions, plan, &no_ftrace, err)) < 0)
+    if (code < 0 || (code = make_plan(phone, &state, own, plan, &no_ftrace, err)) < 0)
         return code;
     const char *not_deep = phone->overload.is_on ? "the host cannot keep up" : no_ftrace;
     phone_note(phone, "deep", phone->live->profile == LIVE_PROFILE_DEEP ? not_deep : NULL);
@@ -136,7 +143,7 @@ static void announce_plan(struct tracer *tracer)
     phone_set_source(phone, plan.timeline ? SOURCE_FRAMETIMELINE : SOURCE_SLICES);
     phone_set_profile(phone, plan.deep ? LIVE_PROFILE_DEEP : LIVE_PROFILE_LIGHT);
     tracer->ftrace_since_ns = phone->now_ns;
-    poller_follow_games(&tracer->games, phone, !plan.buffer_events);
+    poller_expect_buffer_events(tracer->layers, plan.buffer_events);
 }
 
 static bool must_drop_deep(const struct tracer *tracer)
@@ -149,9 +156,12 @@ static void take_packet(void *context, struct bytes encoded)
     struct tracer *tracer = context;
     struct session *session = &tracer->current;
     struct packet packet;
+    struct wire_field statistics;
 
     if (session->last_read == TAKES_FRAMES && packet_parse(encoded, &packet) && packet.kind == PACKET_FTRACE)
         session->last_read = HAS_FRAMES;
+    if (trace_plan_uses_ftrace(session->plan) && wire_find(encoded, PACKET_FTRACE_STATS, &statistics))
+        tracer->refused_events |= trace_plan_refusals(session->plan, statistics.bytes);
     if (session->last_read != HAS_FRAMES)
         perfetto_stream_take(tracer->stream, encoded);
 }
@@ -187,19 +197,20 @@ static int read_last(struct tracer *tracer, struct error *err)
 static void report_ftrace(struct tracer *tracer)
 {
     const struct perfetto_status *status = perfetto_stream_status(tracer->stream);
-    char silent[PHONE_SENTENCE_MAX];
+    char names[PHONE_SENTENCE_MAX];
     char text[PHONE_SENTENCE_MAX];
 
     tracer->seen_events |= status->seen_events;
-    if (status->refused_events[0]) {
-        text_format(text, sizeof text, "the phone lacks or forbids: %s", status->refused_events);
+    if (tracer->refused_events != 0) {
+        trace_plan_refused_events(tracer->current.plan, tracer->refused_events, names, sizeof names);
+        text_format(text, sizeof text, "the phone lacks or forbids: %s", names);
         phone_note(tracer->phone, "refused_events", text);
     }
     if (tracer->phone->now_ns - tracer->ftrace_since_ns < SILENCE_NS)
         return;
-    trace_plan_silent_events(tracer->current.plan, tracer->seen_events, status->refused_events, silent, sizeof silent);
-    text_format(text, sizeof text, "granted, but not seen yet: %s", silent);
-    phone_note(tracer->phone, "silent_events", silent[0] ? text : NULL);
+    trace_plan_silent_events(tracer->current.plan, tracer->seen_events, tracer->refused_events, names, sizeof names);
+    text_format(text, sizeof text, "granted, but not seen yet: %s", names);
+    phone_note(tracer->phone, "silent_events", names[0] ? text : NULL);
 }
 
 /* traced stamps each read from Android 12 on; before, the shell has to tell the time. */
@@ -243,26 +254,29 @@ static int fetch(struct tracer *tracer, bool is_last, struct error *err)
     return 0;
 }
 
-static void release_and_tick(struct tracer *tracer)
+static int release_and_tick(struct tracer *tracer, struct error *err)
 {
     const bool waits_for_cpus = trace_plan_uses_ftrace(tracer->current.plan);
-    const int64_t complete_ns = known_difference(tracer->whole_ns, FRAME_SETTLE_NS);
+    int64_t complete_ns = known_difference(tracer->whole_ns, FRAME_SETTLE_NS);
 
     perfetto_stream_release(tracer->stream, waits_for_cpus ? max_i64(tracer->whole_ns, 0) : TIME_MAX_NS);
-    phone_fetch_stages(tracer->phone);
-    phone_tick(tracer->phone, tracer->read_ns, poller_fetch_games(tracer->games, complete_ns));
+    int code = phone_fetch_stages(tracer->phone, err);
+    if (code == 0 && (code = poller_audit_trace(tracer->layers, &complete_ns, err)) == 0)
+        phone_tick(tracer->phone, tracer->read_ns, complete_ns);
+    return code;
 }
 
 static int hand_over(struct tracer *tracer, struct error *err)
 {
     const bool plan_changes = !same_plan(tracer->current.plan, tracer->next.plan);
-    const int code = fetch(tracer, true, err);
+    int code = fetch(tracer, true, err);
 
     if (code < 0)
         return code;
     if (!trace_plan_uses_ftrace(tracer->next.plan))
         perfetto_stream_release(tracer->stream, TIME_MAX_NS); /* No CPU has any more to come. */
-    release_and_tick(tracer);
+    if ((code = release_and_tick(tracer, err)) < 0)
+        return code;
     close_session(&tracer->current);
     tracer->current = tracer->next;
     tracer->current.consumer.beside = NULL;
@@ -304,7 +318,7 @@ static int look_ahead(struct tracer *tracer, struct error *err)
     if (!is_old && phone->live->profile == tracer->looked_for &&
         phone->now_ns - tracer->looked_ns < (cares ? LOOK_OFTEN_NS : LOOK_SELDOM_NS))
         return 0;
-    const int code = choose_plan(tracer, 1, &plan, err);
+    const int code = choose_plan(tracer, current, &plan, err);
     if (code < 0 || (!is_old && same_plan(plan, current->plan)))
         return code;
     if (tracer->refused_mono_ns != 0 && clock_mono_ns() - tracer->refused_mono_ns < phone->settings->retry_ns)
@@ -339,8 +353,8 @@ static int tracer_step(void *state, struct error *err)
         return code;
     if (must_drop_deep(tracer))
         return drop_deep(tracer, err);
-    release_and_tick(tracer);
-    return tracer->phone->live->stopping ? 0 : look_ahead(tracer, err);
+    code = release_and_tick(tracer, err);
+    return code < 0 || tracer->phone->live->stopping ? code : look_ahead(tracer, err);
 }
 
 /* The last tick comes before the session stops, so that it vouches for no untraced time. A next session holds nothing
@@ -350,11 +364,10 @@ static int tracer_drain(void *state, struct error *err)
     struct tracer *tracer = state;
 
     close_session(&tracer->next);
-    const int code = fetch(tracer, false, err);
-    if (code < 0)
-        return code;
-    release_and_tick(tracer);
-    return fetch(tracer, true, err);
+    int code = fetch(tracer, false, err);
+    if (code == 0)
+        code = release_and_tick(tracer, err);
+    return code < 0 ? code : fetch(tracer, true, err);
 }
 
 static int tracer_check(struct android_phone *phone, struct error *err)
@@ -368,7 +381,7 @@ static int tracer_check(struct android_phone *phone, struct error *err)
     if (code == 0)
         code = consumer_query(&consumer, &state, err);
     consumer_close(&consumer);
-    return code < 0 ? code : make_plan(phone, &state, 0, &plan, &no_ftrace, err);
+    return code < 0 ? code : make_plan(phone, &state, NULL, &plan, &no_ftrace, err);
 }
 
 static int tracer_start(struct android_phone *phone, void **state, struct error *err)
@@ -383,9 +396,10 @@ static int tracer_start(struct android_phone *phone, void **state, struct error 
     tracer->read_ns = tracer->whole_ns = UNKNOWN;
     overload_begin(&phone->overload, clock_mono_ns());
     int code = connect_traced(phone, &tracer->current.consumer, NULL, err);
-    if (code == 0 && !(tracer->stream = perfetto_stream_new(phone->events)))
+    if (code == 0 &&
+        (!(tracer->stream = perfetto_stream_new(phone->events)) || !(tracer->layers = poller_new_beside_trace(phone))))
         code = error_set(err, -ENOMEM, "out of memory");
-    if (code == 0 && (code = choose_plan(tracer, 0, &plan, err)) == 0 &&
+    if (code == 0 && (code = choose_plan(tracer, NULL, &plan, err)) == 0 &&
         (code = enable(tracer, &tracer->current, plan, err)) == 0)
         announce_plan(tracer);
     return code;
@@ -400,7 +414,7 @@ static void tracer_close(void *state)
         return;
     close_session(&tracer->next);
     close_session(&tracer->current);
-    poller_follow_games(&tracer->games, tracer->phone, false);
+    poller_close(tracer->layers);
     if (tracer->stream)
         perfetto_stream_finish(tracer->stream);
     perfetto_stream_free(tracer->stream);

@@ -13,6 +13,9 @@ enum { SOURCE_CONFIG = 1, SOURCE_NAME = 1, SOURCE_BUFFER, SOURCE_FTRACE = 100, S
 enum { PROCESSES_SCAN_AT_START = 2, PROCESSES_THREAD_NAMES, PROCESSES_POLL_MS };
 enum { FTRACE_EVENT = 1, FTRACE_CATEGORY, FTRACE_APP, FTRACE_CPU_KB = 10, FTRACE_DRAIN_MS, FTRACE_COMPACT };
 enum { COMPACT_ENABLED = 1 };
+enum { STATS_UNKNOWN_EVENT = 6, STATS_FAILED_EVENT };
+
+#define NAME_PREFIX "jankd-%d-"
 
 /* Each has a buffer of its own, so that a flood of kernel events cannot push out frames or names. */
 enum trace_buffer { FRAME_BUFFER, NAME_BUFFER, KERNEL_BUFFER };
@@ -140,8 +143,16 @@ void trace_config_put(struct buffer *out, const struct trace_config *config)
 
     wire_put_number(out, CONFIG_DURATION_MS, (uint64_t)(config->duration_ns / NS_PER_MS));
     put_nested_number(out, CONFIG_INCREMENTAL, INCREMENTAL_CLEAR_MS, NAME_REFRESH_MS);
-    snprintf(name, sizeof name, "jankd-%d-%" PRIu64, getpid(), config->number);
+    snprintf(name, sizeof name, NAME_PREFIX "%" PRIu64, getpid(), config->number);
     wire_put_text(out, CONFIG_NAME, name);
+}
+
+bool trace_config_is_own(struct bytes session_name)
+{
+    char prefix[32];
+
+    snprintf(prefix, sizeof prefix, NAME_PREFIX, getpid());
+    return bytes_starts_with(session_name, prefix);
 }
 
 static void add_word(char *out, size_t capacity, const char *word)
@@ -158,20 +169,30 @@ static const char *without_group(const char *name)
     return slash ? slash + 1 : name;
 }
 
-static bool is_listed(const char *list, const char *event)
+uint32_t trace_plan_refusals(struct trace_plan plan, struct bytes ftrace_stats)
 {
-    struct bytes rest = bytes_of_text(list);
-    struct bytes entry;
+    struct wire_field field;
+    uint32_t refused = 0;
 
-    while (bytes_take_part(&rest, ' ', &entry)) {
-        bytes_skip_past(&entry, "/");
-        if (bytes_is(entry, event))
-            return true;
+    while (plan.deep && wire_next(&ftrace_stats, &field)) {
+        if (field.number != STATS_UNKNOWN_EVENT && field.number != STATS_FAILED_EVENT)
+            continue;
+        for (size_t i = 0; i < ARRAY_LENGTH(DEEP_TRACEPOINTS); i++)
+            refused |= (uint32_t)bytes_is(field.bytes, tracepoint_name(&DEEP_TRACEPOINTS[i], plan)) << i;
     }
-    return false;
+    return refused;
 }
 
-void trace_plan_silent_events(struct trace_plan plan, uint64_t seen_events, const char *refused, char *out,
+void trace_plan_refused_events(struct trace_plan plan, uint32_t refused, char *out, size_t capacity)
+{
+    out[0] = '\0';
+    for (size_t i = 0; i < ARRAY_LENGTH(DEEP_TRACEPOINTS); i++) {
+        if (refused >> i & 1)
+            add_word(out, capacity, tracepoint_name(&DEEP_TRACEPOINTS[i], plan));
+    }
+}
+
+void trace_plan_silent_events(struct trace_plan plan, uint64_t seen_events, uint32_t refused, char *out,
                               size_t capacity)
 {
     out[0] = '\0';
@@ -181,7 +202,7 @@ void trace_plan_silent_events(struct trace_plan plan, uint64_t seen_events, cons
         const struct tracepoint *tracepoint = &DEEP_TRACEPOINTS[i];
         const char *event = without_group(tracepoint_name(tracepoint, plan));
 
-        if (tracepoint->events != 0 && !(seen_events & tracepoint->events) && !is_listed(refused, event))
+        if (tracepoint->events != 0 && !(seen_events & tracepoint->events) && !(refused >> i & 1))
             add_word(out, capacity, event);
     }
 }

@@ -29,7 +29,14 @@ struct trace_config {
 /* Appends a TraceConfig. */
 void trace_config_put(struct buffer *out, const struct trace_config *config);
 
-/* Names, parted by spaces, what `plan` asks of ftrace that is neither in `refused` nor among the `seen_events` of
- * struct perfetto_status. */
-void trace_plan_silent_events(struct trace_plan plan, uint64_t seen_events, const char *refused, char *out,
+bool trace_config_is_own(struct bytes session_name);
+
+/* A bit for each tracepoint that `plan` names and an FtraceStats lists as unknown or failed. It also lists the dozens
+ * of vendors' events that the category gfx tries on every phone, which jankd does not read. */
+uint32_t trace_plan_refusals(struct trace_plan plan, struct bytes ftrace_stats);
+
+/* These name events, parted by spaces: the refused, and what `plan` asks of ftrace that is neither refused nor among
+ * the `seen_events` of struct perfetto_status. */
+void trace_plan_refused_events(struct trace_plan plan, uint32_t refused, char *out, size_t capacity);
+void trace_plan_silent_events(struct trace_plan plan, uint64_t seen_events, uint32_t refused, char *out,
                               size_t capacity);

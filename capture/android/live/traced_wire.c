@@ -11,6 +11,8 @@ enum { BOUND_SERVICE = 2, BOUND_METHOD, METHOD_ID = 1, METHOD_NAME };
 enum { CALL_SERVICE = 1, CALL_METHOD, CALL_ARGUMENTS };
 enum { REPLY_SUCCESS = 1, REPLY_HAS_MORE, REPLY_RESULT };
 enum { STATE_DATA_SOURCE = 2, STATE_SESSIONS, SOURCE_DESCRIPTOR = 1, DESCRIPTOR_NAME = 1 };
+enum { STATE_SESSION = 6, STATE_LISTS_SESSIONS, SESSION_ID = 1, SESSION_UID, SESSION_STATE, SESSION_NAME };
+enum { UID_ROOT = 0, UID_SHELL = 2000 };
 enum { READ_SLICE = 2, SLICE_DATA = 1, SLICE_IS_LAST };
 
 static const char *const METHOD_NAMES[IPC_METHOD_COUNT] = {"EnableTracing", "DisableTracing", "Flush",
@@ -124,6 +126,15 @@ int ipc_read_port(struct bytes result, struct ipc_port *port, struct error *err)
     return 0;
 }
 
+static bool is_other_adb_tools(struct bytes session)
+{
+    const uint64_t uid = wire_field_of(session, SESSION_UID).value;
+    const struct bytes state = wire_field_of(session, SESSION_STATE).bytes;
+
+    return (uid == UID_SHELL || uid == UID_ROOT) && !bytes_starts_with(state, "DISABL") &&
+           !bytes_starts_with(state, "CLONED") && !trace_config_is_own(wire_field_of(session, SESSION_NAME).bytes);
+}
+
 int traced_state_add(struct traced_state *state, struct bytes message, struct error *err)
 {
     struct wire_field field;
@@ -131,6 +142,10 @@ int traced_state_add(struct traced_state *state, struct bytes message, struct er
     while (wire_next(&message, &field)) {
         if (field.number == STATE_SESSIONS)
             state->sessions = field.value;
+        if (field.number == STATE_LISTS_SESSIONS)
+            state->lists_sessions = field.value != 0;
+        if (field.number == STATE_SESSION && is_other_adb_tools(field.bytes))
+            state->adb_sessions_identity += wire_field_of(field.bytes, SESSION_ID).value;
         if (field.number != STATE_DATA_SOURCE)
             continue;
         const struct bytes name =

@@ -37,7 +37,11 @@ struct traced_state {
     bool has_timeline;
     bool has_buffer_events;
     bool has_ftrace;
-    uint64_t sessions;
+    uint64_t sessions; /* Android's own among them, and stopped ones. */
+
+    /* From Android 13: a sum over the sessions that other adb tools run or are about to start; 0 for none. */
+    bool lists_sessions;
+    uint64_t adb_sessions_identity;
 };
 
 /* Adds a TracingServiceState, which may come in several parts. */

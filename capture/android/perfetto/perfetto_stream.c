@@ -92,7 +92,6 @@ void perfetto_stream_begin_session(struct perfetto_stream *stream)
     stream->session_has_data = stream->session_is_passed_on = false;
     stream->loss_totals = (struct loss_totals){0};
     stream->status.seen_events = 0;
-    stream->status.refused_events[0] = '\0';
     table_clear(stream->sequences);
 }
 
@@ -304,7 +303,6 @@ static bool take_payload(struct perfetto_stream *stream, const struct packet *pa
         break;
     case PACKET_FTRACE_STATS:
         metadata_take_ftrace_stats(packet->payload, &stream->loss_totals, stream->running_losses);
-        metadata_list_refused_events(packet->payload, status->refused_events, sizeof status->refused_events);
         break;
     case PACKET_SERVICE_STATS:
         metadata_take_service_stats(packet->payload, &stream->loss_totals, stream->running_losses);

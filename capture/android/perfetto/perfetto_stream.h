@@ -11,8 +11,7 @@ struct perfetto_status {
     int64_t boot_minus_mono_ns; /* From the last clock snapshot; UNKNOWN before one. */
     uint64_t timeline_packets;
     uint64_t ftrace_bundles;
-    uint64_t seen_events;     /* Bit `1 << type` for each enum event_type decoded from ftrace in this session. */
-    char refused_events[256]; /* Tracepoints that the phone does not have or allow, parted by spaces. */
+    uint64_t seen_events; /* Bit `1 << type` for each enum event_type decoded from ftrace in this session. */
 };
 
 /* NULL when out of memory. */

@@ -1,6 +1,5 @@
 #include "capture/android/perfetto/trace_metadata.h"
 
-#include "base/text.h"
 #include "base/wire.h"
 #include "capture/android/perfetto/trace_packet.h"
 #include "model/readings.h"
@@ -74,7 +73,7 @@ int64_t trace_clocks_take_snapshot(struct trace_clocks *clocks, struct bytes sna
 }
 
 enum { SYSTEM_FINGERPRINT = 2, STATS_BUFFER = 1 };
-enum { FTRACE_CPU = 2, FTRACE_UNKNOWN_EVENT = 6, FTRACE_FAILED_EVENT = 7, CPU_NUMBER = 1, CPU_OVERRUN = 3 };
+enum { FTRACE_CPU = 2, CPU_NUMBER = 1, CPU_OVERRUN = 3 };
 
 void metadata_emit_names(struct bytes process_tree, int64_t time_ns, bool is_hint, struct event_sink sink)
 {
@@ -146,25 +145,5 @@ void metadata_take_ftrace_stats(struct bytes ftrace_stats, struct loss_totals *t
             totals->overruns[cpu] = overrun; /* The kernel's total includes what came before the session. */
         totals->cpus_seen |= UINT64_C(1) << cpu;
         report_increase(sink, LOSS_KERNEL_EVENTS_LOST, &totals->overruns[cpu], overrun);
-    }
-}
-
-void metadata_list_refused_events(struct bytes ftrace_stats, char *refused, size_t capacity)
-{
-    static const char more[] = "...";
-    struct wire_field field;
-    size_t used = 0;
-
-    while (wire_next(&ftrace_stats, &field)) {
-        if (field.number != FTRACE_UNKNOWN_EVENT && field.number != FTRACE_FAILED_EVENT)
-            continue;
-        if (used > 0)
-            refused[used++] = ' ';
-        if (used + field.bytes.size + 1 + sizeof more > capacity) {
-            memcpy(refused + used, more, sizeof more);
-            return;
-        }
-        text_clean(refused + used, capacity - used, field.bytes);
-        used += strlen(refused + used);
     }
 }

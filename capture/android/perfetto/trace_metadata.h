@@ -56,6 +56,3 @@ void metadata_emit_names(struct bytes process_tree, int64_t time_ns, bool is_hin
 void metadata_emit_system(struct bytes system_info, struct event_sink sink);
 void metadata_take_service_stats(struct bytes trace_stats, struct loss_totals *totals, struct event_sink sink);
 void metadata_take_ftrace_stats(struct bytes ftrace_stats, struct loss_totals *totals, struct event_sink sink);
-
-/* Lists the tracepoints that could not be switched on; leaves `refused` alone if the packet names none. */
-void metadata_list_refused_events(struct bytes ftrace_stats, char *refused, size_t capacity);

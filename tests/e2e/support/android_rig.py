@@ -27,7 +27,7 @@ class Rig:
 
     def sessions(self) -> list[Message]:
         """Those on the phone that are jankd's."""
-        return [session for session in self.poke("status")["sessions"] if session["owner"] != "foreign"]
+        return [session for session in self.poke("status")["sessions"] if session["owner"] in ("consumer", "perfetto")]
 
     def wait_for_state(self, where: Callable[[Message], object] = bool, **fields: object) -> Message:
         """Until the phone's latest state is such."""

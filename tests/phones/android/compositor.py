@@ -24,8 +24,15 @@ def fence_ns(drawing: Drawing) -> int:
     return drawing.frame.present_ns + drawing.frame.number * 7919 % 100_000 - 50_000
 
 
+def has_rows(drawing: Drawing, version: int) -> bool:
+    """An own surface's buffers carry no vsync id. From Android 13 a browser's do, and so does the first of a
+    SurfaceView, which goes into its window's transaction."""
+    frame = drawing.frame
+    return not frame.app.own_surface or (version >= 13 and (frame.app.is_browser or frame.first_in_window))
+
+
 def timeline_packets(drawing: Drawing, device: Device) -> list[bytes]:
-    """FrameTimeline's rows, each a start and then its end. A SurfaceView's frame has display rows only."""
+    """FrameTimeline's rows, each a start and then its end."""
     frame, version = drawing.frame, device.release.version
     clock, offset_ns = (_BOOTTIME_CLOCK, 0) if version >= 13 else (_MONOTONIC_CLOCK, device.suspended_ns)
     compositor_jank = COMPOSITOR_JANK.get(frame.causes[0], NO_JANK) if frame.causes else NO_JANK
@@ -34,7 +41,7 @@ def timeline_packets(drawing: Drawing, device: Device) -> list[bytes]:
     display = b"\x10" + display_token + _COMPOSITOR_PID
     rows = [(1, display, drawing.latch_ns, drawing.latch_ns + frame.period_ns),
             (2, display + display_verdict, drawing.latch_ns + 90_000, fence_ns(drawing))]
-    if not frame.app.own_surface:
+    if has_rows(drawing, version):
         surface = (b"\x10" + varint(drawing.token) + b"\x18" + display_token
                    + _owner(frame.app.pid, drawing.window.layer))
         start_ns = drawing.ui_start_ns if version >= 13 else frame.vsync_ns

@@ -55,6 +55,7 @@ class Setup:
     activity_class: str | None = None  # None is each package's MainActivity
     debuggable: bool = False
     mirrored: bool = False
+    nameless_layer: bool = False  # the name of a browser's page does not tell whose it is
     busy_display: bool = False  # some other layer changes at every refresh; only `--latency` shows its effect
     framestats_columns: int | None = None  # None is the release's own layout
     broken: set[str] = field(default_factory=set)
@@ -117,6 +118,7 @@ class Device:
         self.window: Window | None = None
         self.last_windows: dict[str, Window] = {}  # by package; an app keeps its window when it leaves the front
         self._window_number = 0
+        self.traced_sources: set[str] = set()  # those that a client's session gets now
         self.activities = ActivityManager(self.release, self.boot_wall_ns, state)
         self.state = state
         self._booted_ns = self._loaded_ns = now_ns
@@ -158,8 +160,10 @@ class Device:
             self._start(app)
             activity = f"{app.package}/{self.setup.activity_class or app.package + '.MainActivity'}"
             layer_id = 100 + 4 * number
-            self.window = Window(app, activity, layer_id, self.release.layer_name(activity, layer_id, app.own_surface),
-                                 has_fence_times=self.release.has_frame_timeline)
+            owner = "content" if self.setup.nameless_layer else app.package
+            layer = (self.release.page_layer_name(owner, layer_id) if app.is_browser
+                     else self.release.layer_name(activity, layer_id, app.own_surface))
+            self.window = Window(app, activity, layer_id, layer, has_fence_times=self.release.has_frame_timeline)
             self._window_number = number
             self.last_windows[app.package] = self.window
         return self.window

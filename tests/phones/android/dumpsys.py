@@ -9,7 +9,7 @@ from .process_names import VERSION_CODE
 from .procfs import rss_kb
 
 
-def _window(device: Device, _: list[str]) -> str:
+def _window(device: Device, args: list[str]) -> str:
     window, locked = device.window, str(not device.state.screen_on).lower()
     focus = f"Window{{8c1e2a7 u0 {window.activity}}}" if window else "null"
     if not device.state.screen_on:
@@ -17,13 +17,19 @@ def _window(device: Device, _: list[str]) -> str:
     app = f"ActivityRecord{{5d3f1c2 u0 {window.activity} t12}}" if window else "null"
     if window and device.release.version < 11:
         app = f"AppWindowToken{{9a0c3e1 token=Token{{77d2b48 {app}}}}}"
-    return ("WINDOW MANAGER LAST ANR (dumpsys window lastanr)\nLast ANR continued\n"
-            "  mCurrentFocus=Window{4b0d9e3 u0 com.example.hung/com.example.hung.Main}\n"
-            "  mFocusedApp=ActivityRecord{77a1c05 u0 com.example.hung/.Main t9}\n\n"
-            "WINDOW MANAGER POLICY STATE (dumpsys window policy)\n"
-            f"    mShowingDream=false mDreamingLockscreen={locked}\n    isKeyguardShowing={locked}\n\n"
-            "WINDOW MANAGER DISPLAY CONTENTS (dumpsys window displays)\n  Display: mDisplayId=0\n"
-            f"  mCurrentFocus={focus}\n  mFocusedApp={app}\n")
+    keyguard = f"    mShowingDream=false mDreamingLockscreen={locked}\n"
+    in_front = f"  mCurrentFocus={focus}\n  mFocusedApp={app}\n"
+    by_display = device.release.version >= 10
+    parts = {
+        "lastanr": ("LAST ANR", "Last ANR continued\n"
+                    "  mCurrentFocus=Window{4b0d9e3 u0 com.example.hung/com.example.hung.Main}\n"
+                    "  mFocusedApp=ActivityRecord{77a1c05 u0 com.example.hung/.Main t9}\n"),
+        "policy": ("POLICY STATE", "" if by_display else keyguard),
+        "displays": ("DISPLAY CONTENTS", "  Display: mDisplayId=0\n" + by_display * (
+            in_front + keyguard + f"    isKeyguardShowing={locked}\n" * (device.release.version >= 11))),
+        "windows": ("WINDOWS", "" if by_display else in_front)}
+    return "\n".join(f"WINDOW MANAGER {title} (dumpsys window {name})\n{text}"
+                     for name, (title, text) in parts.items() if args in ([], [name]))
 
 
 def _activity(device: Device, args: list[str]) -> str:
@@ -37,12 +43,15 @@ def _activity(device: Device, args: list[str]) -> str:
 def _display(device: Device, _: list[str]) -> str:
     rates = sorted({60, 120, device.state.hz})
     modes = ", ".join(f"{{id={mode}, width=1080, height=2400, fps={hz}.0}}" for mode, hz in enumerate(rates, 1))
-    render_rate = f"renderFrameRate {device.state.hz}.0, " if device.release.version >= 14 else ""
+    render_rate = f"renderFrameRate {frame_dumps.render_hz(device)}.0, " if device.release.version >= 14 else ""
     text = ("DISPLAY MANAGER (dumpsys display)\nDisplay Devices: size=1\n"
             '  DisplayDeviceInfo{"Built-in Screen": uniqueId="local:0", 1080 x 2400, '
             f"modeId {rates.index(device.state.hz) + 1}, {render_rate}defaultModeId 1, supportedModes [{modes}], "
             f"density 420, touch INTERNAL, rotation 0, type INTERNAL, "
             f"state {'ON' if device.state.screen_on else 'OFF'}, FLAG_DEFAULT_DISPLAY}}\n")
+    if device.window and device.window.app.own_surface:  # as an engine makes for the views that it embeds
+        text += ('  DisplayDeviceInfo{"embedded": uniqueId="virtual:embedded,0", 1080 x 600, modeId 4, type VIRTUAL, '
+                 f"state ON, owner {device.window.app.package}, FLAG_PRIVATE, FLAG_OWN_CONTENT_ONLY}}\n")
     if device.setup.mirrored:
         text += ('  DisplayDeviceInfo{"scrcpy": uniqueId="virtual:com.android.shell,2000,scrcpy,0", 1080 x 2400, '
                  "modeId 3, density 420, touch NONE, rotation 0, type VIRTUAL, state ON, owner com.android.shell}\n")

@@ -1,9 +1,10 @@
 """The two dumps that hold recent frames: `gfxinfo framestats` and SurfaceFlinger's `--latency`."""
 
-from ..clock import MS, US
+from ..clock import MS, SECOND, US
 from .device import Device
 from .drawing import Drawing, Window
 from .frame_stages import QUEUE_NS, marks_of
+from .trace_config import FRAME_TIMELINE, FTRACE, SURFACE_FRAMES
 
 FRAMESTATS_ROWS, LATENCY_ROWS, DISPLAY_FRAMES = 120, 127, 64
 PENDING = 2**63 - 1
@@ -18,6 +19,14 @@ LAYOUTS = {len(columns): columns for columns in map(str.split, (
     f"{_OLD} DequeueBufferDuration QueueBufferDuration GpuCompleted",
     _NEW.format("FrameInterval FrameStartTime"), _NEW.format("FrameStartTime FrameInterval WorkloadTarget"),
     _NEW.format("FrameStartTime FrameInterval WorkloadTarget AnimationTime")))}
+
+
+def _count_sent(device: Device, drawing: Drawing) -> None:
+    """A dump only repeats a frame that a running trace is there to send."""
+    app, sources = drawing.frame.app, device.traced_sources - device.setup.muted_events
+    senders = {FRAME_TIMELINE, FTRACE} if not app.own_surface else set() if app.is_browser else {SURFACE_FRAMES}
+    if not senders & sources:
+        device.ledger.count_sent(drawing.receipt)
 
 
 def gfxinfo(device: Device, args: list[str]) -> str:
@@ -48,7 +57,7 @@ def _profile_data(device: Device, drawings: list[Drawing]) -> str:
     columns = LAYOUTS[device.setup.framestats_columns or device.release.framestats_columns]
     lines = [",".join(columns) + ",\n"]
     for drawing in drawings:
-        device.ledger.count_sent(drawing.receipt)
+        _count_sent(device, drawing)
         if not drawing.framestats_row or drawing.framestats_row.count(",") != len(columns):
             values = _framestats_values(device, drawing, len(columns))
             row = "".join(f"{values[column]}," for column in columns) + "\n"
@@ -98,7 +107,7 @@ def _bufferless_layers(device: Device, window: Window | None) -> list[str]:
         elif window.app.own_surface:
             parent = f"SurfaceView[{window.activity}]" if version >= 12 else f"SurfaceView - {window.activity}"
             names += [window.activity, f"Background for {'' if version >= 12 else '-'}{parent}"]
-            names += [parent] if version >= 12 else []
+            names += [parent] if version >= 12 or window.app.is_browser else []
     first_id = window.layer_id * 10 if window else 0
     return [f"{name}#{(number + (first_id if number > 4 else 0)) if version >= 13 else 0}"
             for number, name in enumerate(names, 1)]
@@ -117,6 +126,13 @@ def layer_list(device: Device) -> str:
     return "".join(f"{name}\n" for name in names)
 
 
+def render_hz(device: Device) -> int:
+    """From Android 14 SurfaceFlinger may compose at a fraction of the panel's rate, to follow what is drawn."""
+    state = device.state
+    follows = device.release.version >= 14 and state.fps and state.hz % state.fps == 0
+    return int(state.fps) if follows and state.fps else state.hz
+
+
 def _among_last_display_frames(device: Device, drawings: list[Drawing]) -> list[Drawing]:
     """Android 16 keeps no history for a layer, and looks through the display's."""
     from_ns = device.now_ns - DISPLAY_FRAMES * device.state.period_ns if device.setup.busy_display else 0
@@ -124,7 +140,8 @@ def _among_last_display_frames(device: Device, drawings: list[Drawing]) -> list[
 
 
 def latency(device: Device, layer: str | None) -> str:
-    window, header = device.window, f"{device.state.period_ns}\n"
+    window = device.window
+    header = f"{round(SECOND / (render_hz(device) if device.release.version >= 15 else device.state.hz))}\n"
     if "latency" in device.setup.broken:
         return header
     if window and layer and layer == _buffer_layer(device):
@@ -140,7 +157,7 @@ def latency(device: Device, layer: str | None) -> str:
         present_ns = PENDING
         if drawing.frame.present_ns <= device.now_ns:
             present_ns = drawing.frame.present_ns - offset_ns
-            device.ledger.count_sent(drawing.receipt)
+            _count_sent(device, drawing)
         rows.append(f"{drawing.queued_ns - offset_ns}\t{present_ns}\t{drawing.ready_ns - offset_ns}\n")
     return header + "".join(rows) + "\n"
 

@@ -28,6 +28,10 @@ CATEGORY_EVENTS = {
     "sched": (ev.SWITCH, ev.WAKING, ev.BLOCKED_REASON), "binder_driver": (ev.BINDER_SEND, ev.BINDER_RECEIVE),
     "freq": (ev.CPU_FREQUENCY, ev.CPU_LIMITS, ev.GPU_FREQUENCY), "disk": (ev.SYNC_ENTER, ev.SYNC_EXIT)}
 
+# The category `gfx` also asks for the events of every vendor's display driver.
+VENDOR_EVENTS = [f"{driver}/{driver}_{event}" for driver in ("mdss", "sde", "dpu", "g2d", "mali") for event in (
+    "tracing_mark_write", "perf_update_bus", "perf_set_qos_luts", "cmd_release_bw", "cmd_kickoff", "underrun")]
+
 
 class EventFilter:
     """Which events a config gets from this phone, and which it is refused."""
@@ -40,7 +44,7 @@ class EventFilter:
         for pattern in [name for name in asked if name.endswith("/*")]:
             asked = asked - {pattern} | set(fnmatch.filter(ALLOWED_EVENTS, pattern))
         asked.update(name for category in config.categories for name in CATEGORY_EVENTS.get(category, ()))
-        self.unknown = sorted(asked - ALLOWED_EVENTS)
+        self.unknown = sorted((asked - ALLOWED_EVENTS).union(VENDOR_EVENTS * ("gfx" in config.categories)))
         self.failed = sorted(asked & forbidden)
         self.granted = (asked & ALLOWED_EVENTS) - forbidden - {ev.MARKER}
         self._categories = set(config.categories) - forbidden

@@ -9,7 +9,7 @@ from ..clock import MS, SECOND, PhoneClock
 from ..servers import AdbServer
 from . import dumpsys, release, trace_config
 from .adbd import AdbDaemon, Service
-from .device import Ledger, Setup
+from .device import SHELL_UID, Ledger, Process, Setup
 from .drawing import token_of
 from .frame_dumps import LAYOUTS
 from .perfetto_command import SIGKILL, SIGTERM
@@ -19,15 +19,17 @@ from .system import Programme, System
 from .traced import BREAKABLE_SOURCES, Refused
 
 CATCH_UP_PERIOD_S = 0.25
+FOREIGN_PID = 20_000
 REBOOT_NS, SHORTEST_REBOOT_S = 15 * SECOND, 0.5
 PARTS = ("consumer", "perfetto", "traced", "framestats", "latency", "gpubusy", "proc-stat", "settings", "logcat",
          *BREAKABLE_SOURCES, *dumpsys.SERVICES)
 ACTIONS = ("status, frames, freezes, unplug, plug, freeze, thaw, reboot, update ANDROID [BUILD], unauthorized, "
-           "authorize, garbage, scenario NAME, break PART..., mend PART..., foreign-session start|stop, end-sessions, "
+           "authorize, garbage, scenario NAME, break PART..., mend PART..., end-sessions, "
+           "foreign-session start [no-ftrace]|stop, system-session start [no-ftrace]|stop, "
            "kill-perfetto [TERM], forbid EVENT..., mute EVENT..., allow EVENT..., lose-events, activity CLASS, "
            "framestats-columns N, setting NAMESPACE KEY VALUE, debuggable on|off, mirror on|off, kill-app PACKAGE, "
            "throttle BYTES_PER_S|off, reboot UPTIME_S, lose-records N, restart-daemon NAME, "
-           "busy-display on|off")
+           "busy-display on|off, nameless-layer")
 
 
 class AndroidPhone:
@@ -150,11 +152,12 @@ class AndroidPhone:
                 scenarios.find(name)
                 self._scenario_feed().switch(name)
                 self._programme.scenario = name
-            case ["foreign-session", "start"]:
-                self._start_foreign_session()
-            case ["foreign-session", "stop"]:
-                for session in [session for session in traced.sessions if session.owner == "foreign"]:
+            case ["foreign-session" | "system-session" as kind, "start", *source] if source in ([], ["no-ftrace"]):
+                self._start_other_session(kind.removesuffix("-session"), with_ftrace=not source)
+            case ["foreign-session" | "system-session" as kind, "stop"]:
+                for session in [session for session in traced.sessions if kind.startswith(session.owner)]:
                     traced.free(session)
+                    traced.device.processes.pop(FOREIGN_PID + session.id, None)
             case ["end-sessions"]:
                 for session in traced.sessions:
                     session.stop()
@@ -199,6 +202,9 @@ class AndroidPhone:
                 setup.settings[f"{namespace} {key}"] = value
             case ["debuggable", "on" | "off" as state]:
                 setup.debuggable = state == "on"
+            case ["nameless-layer"]:
+                setup.nameless_layer = True
+                self._system.device.recreate_window()
             case ["busy-display", "on" | "off" as state]:
                 setup.busy_display = state == "on"
             case ["mirror", "on" | "off" as state]:
@@ -225,10 +231,14 @@ class AndroidPhone:
             raise ValueError("this phone replays a recording")
         return self._system.feed
 
-    def _start_foreign_session(self) -> None:
-        config = trace_config.encode([trace_config.FTRACE], buffer_kb=64, categories=("am",))
+    def _start_other_session(self, owner: str, with_ftrace: bool) -> None:
+        """A tool runs the `perfetto` command, and Android's own services talk to traced themselves."""
+        config = trace_config.encode([trace_config.FTRACE if with_ftrace else trace_config.PACKAGES], buffer_kb=64,
+                                     categories=("am",))
         try:
-            self._system.traced.enable(config, "foreign")
+            pid = FOREIGN_PID + self._system.traced.enable(config, owner).id
+            if owner == "foreign":
+                self._system.device.processes[pid] = Process(pid, "perfetto", SHELL_UID)
         except Refused as refusal:
             raise ValueError(str(refusal)) from refusal
 

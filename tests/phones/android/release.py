@@ -16,6 +16,9 @@ class Release:
     def has_frame_timeline(self) -> bool:
         return self.version >= 12
 
+    def page_layer_name(self, package: str, layer_id: int) -> str:
+        return f"{package}/ChromeChildSurface#{layer_id if self.version >= 13 else 0}"
+
     def layer_name(self, activity: str, layer_id: int, own_surface: bool) -> str:
         """The name of the layer that holds a window's buffers."""
         suffix = f"#{layer_id if self.version >= 13 else 0}"

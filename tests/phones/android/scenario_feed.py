@@ -83,7 +83,7 @@ class ScenarioFeed:
         for frame in playback.begun_by(device.now_ns):
             drawing = Drawing(frame, device.window_of(frame.app, frame.window), self._chance)
             drawing.last_cookie = self._last_cookie
-            self._last_cookie += 2 if frame.app.own_surface else 4
+            self._last_cookie += 4 if compositor.has_rows(drawing, device.release.version) else 2
             device.charge_cpu(drawing)
             device.ledger.frames_drawn += 1
             self._unreported.append(drawing)
@@ -101,8 +101,9 @@ class ScenarioFeed:
         for session in sessions:
             if writer := session.writers.get(FRAME_TIMELINE):
                 timeline = timeline or compositor.timeline_packets(drawing, self._device)
-                writer.write(timeline, () if drawing.frame.app.own_surface else (drawing.receipt,))
-            if writer := session.writers.get(SURFACE_FRAMES):
+                writer.write(timeline, (drawing.receipt,) * compositor.has_rows(drawing, self._device.release.version))
+            # The compositor traces only buffers that were dequeued, which a browser's own never are.
+            if (writer := session.writers.get(SURFACE_FRAMES)) and not drawing.frame.app.is_browser:
                 counts = presented and (presented.frame.app.own_surface or FRAME_TIMELINE not in session.writers)
                 writer.write(compositor.buffer_packets(drawing, self._device, presented),
                              (presented.receipt,) if presented and counts else ())

@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ..clock import MS, SECOND
 from . import wire
-from .device import SURFACEFLINGER_PID, SYSTEM_UID, TRACED_PROBES_PID, TRACED_UID, Device, Ledger
+from .device import SHELL_UID, SURFACEFLINGER_PID, SYSTEM_UID, TRACED_PROBES_PID, TRACED_UID, Device, Ledger
 from .drawing import Receipt
 from .trace_config import FRAME_TIMELINE, SURFACE_FRAMES, TraceConfig
 
@@ -72,10 +73,13 @@ class Writer:
         self.service_fields = service_fields
         self.follows_gap = True  # traced marks a sequence's first packet so as well
         self.holds_last_packet = False
+        self.is_muted: Callable[[], bool] = lambda: False
         self._chunk: list[Entry] = []
         self._chunk_size = 0
 
     def write(self, packets: Sequence[bytes], receipts: Sequence[Receipt] = ()) -> None:
+        if self.is_muted():
+            return
         if self._chunk_size >= CHUNK_BYTES:
             self._commit()
         entry = Entry(self, packets, sum(map(len, packets)), receipts)
@@ -102,6 +106,8 @@ class Writer:
 class Session:
     def __init__(self, session_id: int, config: TraceConfig, device: Device, offered: set[str], owner: str) -> None:
         self.id, self.config, self.owner = session_id, config, owner
+        self.uid = SYSTEM_UID if owner == "system" else SHELL_UID
+        self.is_others = owner in ("foreign", "system")  # it is not from the client under test
         self._device = device
         self.start_ns = device.now_ns
         self.end_ns = self.start_ns + config.duration_ms * MS if config.duration_ms else None
@@ -109,12 +115,13 @@ class Session:
         self.on_stop: Callable[[], None] = lambda: None
         self.flushed_ns = self.start_ns
         self.emptied_ns = -1  # everything written up to this time has been read
-        ledger = Ledger() if owner == "foreign" else device.ledger
+        ledger = Ledger() if self.is_others else device.ledger
         self._buffers = [Buffer(capacity, discards, ledger) for capacity, discards in config.buffers]
         self.writers: dict[str, Writer] = {}
         for source, target in config.target_buffers.items():
             if source in offered and target < len(self._buffers):
                 self.writers[source] = Writer(self._buffers[target], self._service_fields(source))
+                self.writers[source].is_muted = partial(device.setup.muted_events.__contains__, source)
         self._snapshot_ns = self.start_ns
         self._service_packets = [*self._snapshot(), wire.blob(33, config.encoded), self._system_info(),
                                  *self._event(STARTED), *self._event(ALL_STARTED)]
@@ -165,7 +172,7 @@ class Session:
         if writer.follows_gap:
             writer.follows_gap = False
             packets[first] = (entry.packets[0], fields + wire.number(42, 1))
-        if self.owner != "foreign":
+        if not self.is_others:
             self._device.ledger.trace_bytes_sent += entry.size
             for receipt in entry.receipts:
                 self._device.ledger.count_sent(receipt)

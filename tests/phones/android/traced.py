@@ -57,6 +57,8 @@ class Traced:
     def catch_up(self) -> None:
         """Let everything happen that is due by the phone's clock."""
         device, now_ns = self.device, self._now_ns()
+        device.traced_sources = {source for session in self.sessions if session.running and not session.is_others
+                                 for source in session.writers}
         while device.now_ns < now_ns:
             running = [session for session in self.sessions if session.running]
             ends = [session.end_ns for session in running if session.end_ns is not None]
@@ -80,7 +82,7 @@ class Traced:
         self._admit(config)
         session = Session(next(self._ids), config, self.device, self.offered(), owner)
         self.sessions.append(session)
-        if owner != "foreign":
+        if not session.is_others:
             self.device.ledger.sessions_started += 1
             if any(source in session.writers for source in FRAME_SOURCES):
                 self.feed.start()
@@ -106,7 +108,8 @@ class Traced:
         state += wire.numbers({3: len(self.sessions), 4: sum(session.running for session in self.sessions)})
         if release.version >= 13:
             state += wire.text(5, f"Perfetto {release.perfetto}")
-            state += b"".join(wire.blob(6, _describe(session)) for session in self.sessions) + wire.number(7, 1)
+            state += b"".join(wire.blob(6, _describe(session)) for session in self.sessions
+                              if session.uid == SHELL_UID) + wire.number(7, 1)
         return state
 
     def _admit(self, config: TraceConfig) -> None:

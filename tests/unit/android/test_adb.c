@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/android/adb/adb_server.h"
 #include "capture/android/adb/adb_shell.h"
 #include "capture/android/live/android_finder.h"
 
@@ -235,6 +236,20 @@ static void an_overlong_line_is_never_sent(void **state)
     assert_int_equal(shell_start(&shell, NULL, &script, KIB, &err), -E2BIG);
 }
 
+static void the_server_may_have_a_name_but_no_mistyped_address(void **state)
+{
+    static const char *const good[] = {"adb:5037", "lab_adb-1.example.org:5037", "10.0.0.2:5037", "[::1]:1", "UNIX:/a"};
+    static const char *const bad[] = {"adb",      "adb:",         "adb:0", "adb:65536", ":5037", "10.0.0.256:5037",
+                                      "a b:5037", "tcp:adb:5037", "UNIX:a"};
+    struct error err;
+
+    (void)state;
+    for (size_t i = 0; i < ARRAY_LENGTH(good); i++)
+        assert_int_equal(adb_server_check(good[i], &err), 0);
+    for (size_t i = 0; i < ARRAY_LENGTH(bad); i++)
+        assert_int_equal(adb_server_check(bad[i], &err), -EINVAL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -247,6 +262,7 @@ int main(void)
         cmocka_unit_test(any_name_reaches_a_real_shell_as_one_argument),
         cmocka_unit_test(output_with_a_forged_or_missing_divider_is_refused),
         cmocka_unit_test(an_overlong_line_is_never_sent),
+        cmocka_unit_test(the_server_may_have_a_name_but_no_mistyped_address),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -139,6 +139,15 @@ static void conditions_are_told_or_left_unknown(void **state)
     assert_int_equal(parse_animation_scale(TEXT("cmd: Can't find service: settings\n")).size, 0);
     assert_null(parse_power_saving(TEXT("")));
     assert_null(parse_mirroring(TEXT("")));
+    const struct bytes displays =
+        TEXT("DisplayDeviceInfo{\"Cover\":, modeId 4, supportedModes [{id=4, fps=60.0}], type INTERNAL, state OFF}\n"
+             "DisplayDeviceInfo{\"vd\":, modeId 9, supportedModes [{id=9, fps=60.0}], type VIRTUAL, state ON, "
+             "FLAG_PRIVATE, FLAG_OWN_CONTENT_ONLY}\n"
+             "DisplayDeviceInfo{\"Inner\":, modeId 2, renderFrameRate 30.0, defaultModeId 1, supportedModes [{id=21, "
+             "fps=60.0}, {id=2, width=8, fps=120.00001, vsync=240.0}], type INTERNAL, state ON, committedState OFF}\n");
+    assert_string_equal(parse_mirroring(displays), "no");
+    assert_int_equal(parse_panel_refresh_ns(displays), 8333333);
+    assert_false(is_known(parse_panel_refresh_ns(TEXT("DisplayDeviceInfo{:, modeId 2, fps=60.0, type INTERNAL}"))));
     assert_true(parse_rss_bytes(TEXT("VmRSS:\t   2048 kB\n")) == 2 * MIB);
     assert_int_equal(parse_pid(TEXT("41 42\n")), 41);
 }

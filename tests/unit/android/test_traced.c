@@ -167,13 +167,22 @@ static void silent_events_leave_out_the_seen_and_the_refused(void **state)
 {
     const uint64_t missing = UINT64_C(1) << EVENT_CPU_FREQUENCY | UINT64_C(1) << EVENT_CPU_LIMIT |
                              UINT64_C(1) << EVENT_SLICE_BEGIN | UINT64_C(1) << EVENT_BLOCK_ISSUE;
+    const struct trace_plan deep = {.timeline = true, .deep = true};
+    struct buffer statistics = {.limit = 4 * KIB};
     char silent[256];
 
     (void)state;
-    trace_plan_silent_events((struct trace_plan){.timeline = true, .deep = true}, ~missing,
-                             "power/cpu_frequency_limits block_rq_issue", silent, sizeof silent);
+    for (int i = 0; i < 68; i++)
+        wire_put_text(&statistics, 6, "mdss/mdp_perf_update_bus");
+    wire_put_text(&statistics, 6, "power/cpu_frequency_limits");
+    wire_put_text(&statistics, 7, "block/block_rq_issue");
+    const uint32_t refused = trace_plan_refusals(deep, buffer_bytes(&statistics));
+    buffer_done(&statistics);
+    trace_plan_refused_events(deep, refused, silent, sizeof silent);
+    assert_string_equal(silent, "block/block_rq_issue power/cpu_frequency_limits");
+    trace_plan_silent_events(deep, ~missing, refused, silent, sizeof silent);
     assert_string_equal(silent, "atrace cpu_frequency");
-    trace_plan_silent_events((struct trace_plan){.timeline = true}, 0, "", silent, sizeof silent);
+    trace_plan_silent_events((struct trace_plan){.timeline = true}, 0, 0, silent, sizeof silent);
     assert_string_equal(silent, "");
 }
 

@@ -56,10 +56,6 @@ static void latency_polls_without_overlap_are_a_gap(void **state)
     poll_latency(latency, PERIOD SHOWN(001));
     assert_contains(transcript_text(&transcript), "loss rows_out_of_order 1");
     buffer_done(&transcript.text);
-
-    latency_follow(latency, bytes_of_text("game#2"), bytes_of_text("game"));
-    poll_latency(latency, PERIOD SHOWN(900));
-    assert_transcript(&transcript, "frame present=" US(900) " 'game' 'game#2'\n");
     latency_free(latency);
 }
 
@@ -71,6 +67,7 @@ static void latency_skips_history_and_tells_what_it_saw(void **state)
     (void)state;
     assert_int_equal(poll_latency(latency, "Can't find service: SurfaceFlinger\n").outcome, POLL_UNKNOWN_TEXT);
     assert_int_equal(poll_latency(latency, PERIOD).outcome, POLL_NO_TARGET);
+    assert_int_equal(poll_latency(latency, PERIOD "\n").outcome, POLL_NO_ROWS); /* An idle layer on Android 16. */
     assert_int_equal(poll_latency(latency, PERIOD "0\t0\t0\n").outcome, POLL_NO_ROWS);
     latency_set_clock(latency, (struct poll_clock){.offset_ns = 100 * NS_PER_MS, .not_before_ns = 10300 * NS_PER_MS});
     poll_latency(latency, PERIOD SHOWN(010));

@@ -135,6 +135,17 @@ static void frames_held_back_from_before_a_stall_do_not_end_it(void **state)
     assert_string_equal(rig_story(rig), "+capture_stalled -capture_stalled +capture_stalled");
 }
 
+static void frames_that_a_worker_hands_over_as_it_gives_up_do_not_put_a_stall_off(void **state)
+{
+    struct rig *rig = *state;
+
+    rig_play(rig, (struct spell){2, .fps = 60});
+    rig_wait(rig, 29);
+    rig_send_frame(rig, rig_frame((struct spell){0}, rig->phone_ns));
+    rig_wait(rig, 2);
+    assert_string_equal(rig_story(rig), "+capture_stalled");
+}
+
 static void a_phone_that_flaps_without_data_is_stalled(void **state)
 {
     for (int i = 0; i < 20; i++) {
@@ -285,6 +296,7 @@ int main(void)
         RIG_TEST(capture_stalled_is_silence_from_a_phone_that_should_send),
         RIG_TEST(a_phone_is_not_stalled_because_the_agent_was),
         RIG_TEST(frames_held_back_from_before_a_stall_do_not_end_it),
+        RIG_TEST(frames_that_a_worker_hands_over_as_it_gives_up_do_not_put_a_stall_off),
         RIG_TEST(a_phone_that_flaps_without_data_is_stalled),
         RIG_TEST(a_stall_is_not_put_down_to_a_step_down),
         RIG_TEST(capture_degraded_is_a_lasting_step_down),
