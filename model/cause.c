@@ -4,7 +4,7 @@
 #include "base/units.h"
 
 static const struct {
-    const char *name, *verb, *object, *link, *plain;
+    const char *name, *verb, *object, *link, *plain, *meaning, *remedy;
 } causes[CAUSE_COUNT] = {
 #define CAUSE(constant, ...) [constant] = {__VA_ARGS__},
 #include "model/cause_table.h"
@@ -14,6 +14,21 @@ static const struct {
 const char *cause_name(unsigned cause)
 {
     return causes[cause < CAUSE_COUNT ? cause : CAUSE_UNKNOWN].name;
+}
+
+const char *cause_meaning(unsigned cause)
+{
+    return causes[cause < CAUSE_COUNT ? cause : CAUSE_UNKNOWN].meaning;
+}
+
+const char *cause_remedy(unsigned cause)
+{
+    return causes[cause < CAUSE_COUNT ? cause : CAUSE_UNKNOWN].remedy;
+}
+
+bool cause_is_compositors(enum cause cause)
+{
+    return (cause >= CAUSE_COMPOSITOR_CPU && cause <= CAUSE_PREDICTION_ERROR) || cause == CAUSE_COMPOSITOR;
 }
 
 const char *cause_thread_name(enum cause_thread thread)

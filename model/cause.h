@@ -26,6 +26,13 @@ struct explanation {
 /* "binder", "app_work", ...; NULL for CAUSE_NONE. */
 const char *cause_name(unsigned cause);
 
+/* What happened, and what usually helps; a sentence or two, empty for CAUSE_NONE. */
+const char *cause_meaning(unsigned cause);
+const char *cause_remedy(unsigned cause);
+
+/* Whether it lies after the app has done its part. */
+bool cause_is_compositors(enum cause cause);
+
 /* "main", "render", or empty. */
 const char *cause_thread_name(enum cause_thread thread);
 

@@ -99,6 +99,41 @@ void run_result_note_heat(struct run_result *result, double thermal_status, doub
     run_result_set_condition(result, FACT_HEAT, text);
 }
 
+static bool has_app_threads(const struct run_result *result)
+{
+    const struct fact *name = fact_list_find(&result->conditions, FACT_SOURCE);
+
+    for (enum frame_source source = SOURCE_NONE + 1; name && source < SOURCE_COUNT; source++) {
+        if (strcmp(name->value, frame_source_name(source)) == 0)
+            return source_can(source, KNOWS_THREADS | SEES_ONLY_APP);
+    }
+    return false;
+}
+
+const char *run_result_deeper_advice(const struct run_result *result)
+{
+    const struct fact *profile = fact_list_find(&result->conditions, FACT_PROFILE);
+    bool is_deep = profile && trace_profile_named(profile->value) == TRACE_PROFILE_DEEP;
+    bool has_unknown = false;
+    bool has_bare_stage = false;
+
+    for (const struct cause_evidence *each = result->causes; each < result->causes + result->cause_count; each++) {
+        const enum cause cause = each->worst.cause;
+
+        has_unknown |= cause == CAUSE_UNKNOWN;
+        has_bare_stage |= each->worst.has_usual || (cause >= CAUSE_MAIN_THREAD_BUSY && cause <= CAUSE_UPLOAD);
+        is_deep |=
+            cause == CAUSE_APP_WORK || cause == CAUSE_CPU_WAIT || cause == CAUSE_IO; /* Only sched tells these. */
+    }
+    if (!has_app_threads(result) || !(has_unknown || has_bare_stage))
+        return NULL;
+    if (is_deep)
+        return "Trace sections in the app's own code, and more atrace categories, would tell what fills the time that "
+               "has no cause or only a stage.";
+    return "A trace with sched and atrace's gfx and view (the deep profile, from Android 11) would tell what the app's "
+           "threads were running, or what they waited for: a binder call, a lock, storage or a CPU.";
+}
+
 const struct run_incident *run_result_fatal_incident(const struct run_result *result)
 {
     for (size_t i = 0; i < result->incident_count; i++) {

@@ -171,6 +171,9 @@ struct fact *run_result_set_condition(struct run_result *result, const char *nam
 /* Sets the condition `heat` if the phone was hot enough to throttle. The arguments are the highest readings. */
 void run_result_note_heat(struct run_result *result, double thermal_status, double battery_celsius);
 
+/* What a deeper capture would tell about its causes, to be said once in a report; NULL if nothing. */
+const char *run_result_deeper_advice(const struct run_result *result);
+
 /* The first crash or hang; NULL if there was none. */
 const struct run_incident *run_result_fatal_incident(const struct run_result *result);
 

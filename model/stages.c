@@ -27,7 +27,7 @@ void usual_stages_add(struct usual_stages *usual, const struct stage_times *on_t
     }
 }
 
-static int64_t usual_ns(const struct usual_stages *usual, size_t stage)
+int64_t usual_stage_ns(const struct usual_stages *usual, size_t stage)
 {
     const size_t count = usual->counts[stage] < USUAL_FRAMES ? (size_t)usual->counts[stage] : USUAL_FRAMES;
     int64_t took_ns[USUAL_FRAMES];
@@ -48,7 +48,7 @@ struct grown_stage stage_that_grew(const struct usual_stages *usual, const struc
     for (size_t i = 0; i < STAGES_MAX; i++) {
         if (late->of[i].stage == CAUSE_NONE || late->of[i].took_ns <= stage_growth_ns(&most))
             continue;
-        const struct grown_stage each = {late->of[i].stage, late->of[i].took_ns, usual_ns(usual, i)};
+        const struct grown_stage each = {late->of[i].stage, late->of[i].took_ns, usual_stage_ns(usual, i)};
         if (stage_growth_ns(&each) > stage_growth_ns(&most))
             most = each;
     }

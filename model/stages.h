@@ -44,6 +44,9 @@ struct usual_stages {
 
 void usual_stages_add(struct usual_stages *usual, const struct stage_times *on_time);
 
+/* The median of the stage in this place; UNKNOWN if there is none. */
+int64_t usual_stage_ns(const struct usual_stages *usual, size_t stage);
+
 /* Without on-time frames, the longest stage. None if no stage grew. */
 struct grown_stage stage_that_grew(const struct usual_stages *usual, const struct stage_times *late);
 

@@ -93,6 +93,8 @@ void run_result_write_text(const struct run_result *result, FILE *out)
         fprintf(out, "  %-12s  %s, %" PRIu64 " missed; at worst: %s\n", "cause",
                 cause_name(result->causes[i].worst.cause), result->causes[i].frames, sentence);
     }
+    if (run_result_deeper_advice(result))
+        fprintf(out, "  %-12s  %s\n", "advice", run_result_deeper_advice(result));
     run_result_write_incidents_text(result, out);
     run_result_write_verdict_text(result, out);
 }

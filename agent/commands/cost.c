@@ -130,6 +130,13 @@ static void cost_write_text(const struct cost *cost, const char *device, FILE *o
     write_capture_row("kB/s from the phone", light->link_bytes_per_second / 1000, deep->link_bytes_per_second / 1000,
                       out);
     write_capture_row("Frames a second", light->frames_per_second, deep->frames_per_second, out);
+    if (isnan(cost->dump_ms))
+        fputs("A framestats dump was not measured: the app in front gives none\n", out);
+    else
+        fprintf(out,
+                "A framestats dump takes %.0f ms and %.0f kB. From Android 12, light asks for one only after a miss, "
+                "and %d ms apart at least.\n",
+                cost->dump_ms, cost->dump_bytes / 1000, STAGE_DUMP_PAUSE_MS);
     for (size_t i = 0; i < TRIAL_COUNT; i++)
         write_reasons(&cost->trials[i], TRIAL_NAMES[i], out);
 }
@@ -166,6 +173,10 @@ static void cost_write_json(const struct cost *cost, const char *device, FILE *o
     json_open_object(&json, "profiles");
     for (size_t i = 0; i < TRIAL_COUNT; i++)
         write_trial(&cost->trials[i], TRIAL_NAMES[i], &json);
+    json_close_object(&json);
+    json_open_object(&json, "stage_dump");
+    json_number(&json, "duration_ms", cost->dump_ms);
+    json_number(&json, "bytes", cost->dump_bytes);
     json_close_object(&json);
     json_close_object(&json);
     json_end_line(&json);

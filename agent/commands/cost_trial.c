@@ -5,11 +5,13 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/histogram.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/android/adb/adb_server.h"
 #include "capture/android/adb/adb_shell.h"
+#include "capture/android/dumpsys/framestats.h"
 #include "capture/android/live/android_settings.h"
 #include "capture/android/live/traced_consumer.h"
 #include "model/readings.h"
@@ -184,6 +186,7 @@ struct bench {
     struct error failure; /* Why the worker ended. */
 
     struct live_status status;
+    char foreground[APP_NAME_MAX];
     bool is_deep;
     uint64_t steady_ticks; /* Since the last gap, or change of profile. */
     uint64_t breaks;
@@ -195,6 +198,8 @@ static void take_record(struct bench *bench, const struct record *record)
 {
     const bool is_profile = record->type == RECORD_FACT && strcmp(record->fact.name, FACT_PROFILE) == 0;
 
+    if (record->type == RECORD_FACT && strcmp(record->fact.name, FACT_FOREGROUND_APP) == 0)
+        text_copy(bench->foreground, sizeof bench->foreground, record->fact.value);
     if (is_profile)
         bench->is_deep = strcmp(record->fact.value, TRIAL_NAMES[TRIAL_DEEP]) == 0;
     if (is_profile || (record->type == RECORD_GAP && record->gap.reason == LOSS_CAPTURE_FAILURES)) {
@@ -309,6 +314,35 @@ static int measure(struct bench *bench, enum trial_profile profile, struct trial
     return 0;
 }
 
+/* The time is the whole command's, so the app's render thread is held for less. */
+static void time_dumps(struct bench *bench, struct cost *cost)
+{
+    enum { DUMPS = 5 };
+    struct script script = {0};
+    const size_t dump = script_add_quoting(&script, "dumpsys gfxinfo ", bench->foreground, " framestats");
+    int64_t took_ns[DUMPS];
+    int64_t sizes[DUMPS];
+    size_t count = 0;
+
+    for (size_t i = 0; i < DUMPS && count == i && bench->foreground[0]; i++) {
+        const int64_t from_ns = clock_mono_ns();
+        struct shell shell = {0};
+        struct script_output output;
+        struct error ignored;
+
+        if (shell_run(&shell, &bench->probe->adb, &script, &output, &ignored) == 0 &&
+            bytes_contains(output.of[dump], FRAMESTATS_FENCE)) {
+            took_ns[count] = clock_mono_ns() - from_ns;
+            sizes[count++] = (int64_t)output.of[dump].size;
+        }
+        shell_close(&shell);
+    }
+    if (count < DUMPS)
+        return;
+    cost->dump_ms = (double)percentile_of(took_ns, count, 50) / (double)NS_PER_MS;
+    cost->dump_bytes = (double)percentile_of(sizes, count, 50);
+}
+
 static int measure_profiles(struct bench *bench, struct cost *cost, struct error *err)
 {
     int code = 0;
@@ -328,7 +362,7 @@ static int measure_profiles(struct bench *bench, struct cost *cost, struct error
 
 static void clear_cost(struct cost *cost)
 {
-    *cost = (struct cost){0};
+    *cost = (struct cost){.dump_ms = NAN, .dump_bytes = NAN};
     for (struct trial *trial = cost->trials; trial < cost->trials + TRIAL_COUNT; trial++) {
         trial->seconds = trial->link_bytes_per_second = trial->frames_per_second = NAN;
         for (size_t user = 0; user < CPU_USER_COUNT; user++)
@@ -355,6 +389,8 @@ int cost_measure(struct process_plan *worker, int64_t span_ns, const volatile si
         process_stop(bench.process, clock_mono_ns());
     while (bench.process)
         run_loop(&bench);
+    if (code == 0)
+        time_dumps(&bench, cost);
     sd_event_unref(bench.loop);
     return code;
 }

@@ -61,6 +61,10 @@ struct cost {
     char model[PHONE_TEXT_MAX];
     char os_version[PHONE_TEXT_MAX];
     struct trial trials[TRIAL_COUNT];
+
+    /* One framestats dump of the app in front, as `light` asks for after a miss. NAN if the app gives none. */
+    double dump_ms;
+    double dump_bytes;
 };
 
 /* Spends `span_ns` on each trial, unless `*is_interrupted`. `worker` needs no listener. Whatever the result, the worker

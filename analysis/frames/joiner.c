@@ -249,6 +249,8 @@ static void send(struct joiner *joiner, struct record *record, int64_t group_num
     stage_finder_see(&joiner->stages, frame, &witnesses);
     if (frame->verdict == VERDICT_MISSED)
         explain_frame(frame, &witnesses);
+    else if (frame->stage.stage != CAUSE_NONE) /* A long wait for a picture that has no deadline. */
+        frame->cause = explanation_of_stage(&frame->stage);
     if (frame->verdict == VERDICT_MISSED || (!is_known(frame->deadline_ns) && is_known(frame->refresh_ns)))
         share_lateness(joiner, frame);
     time_answer(joiner, frame, witnesses.group ? witnesses.group->touched_ns : UNKNOWN);

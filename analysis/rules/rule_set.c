@@ -101,7 +101,7 @@ static void take_picture(void *context, const struct moment *picture, const stru
     if (!interval || interval->is_idle || picture->exempt)
         return;
     if (picture->verdict == VERDICT_UNKNOWN && app_has_room_for(app, picture->time_ns, interval->length_ns)) {
-        struct late_frame late = late_frame_of_wait(picture->time_ns, interval->length_ns);
+        struct late_frame late = late_frame_of_picture(picture, interval->length_ns);
 
         if (picture->layer == app->layer)
             memcpy(late.layer, app->layer_name, sizeof late.layer);

@@ -169,4 +169,6 @@ void app_describe(const struct watched_app *app, struct alert *alert)
         if (frame->time_ns >= alert->start_ns && frame->time_ns <= alert->end_ns)
             late_frames_rank(alert->worst, &alert->worst_count, ALERT_WORST_MAX, frame);
     }
+    if (cause == CAUSE_NONE && alert->worst_count > 0) /* A game misses no deadline, so its longest wait speaks. */
+        alert->cause = alert->worst[0].cause;
 }

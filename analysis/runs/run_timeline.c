@@ -31,7 +31,7 @@ static void take_picture(void *context, const struct moment *picture, const stru
 
     /* Without verdicts, late frames show only as long waits. */
     if (picture->verdict == VERDICT_UNKNOWN && interval->hitch_ns > 0) {
-        struct late_frame late = late_frame_of_wait(picture->time_ns, interval->length_ns);
+        struct late_frame late = late_frame_of_picture(picture, interval->length_ns);
 
         late.badness_ns = interval->hitch_ns;
         late_frames_rank(result->worst, &result->worst_count, RUN_WORST_MAX, &late);

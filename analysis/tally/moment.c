@@ -20,6 +20,11 @@ static bool was_shown(const struct frame *frame)
     return is_known(frame->present_ns) || (is_known(frame->end_ns) && !frame->unfinished);
 }
 
+static int32_t microseconds_of(int64_t span_ns)
+{
+    return span_ns < 0 ? -1 : (int32_t)min_i64(span_ns / NS_PER_US, INT32_MAX);
+}
+
 bool moment_of_frame(struct moment *moment, const struct frame *frame)
 {
     if (frame->kind != FRAME_SURFACE || !frame->drawn || !is_known(frame_time_ns(frame)))
@@ -39,7 +44,23 @@ bool moment_of_frame(struct moment *moment, const struct frame *frame)
     moment->tag = (uint8_t)frame_jank_tag(frame);
     moment->at_render_end = !is_known(frame->present_ns);
     moment->follows_gap = frame->follows_gap;
+    if (frame->verdict == VERDICT_UNKNOWN && frame->stage.stage != CAUSE_NONE) {
+        moment->stage = (uint8_t)frame->stage.stage;
+        moment->stage_us[0] = microseconds_of(frame->stage.took_ns);
+        moment->stage_us[1] = microseconds_of(frame->stage.usual_ns);
+    }
     return true;
+}
+
+struct late_frame late_frame_of_picture(const struct moment *picture, int64_t length_ns)
+{
+    struct late_frame late = late_frame_of_wait(picture->time_ns, length_ns);
+    const struct grown_stage stage = {picture->stage, picture->stage_us[0] * NS_PER_US,
+                                      picture->stage_us[1] < 0 ? UNKNOWN : picture->stage_us[1] * NS_PER_US};
+
+    if (stage.stage != CAUSE_NONE)
+        late.cause = explanation_of_stage(&stage);
+    return late;
 }
 
 bool moment_of_record(struct moment *moment, const struct record *record, int64_t latest_ns)

@@ -1,5 +1,6 @@
 /* What the FPS engine needs of a record, small enough to queue and to spool, and the queue that puts these in order. */
 #pragma once
+#include "model/late_frames.h"
 #include "model/record.h"
 
 /* PerfDog's limits, which the idle-aware count shares. */
@@ -30,8 +31,10 @@ struct moment {
     int64_t stall_ns;  /* The same for a missed frame, less what it waited behind others, if that is a jank's length. */
     uint32_t layer;
     uint32_t package;
-    uint32_t app;       /* The caller's number for the app. */
-    int32_t refresh_ns; /* 0 if unknown. */
+    uint32_t app;        /* The caller's number for the app. */
+    int32_t refresh_ns;  /* 0 if unknown. */
+    int32_t stage_us[2]; /* What `stage` took, and usually takes; the second is negative if unknown. */
+    uint8_t stage;       /* The cause of a long wait for a picture without a verdict, or CAUSE_NONE. */
     uint8_t kind;
     uint8_t source;
     uint8_t verdict;
@@ -47,6 +50,9 @@ bool moment_of_frame(struct moment *moment, const struct frame *frame);
 
 /* Likewise for any other record. `latest_ns` stands in for a time that the record does not give; it may be UNKNOWN. */
 bool moment_of_record(struct moment *moment, const struct record *record, int64_t latest_ns);
+
+/* The wait of `length_ns` for a picture without a verdict, with its cause if it has one. */
+struct late_frame late_frame_of_picture(const struct moment *picture, int64_t length_ns);
 
 /* An app's processes, "com.example" and "com.example:remote", are one package. */
 uint32_t package_of(const char *app);

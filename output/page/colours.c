@@ -32,7 +32,7 @@ enum shade shade_of(const struct frame_counts *frames, unsigned tag, bool missed
 
 enum shade shade_of_cause(enum cause cause)
 {
-    return cause == CAUSE_UNKNOWN ? SHADE_UNJUDGED : cause >= CAUSE_COMPOSITOR_CPU ? SHADE_OTHER_JANK : SHADE_SELF_JANK;
+    return cause == CAUSE_UNKNOWN ? SHADE_UNJUDGED : cause_is_compositors(cause) ? SHADE_OTHER_JANK : SHADE_SELF_JANK;
 }
 
 uint64_t shade_frames(const struct frame_counts *frames, enum shade shade)

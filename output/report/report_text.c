@@ -291,6 +291,8 @@ int report_write_text(struct report *report, const char *kind, const struct heal
         print_signatures(result, out);
     if (result->worst_count > 0)
         print_worst_frames(result, out);
+    if (run_result_deeper_advice(result))
+        fprintf(out, "\n%s\n", run_result_deeper_advice(result));
     if (code == 0)
         code = print_interactions(report, out, err);
     print_kernel(report, out);

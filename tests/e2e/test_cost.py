@@ -35,6 +35,7 @@ def test_each_profile_gives_the_true_load_under_a_hold_and_none_without(keep, st
     none, light, deep = cost["profiles"].values()
     assert none["link_bytes_per_second"] is None
     assert 45_000 < light["link_bytes_per_second"] < 75_000 and 130_000 < deep["link_bytes_per_second"] < 200_000
+    assert cost["stage_dump"]["duration_ms"] > 0 and 25_000 < cost["stage_dump"]["bytes"] < 100_000
     assert 30 < light["frames_per_second"] < 120
     assert lab.status()["unknown_commands"] == []
 

@@ -38,6 +38,22 @@ def test_a_saved_dump_and_a_trace_of_slices_name_the_stage(generate, tmp_path, s
         assert Counter(row["culprit"] for row in rows)["inflate"] >= 0.95 * len(rows)
 
 
+@pytest.mark.parametrize("form", [("--surface-frames",), ("--format", "latency")])
+@pytest.mark.parametrize("scenario, cause", [
+    ("janky", "gpu"), ("app_work", "app_work"), ("compositor_cpu", "compositor")])
+def test_a_games_long_waits_have_their_cause(generate, scenario, cause, form):
+    capture, _ = generate("--scenario", f"game-{scenario}", "--seconds", 9, *form)
+    worst = json.loads(run("jankd", "analyze", capture, "--json").stdout)["worst_frames"]
+
+    assert [frame["cause"]["name"] for frame in worst if frame["duration_ms"] > 100] == [cause] * 6
+
+
+def test_a_report_says_once_what_a_deeper_capture_would_tell(generate):
+    for options, times in ((("--android", 13), 1), (("--format", "framestats"), 1), (("--profile", "deep"), 0)):
+        capture, _ = generate("--scenario", "cause-binder", "--seconds", 5, *options)
+        assert run("jankd", "analyze", capture).stdout.count("deep profile") == times, options
+
+
 def causes_of(watch, serial):
     apps = [app for summary in watch.messages("summary", device=serial) for app in summary["apps"]]
     return sum((Counter(app["frames"]["causes"]) for app in apps if app["name"] == SHOP.package), Counter())

@@ -56,6 +56,12 @@ def test_sigterm_ends_it_and_everything_that_it_started(start_demo):
     assert len(children) == 5 and not any(Path(f"/proc/{pid}").exists() for pid in children)
 
 
+def test_by_default_an_alert_has_a_cause(start_demo):
+    demo = start_demo("--phones", "android=1", "--speed", 3, "--seconds", 0)
+    harness.wait_for(lambda: "FIRING" in demo.stdout, "an alert")
+    assert "layout took" in next(line for line in demo.stdout.splitlines() if "FIRING" in line)
+
+
 def test_a_file_that_is_no_trace_is_named(start_demo):
     demo = start_demo("--trace", __file__)
     assert demo.wait() == 1

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "agent/config/config_keys.h"
+#include "model/cause.h"
 #include "model/losses.h"
 #include "model/metric.h"
 #include "model/readings.h"
@@ -201,6 +202,15 @@ static void print_bounds(FILE *page)
     }
 }
 
+static void print_remedies(FILE *page)
+{
+    fputs("# Causes and remedies\n\nWhat each cause of a late frame means, and what usually helps. "
+          "[Why a frame was late](causes.md) says how jankd picks one.\n",
+          page);
+    for (unsigned cause = CAUSE_UNKNOWN; cause < CAUSE_COUNT; cause++)
+        fprintf(page, "\n## `%s`\n\n%s\n%s\n", cause_name(cause), cause_meaning(cause), cause_remedy(cause));
+}
+
 static bool write_page(const char *path, void (*print)(FILE *page))
 {
     FILE *page = fopen(path, "w");
@@ -220,7 +230,7 @@ int main(int argc, char **argv)
         void (*print)(FILE *page);
     } pages[] = {
         {"config", print_config}, {"metrics", print_metrics}, {"states", print_states},
-        {"losses", print_losses}, {"bounds", print_bounds},
+        {"losses", print_losses}, {"bounds", print_bounds},   {"remedies", print_remedies},
     };
 
     if (argc != 2) {

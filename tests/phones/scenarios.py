@@ -161,6 +161,8 @@ SCENARIOS: dict[str, Scenario] = {
     "game-janky": Scenario([
         replace(_GAME, seconds=3), replace(_GAME, seconds=8, jank=_GAME_STALLS),
         replace(_GAME, seconds=29)]),
+    **{f"game-{cause}": Scenario([replace(_GAME, seconds=3), replace(_GAME, jank=Jank((cause,), stall_every_s=1.0))])
+       for cause in ("app_work", "compositor_cpu")},
     "game-slowdown": Scenario([_GAME], opening=[
         replace(_GAME, seconds=60), replace(_GAME, seconds=40, jank=_GAME_STRUGGLES)]),
     "browser": Scenario([still(4, BROWSER), Spell(6, BROWSER)]),

@@ -7,13 +7,15 @@
 #include "base/cells.h"
 #include "base/lines.h"
 #include "base/text.h"
+#include "capture/android/buffer_stages.h"
 #include "capture/input.h"
 
 enum { ROWS_MAX = 256 }; /* A dump has 127. Longer ones are taken in parts. */
 enum { ROW_NUMBERS = 3 };
 
 struct row {
-    int64_t desired;    /* Only tells one pending row from another. */
+    int64_t desired; /* When it was queued, unless the app asked for a time. It tells pending rows apart. */
+    int64_t ready_ns;
     int64_t present_ns; /* UNKNOWN while the fence is pending. */
 };
 
@@ -27,6 +29,7 @@ struct chain {
     int64_t first_ns;
     int64_t newest_ns;
     bool is_broken;
+    struct buffer_stages stages;
     struct rows waiting; /* From the last poll's first pending row on. */
 };
 
@@ -70,6 +73,10 @@ static void take_row(struct latency *latency, struct row row)
 
     if (row.present_ns <= chain->newest_ns)
         return;
+    if (chain->is_broken)
+        chain->stages = (struct buffer_stages){0};
+    frame.stage = buffer_stages_take(
+        &chain->stages, (struct buffer_times){poll_time(row.desired), row.ready_ns, UNKNOWN, row.present_ns});
     frame.follows_gap = chain->is_broken;
     chain->is_broken = false;
     chain->newest_ns = row.present_ns;
@@ -216,7 +223,7 @@ static void add_row(struct latency *latency, const int64_t numbers[ROW_NUMBERS])
         latency->continues_poll = true;
     }
     latency->poll.rows[latency->poll.count++] =
-        (struct row){.desired = numbers[0], .present_ns = poll_time(numbers[1])};
+        (struct row){.desired = numbers[0], .ready_ns = poll_time(numbers[2]), .present_ns = poll_time(numbers[1])};
 }
 
 /* Text between dumps, such as a date or a prompt, is passed over; a line that begins as a row must be one. */

@@ -4,9 +4,11 @@
 
 #include "base/table.h"
 #include "base/wire.h"
+#include "capture/android/buffer_stages.h"
 #include "capture/android/perfetto/recent_frames.h"
 
-enum { BUFFER_EVENT = 1, FRAME_NUMBER = 1, TYPE = 2, LAYER_NAME = 3, DURATION = 4, TYPE_PRESENT_FENCE = 8 };
+enum { BUFFER_EVENT = 1, FRAME_NUMBER = 1, TYPE = 2, LAYER_NAME = 3, DURATION = 4 };
+enum { TYPE_QUEUE = 2, TYPE_ACQUIRE_FENCE = 4, TYPE_LATCH = 5, TYPE_PRESENT_FENCE = 8 };
 
 /* The least recently used layer makes room; it has nothing waiting, so nothing is lost. */
 enum { LAYERS_MAX = 64, HELD_MAX = 16, LAYER_BYTES_MAX = 512 };
@@ -22,6 +24,11 @@ struct layer {
     bool follows_gap;
     size_t held_count;
     struct present held[HELD_MAX + 1];
+    struct buffer_stages stages;
+    struct buffer_on_way {
+        uint32_t number;
+        struct buffer_times times;
+    } on_way[2 * HELD_MAX]; /* By number, in a circle. */
     size_t name_size;
     uint8_t name[LAYER_BYTES_MAX];
 };
@@ -34,18 +41,19 @@ struct present_decoder {
 
 bool present_decoder_wants(struct bytes graphics_frame_event)
 {
-    struct wire_field field;
+    const uint64_t type = wire_field_of(wire_field_of(graphics_frame_event, BUFFER_EVENT).bytes, TYPE).value;
 
-    return wire_find(graphics_frame_event, BUFFER_EVENT, &field) && wire_find(field.bytes, TYPE, &field) &&
-           field.value == TYPE_PRESENT_FENCE;
+    return type == TYPE_PRESENT_FENCE || ((type == TYPE_QUEUE || type == TYPE_ACQUIRE_FENCE || type == TYPE_LATCH) &&
+                                          buffer_event_is_worth_recording(graphics_frame_event));
 }
 
 bool buffer_event_is_worth_recording(struct bytes graphics_frame_event)
 {
     const struct bytes event = wire_field_of(graphics_frame_event, BUFFER_EVENT).bytes;
+    const struct bytes layer = wire_field_of(event, LAYER_NAME).bytes;
 
-    return wire_field_of(event, TYPE).value == TYPE_PRESENT_FENCE ||
-           bytes_contains(wire_field_of(event, LAYER_NAME).bytes, "SurfaceView");
+    return wire_field_of(event, TYPE).value == TYPE_PRESENT_FENCE || bytes_contains(layer, "SurfaceView") ||
+           bytes_contains(layer, "NativeActivity");
 }
 
 struct present_decoder *present_decoder_new(struct event_sink sink)
@@ -71,6 +79,25 @@ void present_decoder_free(struct present_decoder *decoder)
     free(decoder);
 }
 
+static struct buffer_times *times_of(struct layer *layer, uint32_t number)
+{
+    struct buffer_on_way *buffer = &layer->on_way[number % ARRAY_LENGTH(layer->on_way)];
+
+    if (buffer->number != number)
+        *buffer = (struct buffer_on_way){number, {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN}};
+    return &buffer->times;
+}
+
+static struct grown_stage stage_of_last(struct layer *layer)
+{
+    struct buffer_times *times = times_of(layer, layer->last.number);
+
+    if (layer->follows_gap)
+        layer->stages = (struct buffer_stages){0};
+    times->present_ns = layer->last.time_ns;
+    return buffer_stages_take(&layer->stages, *times);
+}
+
 static void release_layer(struct present_decoder *decoder, struct layer *layer, int64_t now_ns)
 {
     while (layer->held_count > 0 &&
@@ -83,6 +110,7 @@ static void release_layer(struct present_decoder *decoder, struct layer *layer, 
         frame.layer = bytes_of(layer->name, layer->name_size);
         frame.token = layer->last.number;
         frame.present_ns = layer->last.time_ns;
+        frame.stage = stage_of_last(layer);
         frame.follows_gap = layer->follows_gap;
         layer->follows_gap = false;
         event_emit_frame(decoder->sink, &frame);
@@ -127,6 +155,7 @@ void present_decoder_take(struct present_decoder *decoder, const struct backlog_
 {
     struct present present = {.time_ns = entry->time_ns};
     struct bytes name = {0};
+    uint64_t type = 0;
     struct wire_field field;
 
     if (entry->follows_loss) {
@@ -139,6 +168,8 @@ void present_decoder_take(struct present_decoder *decoder, const struct backlog_
     while (wire_next(&rest, &field)) {
         if (field.number == FRAME_NUMBER)
             present.number = (uint32_t)field.value;
+        else if (field.number == TYPE)
+            type = field.value;
         else if (field.number == LAYER_NAME)
             name = field.bytes;
         else if (field.number == DURATION && field.value <= TIME_MAX_NS)
@@ -149,6 +180,14 @@ void present_decoder_take(struct present_decoder *decoder, const struct backlog_
         return;
     }
     struct layer *layer = layer_named(decoder, name);
+    if (type != TYPE_PRESENT_FENCE) {
+        struct buffer_times *times = times_of(layer, present.number);
+
+        *(type == TYPE_QUEUE   ? &times->queued_ns
+          : type == TYPE_LATCH ? &times->latched_ns
+                               : &times->ready_ns) = present.time_ns;
+        return;
+    }
     if (hold(layer, present))
         recent_frames_add(&decoder->recent, entry, present.number);
     else if (entry->session > 0 && recent_frames_lack(&decoder->recent, entry, present.number))

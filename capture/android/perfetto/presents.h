@@ -5,7 +5,8 @@
 
 struct present_decoder;
 
-/* Whether a GraphicsFrameEvent tells of a present; the other kinds need not be kept. */
+/* Whether a GraphicsFrameEvent tells of a present, or of a game's buffer on its way there; the other kinds need not be
+ * kept. */
 bool present_decoder_wants(struct bytes graphics_frame_event);
 
 /* Presents are, and every stage of a SurfaceView's buffer, of which nothing else tells. The data source has no filter,

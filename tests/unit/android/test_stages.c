@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "capture/android/buffer_stages.h"
 #include "capture/android/dumpsys/framestats.h"
 #include "capture/android/live/stage_fetch.h"
 #include "model/jank.h"
@@ -144,6 +145,32 @@ static void time_between_missing_marks_is_not_given_to_another_stage(void **stat
     assert_dump_says(bytes_of_text(OLD_HEADER "\n0,1000000000,1002000000,0,0,1045000000,1046000000,1046000000,"
                                               "1047000000,0,0,1050000000\n"),
                      "none");
+}
+
+/* After pictures every 16 ms, each queued 12 ms, ready 9 ms and latched 8 ms before it is shown. */
+static enum cause blame_of_next(int64_t queued_ms, int64_t ready_ms, int64_t present_ms)
+{
+    struct buffer_stages layer = {0};
+
+    for (int64_t at_ns = BOOT_NS - 160 * MS; at_ns <= BOOT_NS; at_ns += 16 * MS) {
+        const struct buffer_times times = {at_ns - 12 * MS, at_ns - 9 * MS, at_ns - 8 * MS, at_ns};
+
+        assert_int_equal(buffer_stages_take(&layer, times).stage, CAUSE_NONE);
+    }
+    const struct buffer_times next = {BOOT_NS + queued_ms * MS, ready_ms ? BOOT_NS + ready_ms * MS : UNKNOWN, UNKNOWN,
+                                      BOOT_NS + present_ms * MS};
+    return buffer_stages_take(&layer, next).stage;
+}
+
+static void a_games_buffer_that_just_misses_its_latch_is_not_the_compositors(void **state)
+{
+    (void)state;
+    assert_int_equal(blame_of_next(4, 7, 32), CAUSE_COMPOSITOR);
+    assert_int_equal(blame_of_next(6, 9, 32), CAUSE_APP_WORK);
+    assert_int_equal(blame_of_next(4, 9, 32), CAUSE_GPU);
+    assert_int_equal(blame_of_next(12, 15, 24), CAUSE_NONE);       /* The longer interval of a video. */
+    assert_int_equal(blame_of_next(2000, 2003, 2016), CAUSE_NONE); /* It may have paused. */
+    assert_int_equal(blame_of_next(100, 0, 112), CAUSE_NONE);      /* Its fence is missing. */
 }
 
 /* An app that draws without a pause, under reads every half second. */
@@ -304,6 +331,7 @@ int main(void)
         cmocka_unit_test(the_stage_that_grew_wins_over_the_longest),
         cmocka_unit_test(a_wait_behind_the_frame_before_has_that_frames_stage),
         cmocka_unit_test(time_between_missing_marks_is_not_given_to_another_stage),
+        cmocka_unit_test(a_games_buffer_that_just_misses_its_latch_is_not_the_compositors),
         cmocka_unit_test(an_app_is_asked_only_after_a_miss_and_before_its_rows_turn_over),
         cmocka_unit_test(a_miss_that_a_dump_caused_prompts_no_other_and_is_not_blamed_on_the_app),
         cmocka_unit_test(no_frame_waits_for_an_answer_that_will_not_come),
