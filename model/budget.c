@@ -304,7 +304,7 @@ static void note_held_back(struct run_result *result)
     const struct figure frames = result->whole.metrics[METRIC_FRAMES];
     const size_t used = strlen(result->reason);
 
-    if (frames.high > frames.value)
+    if (frames.high > frames.value && result->repeats.count == 0)
         text_format(result->reason + used, sizeof result->reason - used,
                     "; the run ended on a still screen, so up to %.0f last frames are not counted",
                     frames.high - frames.value);

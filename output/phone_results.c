@@ -210,7 +210,9 @@ void phone_results_write_page(const struct phone_results *all, FILE *out)
     const struct run_span *spans[RUN_PHONES_MAX];
 
     plain_page_open(label_of("%zu phone%s side by side", all->count, all->count == 1 ? "" : "s").text, out);
-    html(out, "<header class=\"%s\"><p class=\"lead\"><b class=\"%s\">%s</b> %s</p><p><code>%s</code></p></header>\n",
+    html(out,
+         "<header class=\"%s\" style=\"margin-top:10px\"><p class=\"lead\"><b class=\"%s\">%s</b> "
+         "%s</p><p><code>%s</code></p></header>\n",
          tone_of(outcome.verdict), tone_of(outcome.verdict), run_verdict_word(outcome.verdict), outcome.reason,
          all->results->command);
     write_verdicts(all, out);

@@ -19,7 +19,8 @@ struct open_pin {
     enum pin_kind kind;
     char id[PIN_ID_MAX];
     struct stretch stretch;
-    int64_t until_ns; /* UNKNOWN if it is closed by a call. */
+    int64_t until_ns;    /* UNKNOWN if it is closed by a call. */
+    bool awaits_capture; /* A run that was started before capture; its stretch begins with the first tick. */
 };
 
 struct phone_recording {
@@ -154,7 +155,8 @@ static struct open_pin *open_pin(struct phone_recording *recording, enum pin_kin
 
     if (!open)
         return NULL;
-    if (kind == PIN_RUN && phone_recording_is_running(recording))
+    open->awaits_capture = kind == PIN_RUN && !phone_recording_is_running(recording);
+    if (kind == PIN_RUN && !open->awaits_capture)
         reach_back(recording, &open->stretch, BEFORE_RUN_NS);
     store_pin(recording, &(struct pin){.kind = kind, .stretch = open->stretch, .is_open = true}, id);
     return open;
@@ -196,6 +198,19 @@ static void close_pins_due(struct phone_recording *recording, int64_t time_ns)
     for (size_t i = recording->pin_count; i > 0; i--) {
         if (is_known(recording->pins[i - 1].until_ns) && recording->pins[i - 1].until_ns <= time_ns)
             close_pin(recording, &recording->pins[i - 1], (struct bytes){0});
+    }
+}
+
+static void place_waiting_pins(struct phone_recording *recording)
+{
+    for (struct open_pin *open = recording->pins; open < recording->pins + recording->pin_count; open++) {
+        if (!open->awaits_capture)
+            continue;
+        open->awaits_capture = false;
+        phone_recording_extend_to_now(recording, &open->stretch);
+        open->stretch.from = open->stretch.to;
+        open->stretch.from_wall_ns = open->stretch.to_wall_ns;
+        store_pin(recording, &(struct pin){.kind = open->kind, .stretch = open->stretch, .is_open = true}, open->id);
     }
 }
 
@@ -247,6 +262,7 @@ static void take_block(struct phone_recording *recording, const struct block *bl
         return;
     recording->now = (struct position){recording->stream, block->time_ns};
     recording->now_wall_ns = block->wall_ns;
+    place_waiting_pins(recording);
     close_pins_due(recording, block->time_ns);
     recent_segments_trim(recent, recording->settings.history_ns, recording->settings.history_bytes);
 }

@@ -23,6 +23,7 @@
 #include "ctl/runs/run_phones.h"
 #include "recording/segment_store.h"
 #include "transport/mqtt/local_socket.h"
+#include "transport/store/database.h"
 
 enum { LOOK_AGAIN_MS = 200, FOLDERS_OPEN_MAX = 8 };
 
@@ -141,6 +142,25 @@ static int await_turn(const char *device, int64_t deadline_ns, struct error *err
     return 0;
 }
 
+static int remove_entry(const char *path, const struct stat *entry, int type, struct FTW *place)
+{
+    (void)entry, (void)type, (void)place;
+    remove(path);
+    return 0;
+}
+
+/* Only the runs' results stay. Nobody can ask for a session later, and an alert would outlive what it was about. */
+static void clear_folder(void)
+{
+    static const char *const names[] = {RECORDINGS_FOLDER, RACK_STORE_FILE "-wal", RACK_STORE_FILE};
+    char path[PATH_MAX];
+
+    for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+        snprintf(path, sizeof path, "%s/%s", desk.config->agent.state_dir, names[i]);
+        nftw(path, remove_entry, FOLDERS_OPEN_MAX, FTW_DEPTH | FTW_PHYS);
+    }
+}
+
 /* A session of its own keeps Ctrl-C from it, as the run's last frames are yet to come then. */
 static _Noreturn void become_agent(int ready_fd)
 {
@@ -164,6 +184,7 @@ static int start_agent(struct error *err)
     char words[ERROR_MESSAGE_MAX] = "";
     int ready[2];
 
+    clear_folder();
     if (pipe2(ready, O_CLOEXEC) < 0 || (desk.agent = fork()) < 0)
         return error_from_errno(err, "starting the agent");
     close(ready[desk.agent != 0]);
@@ -216,22 +237,11 @@ static int open_desk(struct run_options *asked, int64_t deadline_ns, struct erro
     return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *entry, int type, struct FTW *place)
-{
-    (void)entry, (void)type, (void)place;
-    remove(path);
-    return 0;
-}
-
-/* The session is among the artifacts by now, and nobody can ask for it later. */
 static void close_desk(void)
 {
-    char recordings[PATH_MAX];
-
     kill(desk.agent, SIGTERM);
     child_await(desk.agent);
-    text_format(recordings, sizeof recordings, "%s/" RECORDINGS_FOLDER, desk.config->agent.state_dir);
-    nftw(recordings, remove_entry, FOLDERS_OPEN_MAX, FTW_DEPTH | FTW_PHYS);
+    clear_folder();
     close(desk.folder_fd);
 }
 

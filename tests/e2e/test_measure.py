@@ -55,6 +55,7 @@ def test_one_phone_is_judged_by_its_steps_and_screens(start_desk, tmp_path):
     done = measure(lab, "--budgets", budgets, "--artifacts", out, "--", "sh", "-c", script, status=3)
     result = json.loads((out / "result.json").read_text())
 
+    assert "warning" not in done.stderr
     assert done.stdout.splitlines()[0] == result["device"] == lab.serials[0]
     assert (result["app"], result["doubts"]) == (SHOP, {})
     assert [budget["verdict"] for budget in result["budgets"]] == ["pass", "fail", "pass", "inconclusive"]
@@ -88,6 +89,7 @@ def test_one_command_line_repeats_on_several_phones_of_both_platforms(start_desk
     assert sorted(calls.read_text().split()) == sorted(3 * lab.serials)
     assert [results[serial]["verdict"] for serial in lab.serials] == ["pass", "inconclusive", "pass"]
     counts = [each["metrics"]["frames"] for each in results[lab.serials[0]]["repeats"]["runs"]]
+    assert results[lab.serials[0]]["reason"] == "every budget is met"
     assert len(counts) == 2 and results[lab.serials[0]]["metrics"]["frames"] == sum(counts) / 2
     assert both == json.loads((out / "result.json").read_text()) and both["verdict"] == "inconclusive"
     assert len(list(ElementTree.parse(out / "junit.xml").iter("testsuite"))) == 3
