@@ -45,9 +45,9 @@ if(JANKD_FUZZ)
 endif()
 
 add_custom_target(generated) # Sources made by the build; linters need them first.
-set(folders base model output schemas analysis transport recording capture agent ctl systemd man completion tests/bench tests/limits tests/manual tests/soak)
+set(folders base model output schemas analysis transport recording history capture agent ctl systemd man completion tests/bench tests/limits tests/manual tests/soak)
 if(NOT JANKD_AGENT)
-    list(REMOVE_ITEM folders capture agent systemd tests/bench tests/limits tests/manual tests/soak)
+    list(REMOVE_ITEM folders history capture agent systemd tests/bench tests/limits tests/manual tests/soak)
 endif()
 foreach(folder ${folders})
     add_subdirectory(${folder})

@@ -39,21 +39,3 @@ int durable_make_folder(const char *path)
     }
     return 0;
 }
-
-int durable_replace_file(const char *path, const char *draft, struct bytes content)
-{
-    FILE *out = fopen(draft, "we");
-
-    if (!out)
-        return -1;
-    const bool is_written =
-        fwrite(content.data, 1, content.size, out) == content.size && fflush(out) == 0 && fsync(fileno(out)) == 0;
-    if (fclose(out) == 0 && is_written && rename(draft, path) == 0) {
-        durable_sync_name(path);
-        return 0;
-    }
-    const int failure = errno;
-    unlink(draft);
-    errno = failure;
-    return -1;
-}

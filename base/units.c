@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+
+#include "base/clock.h"
 
 struct unit {
     const char *name;
@@ -77,4 +80,15 @@ struct unit_text units_duration(int64_t duration_ns)
     else
         snprintf(result.text, sizeof result.text, "%.1f h", seconds / 3600);
     return result;
+}
+
+struct unit_text wall_text(int64_t wall_ns)
+{
+    struct unit_text out = {"-"};
+    const time_t seconds = (time_t)(wall_ns / NS_PER_S);
+    struct tm parts;
+
+    if (is_valid_wall_time(wall_ns) && gmtime_r(&seconds, &parts))
+        strftime(out.text, sizeof out.text, WALL_FORMAT "Z", &parts);
+    return out;
 }

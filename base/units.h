@@ -15,3 +15,8 @@ struct unit_text {
 
 /* "0.42 ms", "38.2 ms", "1.10 s", "12.0 min", "3.5 h"; "-" for UNKNOWN. */
 struct unit_text units_duration(int64_t duration_ns);
+
+#define WALL_FORMAT "%Y-%m-%dT%H:%M:%S"
+
+/* "2026-03-01T09:30:00Z", which `jankctl pull --from` takes. */
+struct unit_text wall_text(int64_t wall_ns);

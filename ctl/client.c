@@ -391,8 +391,13 @@ static void pack_query(struct client *client, Jankd__V1__Query *query)
 
 uint64_t client_send_query(struct client *client, Jankd__V1__Query *query)
 {
+    return client_send_query_to(client, client->rack, query);
+}
+
+uint64_t client_send_query_to(struct client *client, const char *rack, Jankd__V1__Query *query)
+{
     pack_query(client, query);
-    return send_packed(client, TOPIC_QUERY, client->rack) ? client->number : 0;
+    return send_packed(client, TOPIC_QUERY, rack) ? client->number : 0;
 }
 
 /* Sends what is packed, and again until the reply to it comes. Returns how often it was sent. */

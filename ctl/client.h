@@ -74,6 +74,7 @@ MUST_CHECK int client_query(struct client *client, Jankd__V1__Query *query, int6
 /* For several queries at once. Sends it once, and returns the `number` that its replies will have; 0 if it cannot go
  * now, as the broker is away or busy. */
 uint64_t client_send_query(struct client *client, Jankd__V1__Query *query);
+uint64_t client_send_query_to(struct client *client, const char *rack, Jankd__V1__Query *query);
 
 /* The next reply to anything, one with `error` too. With a deadline that has passed it only takes what is there.
  * -ETIMEDOUT if there is none. */

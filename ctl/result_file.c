@@ -2,13 +2,11 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/encoding.h"
-#include "model/readings.h"
 #include "output/result_forms.h"
 
 #define NOT_A_RESULT "not a run's result; jankd analyze --out makes one from a capture"
@@ -31,18 +29,6 @@ static int read_text(FILE *in, struct buffer *text, struct error *err)
     return code;
 }
 
-static double highest(const struct run_result *result, const char *gauge)
-{
-    const struct run_series *series = &result->gauges[gauge_index(gauge)];
-    double most = NAN;
-
-    for (const struct run_slot *slot = series->slots; slot < series->slots + series->count; slot++) {
-        if (slot->count > 0)
-            most = fmax(most, slot->most);
-    }
-    return most;
-}
-
 static int read_stream(FILE *in, struct run_result **result, struct error *err)
 {
     struct buffer text = {0};
@@ -57,8 +43,6 @@ static int read_stream(FILE *in, struct run_result **result, struct error *err)
         code = (*result = run_result_new()) ? run_result_read_json(*result, buffer_bytes(&text), err)
                                             : error_set(err, -ENOMEM, "out of memory");
     buffer_done(&text);
-    if (code == 0 && !fact_list_find(&(*result)->conditions, FACT_HEAT)) /* 0.1.0 recorded only the readings. */
-        run_result_note_heat(*result, highest(*result, GAUGE_THERMAL_STATUS), highest(*result, GAUGE_BATTERY_CELSIUS));
     if (code < 0) {
         free(*result);
         *result = NULL;

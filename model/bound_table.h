@@ -145,9 +145,9 @@ BOUND(HOLDERS_MAX, 8, AS_NUMBER, "Holds on one phone", LOSS_NONE)
 BOUND(HOLD_MAX_S, 24 * 3600, AS_SECONDS, "One hold", LOSS_NONE)
 BOUND(OPEN_RUNS_MAX, 64, AS_NUMBER, "Open runs on a rack", LOSS_NONE)
 BOUND(RUN_LEASE_MAX_S, 24 * 3600, AS_SECONDS, "The time after which a run expires", LOSS_NONE)
-BOUND(RUN_RESULTS_MAX, 128, AS_NUMBER, "Results of runs in the state folder; then the oldest goes", LOSS_NONE)
 BOUND(CHECKS_MAX, 150, AS_NUMBER, "Checks of a doctor; further ones count as `left_out`, and fail", LOSS_NONE)
 BOUND(CONFIG_ENTRIES_MAX, 4096, AS_NUMBER, "Keys that a config sets", LOSS_NONE)
+BOUND(CONFIG_EDITS_BYTES_MAX, 12 * KIB, AS_BYTES, "The history within a remote config; the oldest edits go", LOSS_NONE)
 BOUND(CONFIG_BYTES_MAX, 30 * KIB, AS_BYTES, "The remote config of the fleet, and that of one rack", LOSS_NONE)
 BOUND(OUTBOX_BATCH_MAX, 2 * MIB, AS_BYTES, "Changes that wait in memory while the store fails; summaries may fill half",
       LOSS_CHANGES_DROPPED)
@@ -202,6 +202,9 @@ BOUND(FLEET_PHONES_MAX, 8192, AS_NUMBER,
       "Phones of one bridge; further ones are left out with their alerts, and counted under `phones`", LOSS_NONE)
 BOUND(PHONE_APPS_MAX, 8, AS_NUMBER, "Apps in a phone's metrics, of which the last is `(other)`, counted under `apps`",
       LOSS_NONE)
+BOUND(BRIDGE_COSTS_MAX, 512, AS_NUMBER,
+      "Signatures of one bridge, and versions of apps; further ones are `(other)`, and counted under `costs`",
+      LOSS_NONE)
 BOUND(BRIDGE_FIRING_MAX, 32768, AS_NUMBER,
       "Firing alerts; further ones are sent but not renewed, and counted under `alerts`", LOSS_NONE)
 BOUND(RECEIVERS_MAX, 16, AS_NUMBER, "Receivers of alerts", LOSS_NONE)
@@ -211,3 +214,17 @@ BOUND(NOTIFIER_KEPT_S, 7 * 86400, AS_SECONDS, "How long one may wait; a bridge t
 BOUND(SCRAPES_MAX, 4, AS_NUMBER, "Scrapes being read at once; a further one gets status 503", LOSS_NONE)
 BOUND(SCRAPE_CONNECTIONS_MAX, 64, AS_NUMBER, "HTTP connections to a bridge; further ones wait", LOSS_NONE)
 BOUND(SCRAPE_BYTES_MAX, 32 * MIB, AS_BYTES, "One scrape, compressed; split the fleet with --shard beyond it", LOSS_NONE)
+
+BOUND_GROUP("History")
+BOUND(HISTORY_DAYS_MAX, 400, AS_NUMBER, "Days with data that a rack keeps; then the oldest goes", LOSS_NONE)
+BOUND(RUNS_SPARED_MAX, 128, AS_NUMBER, "The latest results, which the quota never takes", LOSS_NONE)
+BOUND(APP_SCREENS_MAX, 6, AS_NUMBER, "Screens of one app in a summary; `regression` does not see further ones",
+      LOSS_FRAMES_OF_OTHER_SCREENS)
+BOUND(RANKED_ROWS_MAX, 4096, AS_NUMBER, "Rows that `top` tells apart; the cheapest become `(other)`", LOSS_NONE)
+BOUND(RANKED_MODELS_MAX, 8, AS_NUMBER, "Models that a row of `top` names; it says if there are more", LOSS_NONE)
+BOUND(EXAMPLES_SEARCHED_MAX, 20000, AS_NUMBER,
+      "The latest signatures of alerts and runs among which `top` finds examples", LOSS_NONE)
+BOUND(LISTED_RUNS_MAX, 10000, AS_NUMBER, "Runs that `runs` lists and `trend` reads; the latest are taken", LOSS_NONE)
+BOUND(TREND_SERIES_MAX, 1024, AS_NUMBER, "Series of a trend; runs of further ones are named as left out", LOSS_NONE)
+BOUND(TREND_BUILDS_MAX, 1000, AS_NUMBER, "Builds of one series; older ones are counted as left out", LOSS_NONE)
+BOUND(BASELINE_RUNS_MAX, 20, AS_NUMBER, "The latest runs that make a baseline", LOSS_NONE)

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "model/budget.h"
 #include "model/readings.h"
 
 /* Equal builds are called different with at most `whole_risk`, over all deciding figures together (Bonferroni). An even
@@ -14,43 +13,16 @@
 static const double whole_risk = 0.05;
 static const double leading_risk = 0.045;
 
-/* The first that the source can tell leads. */
-static const enum metric leading[] = {METRIC_MISSED_PERCENT, METRIC_FPS_DRAWING, METRIC_FPS_AVERAGE};
-
-/* They catch what misses alone do not show: longer misses, and a lower pace that meets its deadlines. */
-static const enum metric guarding[] = {METRIC_FROZEN_FRAMES, METRIC_FRAME_TIME_P99, METRIC_FPS_DRAWING,
-                                       METRIC_STUTTER_PERCENT};
-
-static const double resolutions[] = {[UNIT_COUNT] = 0.5,    [UNIT_PERCENT] = 0.1, [UNIT_MS] = 0.25,    [UNIT_FPS] = 0.5,
-                                     [UNIT_MS_PER_S] = 0.5, [UNIT_MIB] = 0.5,     [UNIT_CELSIUS] = 0.1};
-
 /* Whose frames were counted is a condition too. */
 #define CONDITION_APP "app"
 
-static const char *value_when_absent(const char *name)
+static void describe(const struct run_result *result, const struct fact_list *shared, const char *name,
+                     char value[CONDITION_VALUE_MAX])
 {
-    return strcmp(name, FACT_HEAT) == 0 ? "none" : "not recorded";
-}
-
-static bool is_ignored(const struct conditions *conditions, const char *name)
-{
-    for (size_t i = 0; i < CONDITIONS_MAX && conditions->ignored[i]; i++) {
-        if (text_in_list(conditions->ignored[i], name))
-            return true;
-    }
-    return strcmp(name, FACT_APP_VERSION) == 0; /* That is what is being compared. */
-}
-
-static void describe(const struct run_result *result, const char *name, char value[CONDITION_VALUE_MAX])
-{
-    const struct fact *condition = fact_list_find(&result->conditions, name);
-
     if (strcmp(name, CONDITION_APP) == 0)
         text_copy(value, CONDITION_VALUE_MAX, result->app[0] ? result->app : "every app");
-    else if (condition && condition->value[0])
-        text_format(value, CONDITION_VALUE_MAX, "%s%s", condition->value, condition->changed ? " after a change" : "");
     else
-        text_copy(value, CONDITION_VALUE_MAX, value_when_absent(name));
+        text_copy(value, CONDITION_VALUE_MAX, condition_value(shared, name));
 }
 
 static void learn_name(struct conditions *conditions, const char *name)
@@ -59,7 +31,7 @@ static void learn_name(struct conditions *conditions, const char *name)
         if (strcmp(conditions->list[i].name, name) == 0)
             return;
     }
-    if (is_ignored(conditions, name))
+    if (condition_is_ignored(conditions->ignored, name))
         return;
     if (conditions->count == CONDITIONS_MAX) {
         conditions->overflowed = true;
@@ -67,20 +39,23 @@ static void learn_name(struct conditions *conditions, const char *name)
     }
     struct condition *condition = &conditions->list[conditions->count++];
     text_copy(condition->name, sizeof condition->name, name);
-    text_copy(condition->first, sizeof condition->first, value_when_absent(name));
+    text_copy(condition->first, sizeof condition->first, condition_value(NULL, name));
 }
 
 static void add_conditions(struct conditions *conditions, const char *run, const struct run_result *result)
 {
+    struct fact_list shared = {0};
+
+    run_conditions_to_share(result, conditions->ignored, NULL, &shared);
     learn_name(conditions, CONDITION_APP);
-    for (size_t i = 0; i < result->conditions.count; i++)
-        learn_name(conditions, result->conditions.list[i].name);
+    for (size_t i = 0; i < shared.count; i++)
+        learn_name(conditions, shared.list[i].name);
     for (struct condition *condition = conditions->list; condition < conditions->list + conditions->count;
          condition++) {
         if (!conditions->first_run) {
-            describe(result, condition->name, condition->first);
+            describe(result, &shared, condition->name, condition->first);
         } else if (!condition->other_run) {
-            describe(result, condition->name, condition->other);
+            describe(result, &shared, condition->name, condition->other);
             condition->other_run = strcmp(condition->first, condition->other) != 0 ? run : NULL;
         }
     }
@@ -108,12 +83,6 @@ double change_of_mean(const struct change *change)
 void comparison_leave_out(struct comparison *comparison, const char *name, const char *why)
 {
     text_format(comparison->left_out[comparison->left_out_count++].text, NOTE_MAX, "%s: %s", name, why);
-}
-
-static bool has_enough(const struct run_span *span, int64_t min_frames)
-{
-    return span->frames.abilities & KNOWS_FRAMES ? span->frames.drawn >= (uint64_t)min_frames
-                                                 : span->fps_seconds >= BUDGET_MIN_GAUGE_SECONDS;
 }
 
 /* A launch draws few frames, and is no less timed for that. */
@@ -170,28 +139,11 @@ static void add_build(struct build *build, const struct run_result *result)
         add_build_name(build, result->label.tags[i].name, result->label.tags[i].value);
 }
 
-/* Of what was measured, and not of how it was named or judged. */
-static uint64_t digest_of(const struct run_result *result)
-{
-    const struct bytes parts[] = {
-        bytes_of_text(result->label.id),
-        bytes_of(&result->start_wall_ns, sizeof result->start_wall_ns),
-        bytes_of(&result->whole.start_ns, sizeof result->whole.start_ns),
-        bytes_of(&result->whole.end_ns, sizeof result->whole.end_ns),
-        bytes_of(result->whole.metrics, sizeof result->whole.metrics),
-    };
-    uint64_t digest = 0;
-
-    for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
-        digest = digest * 31 + bytes_hash(parts[i]);
-    return digest;
-}
-
 /* A copy would pass for a second run that agrees. */
 static bool leave_out_if_copy(struct comparison *comparison, enum side side, const char *name,
                               const struct run_result *result)
 {
-    const uint64_t digest = digest_of(result);
+    const uint64_t digest = run_result_digest(result);
     char why[NOTE_MAX];
 
     for (const struct added_run *run = comparison->added; run < comparison->added + comparison->added_count; run++) {
@@ -208,31 +160,15 @@ static bool leave_out_if_copy(struct comparison *comparison, enum side side, con
     return false;
 }
 
-/* A result of 0.1.0 has no doubt for one. */
-static bool has_unexplained_death(const struct run_result *result)
-{
-    for (size_t i = 0; i < result->incident_count; i++) {
-        if (result->incidents[i].kind == INCIDENT_DIED)
-            return true;
-    }
-    return false;
-}
-
 static bool leave_out_if_unsound(struct comparison *comparison, enum side side, const char *name,
                                  const struct run_result *result)
 {
     const struct run_incident *fatal = run_result_fatal_incident(result);
+    const struct note why = run_result_why_unsound(result, needs_frames(comparison) ? comparison->min_frames : 0);
 
-    if (fatal)
-        comparison_leave_out(comparison, name, run_incident_sentence(fatal).text);
-    else if (result->doubt_count > 0)
-        comparison_leave_out(comparison, name, result->doubts[0].text);
-    else if (has_unexplained_death(result))
-        comparison_leave_out(comparison, name, "the app died, and it is not known why");
-    else if (needs_frames(comparison) && !has_enough(&result->whole, comparison->min_frames))
-        comparison_leave_out(comparison, name, "too few frames");
-    else
+    if (!why.text[0])
         return false;
+    comparison_leave_out(comparison, name, why.text);
     if (fatal && comparison->fatal_runs[side]++ == 0 && side == CANDIDATE)
         comparison->first_fatal = comparison->left_out[comparison->left_out_count - 1];
     return true;
@@ -251,9 +187,7 @@ void comparison_add(struct comparison *comparison, enum side side, const char *n
         struct change *change = &comparison->figures[metric];
 
         sample_add(&change->sides[side], figure->value);
-        /* A percentile moves by whole buckets of its histogram. */
-        if (metric_kinds[metric].unit == UNIT_MS && !(metric_kinds[metric].flags & NEEDS_NO_FRAMES))
-            change->resolution = fmax(change->resolution, figure->high - figure->low);
+        change->resolution = fmax(change->resolution, figure_resolution(metric, *figure));
     }
 }
 
@@ -293,11 +227,11 @@ static size_t fewest_values(const struct change *change)
 
 static enum metric leading_metric(const struct change *figures)
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(leading); i++) {
-        if (figures[leading[i]].sides[BASELINE].count + figures[leading[i]].sides[CANDIDATE].count > 0)
-            return leading[i];
+    for (size_t i = 0; i < LEADING_METRIC_COUNT; i++) {
+        if (figures[leading_metrics[i]].sides[BASELINE].count + figures[leading_metrics[i]].sides[CANDIDATE].count > 0)
+            return leading_metrics[i];
     }
-    return leading[0];
+    return leading_metrics[0];
 }
 
 /* Returns the leading metric, or METRIC_COUNT where the user chose the figures, which then all lead. */
@@ -310,9 +244,10 @@ static enum metric share_risk(struct change *figures)
         chosen += figures[metric].decides;
     const enum metric lead = chosen > 0 ? METRIC_COUNT : leading_metric(figures);
 
-    for (size_t i = 0; i < ARRAY_LENGTH(guarding) && chosen == 0; i++) {
-        figures[guarding[i]].decides = guarding[i] != lead && fewest_values(&figures[guarding[i]]) >= SIDE_RUNS_MIN;
-        guards += figures[guarding[i]].decides;
+    for (size_t i = 0; i < GUARDING_METRIC_COUNT && chosen == 0; i++) {
+        figures[guarding_metrics[i]].decides =
+            guarding_metrics[i] != lead && fewest_values(&figures[guarding_metrics[i]]) >= SIDE_RUNS_MIN;
+        guards += figures[guarding_metrics[i]].decides;
     }
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         struct change *change = &figures[metric];
@@ -333,7 +268,7 @@ static void measure(struct change *change, enum metric_unit unit, enum metric_se
 {
     const double rise = change_of_mean(change);
 
-    change->resolution = fmax(change->resolution, resolutions[unit]);
+    change->resolution = fmax(change->resolution, unit_resolution(unit));
     change->interval = (struct interval){NAN, NAN};
     if (fewest_values(change) >= SIDE_RUNS_MIN)
         change->interval =

@@ -1,10 +1,9 @@
 /* Repeated runs of two builds, and whether they differ. Results are folded in one at a time. */
 #pragma once
 #include "base/student.h"
-#include "model/bounds.h"
-#include "model/result.h"
+#include "model/comparable.h"
 
-enum { CONDITIONS_MAX = 2 * FACTS_MAX, CONDITION_VALUE_MAX = RUN_TEXT_MAX };
+enum { CONDITION_VALUE_MAX = RUN_TEXT_MAX };
 
 /* Whether the runs were made under the same conditions. */
 struct conditions {
@@ -21,7 +20,7 @@ struct conditions {
 };
 
 enum side { BASELINE, CANDIDATE, SIDE_COUNT };
-enum { SIDE_RUNS_MIN = 3, NOTE_MAX = 768, REASONS_MAX = CONDITIONS_MAX + METRIC_COUNT + 4 };
+enum { SIDE_RUNS_MIN = 3, REASONS_MAX = CONDITIONS_MAX + METRIC_COUNT + 4 };
 
 /* Of one figure, or of the whole comparison. */
 enum finding { FINDING_INCONCLUSIVE, FINDING_NO_CHANGE, FINDING_IMPROVEMENT, FINDING_REGRESSION, FINDING_CHANGE };
@@ -40,10 +39,6 @@ struct cause_change {
     enum cause cause;
     struct change change;
     struct explanation worst; /* In the candidate. */
-};
-
-struct note {
-    char text[NOTE_MAX];
 };
 
 /* What a side's runs say of their build: each "app_version=1.2" and each tag, once. */

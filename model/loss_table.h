@@ -204,6 +204,8 @@ LOSS(LOSS_ALERT_CONTEXT_OVER_LIMIT, "alert_context_over_limit", LOSES_DETAIL,
 LOSS(LOSS_FRAMES_OF_OTHER_APPS, "frames_of_other_apps", LOSES_DETAIL, "Frames that a summary counts under `(other)`.")
 LOSS(LOSS_SIGNATURES_NOT_LISTED, "signatures_not_listed", LOSES_DETAIL,
      "Missed frames whose signature found no room in a list. They count in every figure.")
+LOSS(LOSS_FRAMES_OF_OTHER_SCREENS, "frames_of_other_screens", LOSES_DETAIL,
+     "Frames that a summary counts for their app, but for none of its screens.")
 LOSS(LOSS_FRAMES_OF_UNNAMED_APPS, "frames_of_unnamed_apps", LOSES_DETAIL,
      "Frames of no known app, which a run of one app leaves out.")
 LOSS(LOSS_FRAMES_UNDER_OTHER_APPS, "frames_under_other_apps", LOSES_DETAIL,
@@ -242,7 +244,12 @@ LOSS(LOSS_MESSAGES_DAMAGED, "messages_damaged", LOSES_ON_RACK, "Stored messages 
 LOSS(LOSS_READS_FAILED, "reads_failed", LOSES_ON_RACK, "Reads of the store that failed.")
 LOSS(LOSS_STORES_SET_ASIDE, "stores_set_aside", LOSES_ON_RACK, "Corrupt stores that were renamed and replaced.")
 LOSS(LOSS_STORES_PUT_BACK, "stores_put_back", LOSES_ON_RACK,
-     "The state folder was deleted or replaced. The store was kept whole, but not the recordings and results of runs.")
+     "The state folder was deleted or replaced. The store and the history were kept whole, but not the recordings.")
+LOSS(LOSS_HISTORY_DAYS_EVICTED, "history_days_evicted", LOSES_ON_RACK, "Days of history that its quota took.")
+LOSS(LOSS_HISTORY_SET_ASIDE, "history_set_aside", LOSES_ON_RACK,
+     "The history was corrupt. What could be read of it was copied into a new one.")
+LOSS(LOSS_SUMMARIES_NOT_IN_HISTORY, "summaries_not_in_history", LOSES_ON_RACK,
+     "Summaries that were gone or damaged before the history had added them.")
 LOSS(LOSS_UNSENT_SALVAGED, "unsent_salvaged", LOSES_ON_RACK, "Unsent messages that were copied from a corrupt store.")
 LOSS(LOSS_UNSENT_SET_ASIDE, "unsent_set_aside", LOSES_ON_RACK,
      "Unsent messages that could not be copied from a corrupt store.")

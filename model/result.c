@@ -81,13 +81,17 @@ struct fact *run_result_set_condition(struct run_result *result, const char *nam
     return condition;
 }
 
+/* From "moderate" on, and from this heat of the battery. */
+enum { THROTTLING_STATUS = 2, THROTTLING_CELSIUS = 45 };
+
+bool is_throttling_heat(double thermal_status, double battery_celsius)
+{
+    return thermal_status >= THROTTLING_STATUS || battery_celsius >= THROTTLING_CELSIUS;
+}
+
 /* A condition only of a run that it touched, and in few words, so that runs of like heat can be compared. */
 void run_result_note_heat(struct run_result *result, double thermal_status, double battery_celsius)
 {
-    enum {
-        THROTTLING_STATUS = 2,
-        THROTTLING_CELSIUS = 45
-    }; /* From "moderate" on, and from this heat of the battery. */
     char text[FACT_VALUE_MAX];
 
     if (thermal_status >= THROTTLING_STATUS)

@@ -168,6 +168,9 @@ int64_t run_result_offset_ns(const struct run_result *result, int64_t time_ns);
 /* Counted if there is no room. */
 struct fact *run_result_set_condition(struct run_result *result, const char *name, const char *value);
 
+/* Either may be NAN. */
+bool is_throttling_heat(double thermal_status, double battery_celsius);
+
 /* Sets the condition `heat` if the phone was hot enough to throttle. The arguments are the highest readings. */
 void run_result_note_heat(struct run_result *result, double thermal_status, double battery_celsius);
 

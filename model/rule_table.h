@@ -86,5 +86,7 @@ RULE(RULE_APP_HANG, app_hang, ABOUT_APP | IS_INCIDENT, "Alert when the app in fr
 KEY(DURATION, app_hang_resolve_after, PER_APP, .fallback = "10s", .least = "1s", .most = "1h",
     .help = "Resolves this long after the app last hung.")
 
+RULE(RULE_REGRESSION, regression, 0, "Alert when a new version of an app is clearly worse than the last on a screen.")
+
 KEY(TEXT, fps_app, PER_PHONE, .check = setting_check_name,
     .help = "The app whose FPS the summaries give; without one, the whole screen's.")

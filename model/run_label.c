@@ -1,5 +1,6 @@
 #include "model/run_label.h"
 
+#include <ctype.h>
 #include <errno.h>
 
 #include "base/text.h"
@@ -41,4 +42,35 @@ struct run_label_text run_label_text(const struct run_label *label)
                     label->tags[i].value, i + 1 == label->tag_count ? ")" : "");
     }
     return out;
+}
+
+int run_label_take_option(void *label, const char *text, struct error *err)
+{
+    const char *equals = strchr(text, '=');
+    char name[2 * RUN_TAG_NAME_MAX];
+
+    if (!equals)
+        return error_set(err, -EINVAL, "a tag is NAME=VALUE, not \"%s\"", text);
+    text_clean(name, sizeof name, bytes_of(text, (size_t)(equals - text)));
+    return run_label_add_tag(label, name, equals + 1, err);
+}
+
+const char *run_label_tag(const struct run_label *label, const char *name)
+{
+    for (size_t i = 0; i < label->tag_count; i++) {
+        if (strcmp(label->tags[i].name, name) == 0)
+            return label->tags[i].value;
+    }
+    return NULL;
+}
+
+int id_start_take(const char *word, char start[RUN_ID_MAX], struct error *err)
+{
+    const size_t length = strlen(word);
+
+    if (length == 0 || length > 16 || strspn(word, "0123456789abcdefABCDEF") < length)
+        return error_set(err, -EINVAL, "an id is up to 16 hex digits, not \"%s\"", word);
+    for (size_t i = 0; i <= length; i++)
+        start[i] = (char)tolower((unsigned char)word[i]);
+    return 0;
 }

@@ -3,6 +3,9 @@
 #include "base/error.h"
 #include "model/bounds.h"
 
+#define WARMUP_TAG "warmup"
+#define RUN_OPEN_WORD "open" /* In place of a verdict. */
+
 enum { RUN_ID_MAX = 24, RUN_TAG_NAME_MAX = 64, RUN_TAG_VALUE_MAX = 256 };
 
 struct run_label {
@@ -15,6 +18,15 @@ struct run_label {
 };
 
 bool run_id_is_valid(const char *id);
+
+/* The start of a run's or an alert's id, as a user gave it. */
+MUST_CHECK int id_start_take(const char *word, char start[RUN_ID_MAX], struct error *err);
+
+/* "NAME=VALUE", as an option's `take` whose context is a label. */
+MUST_CHECK int run_label_take_option(void *label, const char *text, struct error *err);
+
+/* NULL if it has no such tag. */
+const char *run_label_tag(const struct run_label *label, const char *name);
 
 /* Cleans both. Refuses an empty or repeated name, text that does not fit, and one tag too many. */
 MUST_CHECK int run_label_add_tag(struct run_label *label, const char *name, const char *value, struct error *err);

@@ -42,6 +42,41 @@ void summary_add_frame(struct summary *summary, const struct frame *frame)
                    signatures_add_frame(summary->signatures, &summary->signature_count, SUMMARY_SIGNATURES_MAX, frame));
 }
 
+static size_t screen_index(struct app_summary *app, const char *layer)
+{
+    const struct screen_name name = screen_of_layer(layer);
+    size_t index = 0;
+
+    while (index < app->screen_count && strcmp(app->screens[index].name, name.text) != 0)
+        index++;
+    if (index == app->screen_count && index < APP_SCREENS_MAX)
+        text_copy(app->screens[app->screen_count++].name, SCREEN_NAME_MAX, name.text);
+    return index;
+}
+
+void summary_add_to_screen(struct summary *summary, const struct frame *frame, const char *version)
+{
+    struct app_summary *app = summary_app(summary, frame->app, frame->pid);
+
+    if (app == &summary->apps[SUMMARY_APPS_MAX - 1])
+        return;
+    if (strncmp(app->version, version, sizeof app->version - 1) != 0)
+        text_copy(app->version, sizeof app->version, version);
+    if (frame->verdict == VERDICT_UNKNOWN)
+        return;
+    if (app->screen_count == 0 || strcmp(app->last_layer, frame->layer) != 0) {
+        app->last_screen = screen_index(app, frame->layer);
+        memcpy(app->last_layer, frame->layer, sizeof app->last_layer);
+    }
+    if (app->last_screen == APP_SCREENS_MAX) {
+        losses_add(&summary->losses, LOSS_FRAMES_OF_OTHER_SCREENS, 1);
+        return;
+    }
+    struct screen_sum *screen = &app->screens[app->last_screen];
+    screen->judged++;
+    screen->lost_ns = saturating_add(screen->lost_ns, frame_lost_ns(frame));
+}
+
 bool summary_add_gap(struct summary *summary, const struct capture_gap *gap)
 {
     if (summary->gap_count == SUMMARY_GAPS_MAX)

@@ -3,6 +3,7 @@
 #include "model/record.h"
 #include "model/signature.h"
 #include "model/tally.h"
+#include "model/version_change.h"
 
 enum {
     SUMMARY_POINTS_MAX = 320,   /* A summary that fills up with points or samples is closed early. */
@@ -12,11 +13,24 @@ enum {
 
 #define SUMMARY_OTHER_APPS "(other)"
 
+struct screen_sum {
+    char name[SCREEN_NAME_MAX];
+    uint64_t judged;
+    int64_t lost_ns;
+};
+
 struct app_summary {
     char name[APP_NAME_MAX]; /* Empty if unknown. */
     int32_t pid;             /* 0 if unknown. */
     struct tally tally;
     struct tally_spread spread;
+
+    /* Since its version has been known. */
+    char version[APP_VERSION_MAX];
+    size_t screen_count;
+    struct screen_sum screens[APP_SCREENS_MAX];
+    size_t last_screen; /* That of `last_layer`, so that a layer is not named again for each frame. */
+    char last_layer[LAYER_NAME_MAX];
 };
 
 /* Frames after `start_ns` and up to `end_ns` may be missing. Every other frame of the epoch is counted. */
@@ -72,6 +86,9 @@ struct app_summary *summary_app(struct summary *summary, const char *name, int32
 
 /* Counts the frame for the phone and for its app. */
 void summary_add_frame(struct summary *summary, const struct frame *frame);
+
+/* Also counts it for its screen. `version` is its app's. */
+void summary_add_to_screen(struct summary *summary, const struct frame *frame, const char *version);
 
 /* Both are false if there is no room. */
 bool summary_add_gap(struct summary *summary, const struct capture_gap *gap);

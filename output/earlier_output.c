@@ -53,6 +53,19 @@ int output_check_place(const char *path, const struct output_kind *kind, struct 
                      path, kind->noun);
 }
 
+int output_write(const char *path, const struct output_kind *kind, void (*write)(const void *content, FILE *out),
+                 const void *content, struct error *err)
+{
+    if (output_check_place(path, kind, err) < 0)
+        return -EEXIST;
+    FILE *out = path ? fopen(path, "we") : stdout;
+    if (!out)
+        return error_from_errno(err, "cannot write %s", path);
+    write(content, out);
+    const bool failed = ferror(out) | (path ? fclose(out) : fflush(out));
+    return failed ? error_from_errno(err, "cannot write %s", path ? path : "the output") : 0;
+}
+
 void output_discard(const char *path, const struct output_kind *kind)
 {
     if (output_is_at(path, kind) && truncate(path, 0) < 0 && unlink(path) < 0)

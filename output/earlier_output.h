@@ -1,6 +1,8 @@
 /* What lies where a command is to write: an output of an earlier command, which a failure must not leave standing,
  * or some other file, which a slip on the command line must not destroy. */
 #pragma once
+#include <stdio.h>
+
 #include "base/error.h"
 
 /* How to tell one kind of output, from any release. */
@@ -22,3 +24,7 @@ MUST_CHECK int output_check_place(const char *path, const struct output_kind *ki
 
 /* Empties the file if it holds such an output. */
 void output_discard(const char *path, const struct output_kind *kind);
+
+/* Checks the place, and writes there; with a NULL `path`, to stdout. */
+MUST_CHECK int output_write(const char *path, const struct output_kind *kind,
+                            void (*write)(const void *content, FILE *out), const void *content, struct error *err);

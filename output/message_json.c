@@ -203,6 +203,16 @@ static void write_app(const struct app_summary *app, struct json *json)
     write_percentiles(&app->spread.overrun, json, "overrun_ms");
     write_percentiles(&app->spread.frame_time, json, "frame_time_ms");
     write_pacing(&app->tally, json);
+    json_name(json, "version", app->version);
+    json_open_array(json, "screens");
+    for (const struct screen_sum *screen = app->screens; screen < app->screens + app->screen_count; screen++) {
+        json_open_object(json, NULL);
+        json_name(json, "name", screen->name);
+        json_count(json, "judged", screen->judged);
+        json_int64(json, "lost_ns", screen->lost_ns);
+        json_close_object(json);
+    }
+    json_close_array(json);
     json_close_object(json);
 }
 

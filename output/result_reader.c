@@ -418,6 +418,18 @@ static void read_result(const json_t *top, struct run_result *result)
         read_series(json_object_get(series, gauge_kinds[gauge].name), &result->gauges[gauge]);
 }
 
+static double highest(const struct run_result *result, const char *gauge)
+{
+    const struct run_series *series = &result->gauges[gauge_index(gauge)];
+    double most = NAN;
+
+    for (const struct run_slot *slot = series->slots; slot < series->slots + series->count; slot++) {
+        if (slot->count > 0)
+            most = fmax(most, slot->most);
+    }
+    return most;
+}
+
 int run_result_read_json(struct run_result *result, struct bytes document, struct error *err)
 {
     json_t *top = NULL;
@@ -427,6 +439,8 @@ int run_result_read_json(struct run_result *result, struct bytes document, struc
         code = check_format(top, err);
     if (code == 0)
         read_result(top, result);
+    if (code == 0 && !fact_list_find(&result->conditions, FACT_HEAT)) /* 0.1.0 recorded only the readings. */
+        run_result_note_heat(result, highest(result, GAUGE_THERMAL_STATUS), highest(result, GAUGE_BATTERY_CELSIUS));
     json_decref(top);
     return code;
 }

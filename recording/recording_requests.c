@@ -8,7 +8,7 @@
 #include "recording/segment.h"
 #include "transport/random.h"
 
-enum { SEGMENTS_A_REPLY = 256 };
+enum { SHORT_ID_MIN = 6, SEGMENTS_A_REPLY = 256 };
 
 static struct phone_recording *recording_of(const struct recording_service *service, const char *device)
 {
@@ -74,8 +74,11 @@ static int resolve(const struct recording_service *service, struct segment_index
     if (query->pin) {
         char id[PIN_ID_MAX];
 
-        return text_copy(id, sizeof id, query->pin) &&
-               segment_index_get_pin(index, (enum pin_kind)query->kind, id, pin, preface);
+        if (!text_copy(id, sizeof id, query->pin))
+            return 0;
+        if (strlen(id) >= SHORT_ID_MIN && segment_index_complete_id(index, (enum pin_kind)query->kind, id) > 1)
+            return error_set(err, -ENOTUNIQ, "several ids begin with %s; give more of it", id);
+        return segment_index_get_pin(index, (enum pin_kind)query->kind, id, pin, preface);
     }
     if (!request->device)
         return error_set(err, -EINVAL, "a range needs a device");

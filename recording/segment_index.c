@@ -200,6 +200,18 @@ bool segment_index_get_pin(struct segment_index *index, enum pin_kind kind, cons
     return row != NULL;
 }
 
+size_t segment_index_complete_id(struct segment_index *index, enum pin_kind kind, char id[PIN_ID_MAX])
+{
+    sqlite3_stmt *row = RUN(index, "SELECT count(*), name FROM pins WHERE kind = ?1 AND name BETWEEN ?2 AND ?2 || 'g'",
+                            "it", (int64_t)kind, id);
+    const size_t count = row ? (size_t)sqlite3_column_int(row, 0) : 0;
+
+    if (count == 1)
+        text_clean(id, PIN_ID_MAX, database_column(row, 1));
+    database_finish(database_of(index));
+    return count;
+}
+
 static struct segment read_segment(sqlite3_stmt *row)
 {
     return (struct segment){column(row, 0), column(row, 1), column(row, 2), column(row, 3),          column(row, 4),

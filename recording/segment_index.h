@@ -58,6 +58,9 @@ void segment_index_close_all(struct segment_index *index);
 /* Also pins the segments of its stretch. */
 void segment_index_put_pin(struct segment_index *index, const struct pin *pin);
 
+/* How many pins have an id of hex digits that begins so. If it is one, `id` becomes the whole of it. */
+size_t segment_index_complete_id(struct segment_index *index, enum pin_kind kind, char id[PIN_ID_MAX]);
+
 /* The pin's preface is put in `preface`. */
 bool segment_index_get_pin(struct segment_index *index, enum pin_kind kind, const char *id, struct pin *pin,
                            struct buffer *preface);

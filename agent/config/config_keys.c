@@ -23,6 +23,8 @@ static const struct setting agent_rows[] = {
      .help = "Phones that are neither touched nor published, even if allowed."},
     {"outbox_quota", SETTING_SIZE, AGENT(outbox_quota_bytes), .fallback = "64MiB", .least = "128KiB",
      .help = "The most that the store of messages may take on disk."},
+    {"history_quota", SETTING_SIZE, AGENT(history_quota_bytes), .fallback = "512MiB", .least = "1MiB",
+     .help = "The most that results of runs and hourly tallies may take on disk."},
     {"worker_memory", SETTING_SIZE, AGENT(worker_memory_bytes), .fallback = "128MiB", .least = "1MiB", .most = "2GiB",
      .none = "off", .help = "The most memory that one phone's worker may reserve."},
     {"worker_timeout", SETTING_DURATION, AGENT(worker_timeout_ns), .fallback = "15s", .least = "2s", .most = "10m",

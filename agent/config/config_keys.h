@@ -15,6 +15,7 @@ struct agent_settings {
     char allow[PHONE_LIST_MAX];
     char deny[PHONE_LIST_MAX];
     int64_t outbox_quota_bytes;
+    int64_t history_quota_bytes;
     int64_t worker_memory_bytes; /* UNKNOWN for no limit. */
     int64_t worker_timeout_ns;
 };

@@ -97,12 +97,12 @@ static int judge(const struct config_layers *trial, const struct remote_layer *o
                          new->version, old->version);
     if (new->version > old->version)
         return try_build(trial, err) < 0 ? -EINVAL : 1;
-    if (bytes_hash(buffer_bytes(&new->in_force)) != bytes_hash(buffer_bytes(&old->in_force)))
+    if (new->digest != old->digest)
         return error_set(err, -ESTALE, "version %" PRIu64 " is already in force, with other settings", new->version);
     return 0;
 }
 
-/* Encodes it anew without its id, so that the same settings give the same bytes. */
+/* Encodes it anew, so that the same settings give the same digest whoever sent them. */
 static int read_layer(struct bytes payload, struct remote_layer *layer, uint64_t *id, struct error *err)
 {
     struct arena arena = {0};
@@ -113,6 +113,13 @@ static int read_layer(struct bytes payload, struct remote_layer *layer, uint64_t
         layer->version = message->version;
         *id = message->id;
         message->has_id = false;
+        const size_t edit_count = message->n_edits;
+
+        message->n_edits = 0;
+        message_pack(&message->base, &layer->in_force);
+        layer->digest = bytes_hash(buffer_bytes(&layer->in_force));
+        message->n_edits = edit_count;
+        buffer_clear(&layer->in_force);
         message_pack(&message->base, &layer->in_force);
     }
     if (layer->in_force.overflowed || payload.size > CONFIG_BYTES_MAX)

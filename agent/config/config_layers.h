@@ -7,6 +7,7 @@
 struct remote_layer {
     struct buffer in_force; /* An encoded Config; empty for none. */
     uint64_t version;
+    uint64_t digest;    /* Of its version and settings. */
     struct error error; /* Empty unless the latest was refused. */
     uint64_t refused_version;
     uint64_t refused_id;

@@ -13,7 +13,7 @@
 
 #define RESTART_DOUBT "agent_restart", "jankd was stopped or restarted during the run"
 
-struct runs *runs_new(struct run_hooks hooks, const char *rack, const char *state_dir)
+struct runs *runs_new(struct run_hooks hooks, const char *rack, struct history *history)
 {
     struct runs *runs = calloc(1, sizeof *runs);
 
@@ -21,7 +21,7 @@ struct runs *runs_new(struct run_hooks hooks, const char *rack, const char *stat
         return NULL;
     runs->hooks = hooks;
     text_copy(runs->rack, sizeof runs->rack, rack);
-    run_files_init(&runs->files, state_dir);
+    runs->history = history;
     return runs;
 }
 
@@ -74,7 +74,7 @@ static void save_result(const struct runs *runs, struct run *run)
         return;
     run_result_write_json(run->result, out);
     const bool is_whole = !(ferror(out) | fclose(out));
-    if (is_whole && run_files_put(&runs->files, run->id, bytes_of(run->json, run->json_size), &err) < 0)
+    if (is_whole && stored_runs_put(runs->history, run->result, bytes_of(run->json, run->json_size), &err) < 0)
         log_device(LOG_LEVEL_WARNING, run->device, "run %s: its result is kept only in memory: %s", run->id,
                    err.message);
     else
@@ -127,7 +127,7 @@ static int check_start(struct runs *runs, const char *device, const struct run_o
 {
     if (!runs->hooks.look(runs->hooks.context, device, phone))
         return error_set(err, -ENOENT, "there is no phone %s", device);
-    if (runs_find(runs, order->label.id) || is_known(run_files_size(&runs->files, order->label.id)))
+    if (runs_find(runs, order->label.id) || stored_runs_have(runs->history, order->label.id))
         return error_set(err, -EEXIST, "there has already been a run %s", order->label.id);
     return make_room(runs) ? 0 : error_set(err, -EBUSY, "the rack has %d open runs", OPEN_RUNS_MAX);
 }

@@ -1,7 +1,7 @@
 /* The rack's runs: at most one is open on a phone. The rack measures, and whoever asked judges the result. */
 #pragma once
-#include "agent/supervisor/run_files.h"
 #include "analysis/runs/live_run.h"
+#include "history/stored_runs.h"
 
 /* A phone as it is now. Borrowed until the event loop goes on. */
 struct run_phone {
@@ -22,7 +22,7 @@ struct run_hooks {
 struct runs;
 
 /* NULL when out of memory. */
-struct runs *runs_new(struct run_hooks hooks, const char *rack, const char *state_dir);
+struct runs *runs_new(struct run_hooks hooks, const char *rack, struct history *history);
 
 /* Ends open runs as inconclusive. Call it before the phones go; the calls below take NULL. */
 void runs_free(struct runs *runs);
@@ -61,7 +61,7 @@ struct run {
 struct runs {
     struct run_hooks hooks;
     char rack[RACK_NAME_MAX];
-    struct run_files files;
+    struct history *history;
     size_t count;
     struct run list[OPEN_RUNS_MAX];
 };

@@ -14,6 +14,7 @@ struct rack {
     sd_event *loop;
     struct config *config; /* Replaced when it changes, so keep no pointer into it. */
     struct outbox *outbox;
+    struct history *history;
     struct phone_states *states;
     struct requests *requests;
     struct runs *runs; /* NULL once the agent is stopping. */

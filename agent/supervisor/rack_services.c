@@ -178,6 +178,43 @@ static int open_recordings(struct rack_services *services, struct error *err)
     return 0;
 }
 
+static const struct device_state *state_of(void *roster, const char *device)
+{
+    const struct rack_phone *phone = roster_find(roster, device);
+
+    return phone ? &phone->state : NULL;
+}
+
+static void take_version_change(void *roster, const char *device, const struct version_change *change)
+{
+    const struct rack_phone *phone = roster_find(roster, device);
+
+    if (phone)
+        monitor_set_version_change(phone->stream.monitor, change);
+}
+
+static bool is_recording_kept(void *roster, bool is_run, const char *id)
+{
+    struct segment_store *segments = ((struct roster *)roster)->rack->segments;
+    struct segment_index *index = segment_store_index(segments);
+    struct buffer preface = {.limit = 0};
+    struct segment first;
+    struct pin pin;
+    const bool is_kept = index && segment_index_get_pin(index, is_run ? PIN_RUN : PIN_ALERT, id, &pin, &preface) &&
+                         segment_index_within(index, pin.device, &pin.stretch, 0, &first, 1) > 0;
+
+    segment_store_check(segments);
+    buffer_done(&preface);
+    return is_kept;
+}
+
+static bool is_run_open(void *roster, const char *id)
+{
+    const struct run *run = runs_find(((struct roster *)roster)->rack->runs, id);
+
+    return run && run->phase != RUN_DONE;
+}
+
 int rack_services_open(struct rack_services *services, struct rack *rack, struct roster *roster, struct uplink *uplink,
                        const char *config_path, struct error *err)
 {
@@ -197,6 +234,9 @@ int rack_services_open(struct rack_services *services, struct rack *rack, struct
         return error_set(err, -ENOMEM, "out of memory");
     uplink_listen(uplink, (struct uplink_listener){take_message, measure, services});
     requests_serve(rack->requests, rows, ARRAY_LENGTH(rows), services);
+    services->history = (struct history_service){
+        .history = rack->history, .hooks = {state_of, take_version_change, is_recording_kept, is_run_open, roster}};
+    history_service_open(&services->history, rack->requests);
     rack_services_listen_for_doctor(services);
     int result = reconfigurer_open(&services->reconfigurer, rack, roster, uplink, config_path, err);
     if (result == 0)

@@ -2,6 +2,7 @@
 #pragma once
 #include "agent/supervisor/reconfigure.h"
 #include "agent/supervisor/roster.h"
+#include "history/history_requests.h"
 #include "recording/recording_requests.h"
 
 /* Zeroed is closed. */
@@ -11,6 +12,7 @@ struct rack_services {
     struct uplink *uplink;
     struct reconfigurer reconfigurer;
     struct recording_service recordings;
+    struct history_service history;
     sd_event_source *doctor_source;
 };
 

@@ -4,6 +4,9 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "history/hourly_tallies.h"
+
+enum { UNMATCHED_MAX = 256 };
 
 struct kept_name {
     char text[RACK_NAME_MAX + 16];
@@ -45,6 +48,7 @@ static int put_in_force(const struct reconfigurer *reconfigurer, struct error *e
     config_labels(rack->config, (struct config_subject){0}, &labels);
     uplink_set_labels(reconfigurer->uplink, &labels);
     outbox_set_quota(rack->outbox, rack->config->agent.outbox_quota_bytes);
+    history_set_quota(rack->history, rack->config->agent.history_quota_bytes);
     config_resolve(rack->config, &recording_keys, (struct config_subject){0}, &recording);
     if (rack->segments)
         segment_store_set_limits(rack->segments, &recording);
@@ -52,14 +56,44 @@ static int put_in_force(const struct reconfigurer *reconfigurer, struct error *e
     return 0;
 }
 
+static bool section_matches(const struct reconfigurer *reconfigurer, const Jankd__V1__Setting *setting)
+{
+    const struct roster *roster = reconfigurer->roster;
+    const bool is_of_app = strcmp(setting->section, "app") == 0;
+
+    for (size_t i = 0; i < roster->count; i++) {
+        const struct rack_phone *phone = roster->entries[i].phone;
+        const char *front = device_state_fact(&phone->state, FACT_FOREGROUND_APP);
+
+        if (is_of_app ? front && text_in_list(setting->name, front)
+                      : text_in_list(setting->name, phone->id) || text_in_list(setting->name, phone->serial) ||
+                            strcmp(setting->name, phone->id) == 0)
+            return true;
+    }
+    return is_of_app && hourly_tallies_know_app(reconfigurer->rack->history, setting->name);
+}
+
 static int check_config(void *context, const struct request *request, struct error *err)
 {
     const struct reconfigurer *reconfigurer = context;
-    const int result = config_layers_check(&reconfigurer->layers, request->body, err);
+    const Jankd__V1__Config *config = request->body;
+    Jankd__V1__Reply reply = JANKD__V1__REPLY__INIT;
+    uint32_t unmatched[UNMATCHED_MAX];
+    size_t tried = 0;
+    const int result = config_layers_check(&reconfigurer->layers, config, err);
 
-    if (result == 0)
-        requests_reply(request->requests, &request->asker, NULL);
-    return result;
+    if (result < 0)
+        return result;
+    reply.unmatched = unmatched;
+    for (size_t i = 0; i < config->n_settings && !config->has_version && tried < UNMATCHED_MAX; i++) {
+        const Jankd__V1__Setting *setting = config->settings[i];
+
+        tried += setting->name != NULL;
+        if (setting->name && setting->name[0] && !section_matches(reconfigurer, setting))
+            unmatched[reply.n_unmatched++] = (uint32_t)i;
+    }
+    requests_reply(request->requests, &request->asker, &reply);
+    return 0;
 }
 
 int reconfigurer_open(struct reconfigurer *reconfigurer, struct rack *rack, struct roster *roster,

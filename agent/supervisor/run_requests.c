@@ -112,8 +112,8 @@ static int identify(struct runs *runs, const char *device, const char *given, ch
     const struct run *run = runs_find(runs, id);
     if (run && device && strcmp(run->device, device) != 0)
         return error_set(err, -EINVAL, "run %s is on %s", id, run->device);
-    if (!run && !is_known(run_files_size(&runs->files, id)))
-        return error_set(err, -ENOENT, "there is no run %s; the last %d are kept", id, RUN_RESULTS_MAX);
+    if (!run && !stored_runs_have(runs->history, id))
+        return error_set(err, -ENOENT, "there is no run %s in the history", id);
     return 0;
 }
 
@@ -185,22 +185,19 @@ static int reply_with_result(struct runs *runs, const struct request *request, c
 {
     Jankd__V1__RunStatus status = JANKD__V1__RUN_STATUS__INIT;
     const struct run *run = runs_find(runs, id);
-    const bool is_in_memory = run && run->json;
-    const uint64_t size = is_in_memory ? run->json_size : (uint64_t)max_i64(0, run_files_size(&runs->files, id));
-    struct buffer part = {.limit = 2 * RESULT_PART_BYTES};
-    int code = offset <= size ? 0 : error_set(err, -EINVAL, "the offset is past the end of the result");
+    struct buffer stored = {.limit = RUN_JSON_MAX};
+    int code = run && run->json ? 0 : stored_runs_get(runs->history, id, &stored, err);
+    struct bytes rest = run && run->json ? bytes_of(run->json, run->json_size) : buffer_bytes(&stored);
 
-    if (code == 0 && is_in_memory)
-        buffer_append(&part, run->json + offset, min_size(run->json_size - (size_t)offset, RESULT_PART_BYTES));
-    else if (code == 0)
-        code = run_files_read(&runs->files, id, offset, RESULT_PART_BYTES, &part, err);
     status.id = (char *)id;
     PUT_ENUM(&status, phase, RUN_DONE);
-    PUT(&status, result_size, size);
-    PUT(&status, result, ((ProtobufCBinaryData){part.size, part.data}));
+    PUT(&status, result_size, rest.size);
+    if (code == 0 && (offset > rest.size || !bytes_skip(&rest, (size_t)offset)))
+        code = error_set(err, -EINVAL, "the offset is past the end of the result");
+    PUT(&status, result, ((ProtobufCBinaryData){min_size(rest.size, RESULT_PART_BYTES), (uint8_t *)rest.data}));
     if (code == 0)
         reply_with(request, &status);
-    buffer_done(&part);
+    buffer_done(&stored);
     return code;
 }
 
@@ -261,8 +258,7 @@ int run_requests_open(struct rack *rack, struct roster *roster, struct error *er
         {"run", 0, serve_query},
     };
 
-    rack->runs =
-        runs_new((struct run_hooks){look, set_open, roster}, rack->config->agent.rack, rack->config->agent.state_dir);
+    rack->runs = runs_new((struct run_hooks){look, set_open, roster}, rack->config->agent.rack, rack->history);
     if (!rack->runs)
         return error_set(err, -ENOMEM, "out of memory");
     requests_serve(rack->requests, rows, ARRAY_LENGTH(rows), rack->runs);

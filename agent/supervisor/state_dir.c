@@ -10,6 +10,7 @@
 
 #include "base/durable.h"
 #include "base/socket_address.h"
+#include "history/history.h"
 #include "recording/segment_store.h"
 #include "transport/codec/fields.h"
 #include "transport/store/database.h"
@@ -34,7 +35,8 @@ int state_dir_peek(const char *path, struct error *err)
     int result = state_dir_find_nearest(path, file, err);
 
     snprintf(file, sizeof file, "%s/" LOCK_NAME, path);
-    if (result < 0 || (result = database_check_file(file, err)) < 0 || (result = segment_store_peek(path, err)) < 0)
+    if (result < 0 || (result = database_check_file(file, err)) < 0 || (result = segment_store_peek(path, err)) < 0 ||
+        (result = history_peek(path, err)) < 0)
         return result;
     return database_peek(path, err);
 }

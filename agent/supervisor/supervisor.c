@@ -189,6 +189,10 @@ static int start(struct supervisor *supervisor, const char *config_path, struct 
     if ((result = state_dir_claim(config->agent.state_dir, &supervisor->lock_fd, err)) < 0 ||
         (result = outbox_open(config->agent.state_dir, config->agent.outbox_quota_bytes, &rack->outbox, err)) < 0)
         return result;
+    if ((result = history_open(config->agent.state_dir, config->agent.history_quota_bytes, rack->outbox, &rack->history,
+                               err)) < 0)
+        return result;
+    stored_runs_adopt_files(rack->history, config->agent.state_dir);
     const struct uplink_settings settings = {config->agent.rack, rack->outbox, config->broker.url,
                                              &config->broker.access};
     if ((result = uplink_open(&settings, &supervisor->uplink, err)) < 0)
@@ -224,6 +228,7 @@ static void keep_state_dir(struct supervisor *supervisor)
         rack_services_listen_for_doctor(&supervisor->services);
     if (result >= 0) {
         segment_store_keep_in_place(rack->segments);
+        history_keep_in_place(rack->history);
         err.message[0] = '\0';
     } else {
         error_wrap(&err, result, "the state folder was deleted or replaced, and a stop would lose the store");
@@ -251,6 +256,8 @@ static int64_t tend(struct supervisor *supervisor, int64_t now_mono_ns)
         end_runs(&supervisor->rack);
     int64_t due_ns = runs_tend(supervisor->rack.runs, now_mono_ns);
     due_ns = min_i64(due_ns, roster_tend(&supervisor->roster, now_mono_ns));
+    if (!supervisor->rack.stopping)
+        due_ns = min_i64(due_ns, history_service_tend(&supervisor->services.history, now_mono_ns));
     if (supervisor->rack.stopping)
         due_ns = min_i64(due_ns, supervisor->signalled_ns + WORKERS_GONE_NS);
     else
@@ -291,6 +298,7 @@ static void finish(struct supervisor *supervisor)
     segment_store_close(rack->segments);
     sd_event_unref(rack->loop);
     uplink_close(supervisor->uplink, max_i64(0, supervisor->signalled_ns + MESSAGES_SENT_NS - clock_mono_ns()));
+    history_close(rack->history);
     outbox_close(rack->outbox);
     rack_services_close(&supervisor->services);
     if (supervisor->lock_fd >= 0)

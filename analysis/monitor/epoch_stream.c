@@ -210,6 +210,9 @@ static void take_frame(struct epoch_stream *stream, const struct frame *frame)
     struct moment moment;
 
     summary_add_frame(summary, frame);
+    const char *version = frame->kind == FRAME_SURFACE ? phone_version_of(stream->phone, frame) : NULL;
+    if (version)
+        summary_add_to_screen(summary, frame, version);
     if (frame->kind == FRAME_SURFACE)
         coverage_take_frame(&stream->coverage, is_on_clock ? frame_time_ns(frame) : stream->clock_ns);
     if (!is_on_clock) {

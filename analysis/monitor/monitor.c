@@ -188,6 +188,11 @@ void monitor_set_run(struct monitor *monitor, const struct run_label *run)
     monitor->phone.run = run;
 }
 
+void monitor_set_version_change(struct monitor *monitor, const struct version_change *change)
+{
+    monitor->phone.version_change = *change;
+}
+
 void monitor_resolve_all(struct monitor *monitor, const char *why, struct host_time now)
 {
     monitor->phone.now = now;

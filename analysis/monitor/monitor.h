@@ -46,6 +46,9 @@ void monitor_pass_time(struct monitor *monitor, struct host_time now);
 /* Alerts that fire from now on carry `run`, which is borrowed until the next call, and may be NULL. */
 void monitor_set_run(struct monitor *monitor, const struct run_label *run);
 
+/* For `regression`: what the rack's history says of the phone now. */
+void monitor_set_version_change(struct monitor *monitor, const struct version_change *change);
+
 /* Resolves all that fires, for a phone that is retired or newly denied. `why` ends the message. */
 void monitor_resolve_all(struct monitor *monitor, const char *why, struct host_time now);
 

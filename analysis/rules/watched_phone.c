@@ -8,6 +8,9 @@
 #define STREAMED_FRESH_NS (10 * NS_PER_S)
 #define POLLED_FRESH_NS (120 * NS_PER_S)
 
+/* A fact is sent when it changes. If none has come by then, the app that came to the front has the same version. */
+#define VERSION_SETTLES_NS (5 * NS_PER_S)
+
 /* Silence is counted every second. A longer wait is jankd's own, as on a stuck disk, and says nothing about the phone.
  */
 #define COUNT_OVERDUE_NS (2 * NS_PER_S)
@@ -28,6 +31,7 @@ void phone_forget_readings(struct watched_phone *phone)
 {
     phone->latest.facts.count = phone->latest.gauge_count = phone->scene_count = 0;
     phone->scenes[0] = (struct scene){.front = PACKAGE_UNKNOWN};
+    phone->app_version[0] = '\0';
 }
 
 /* It starts as a copy of the one before, unless that began at the same time. */
@@ -59,12 +63,23 @@ void phone_take_fact(struct watched_phone *phone, const char *name, const char *
 
         scene->front = package_of(value);
         text_copy(scene->front_name, sizeof scene->front_name, value);
+        phone->app_version_from_ns = is_known(time_ns) ? time_ns + VERSION_SETTLES_NS : INT64_MAX;
+    } else if (strcmp(name, FACT_APP_VERSION) == 0) {
+        text_copy(phone->app_version, sizeof phone->app_version, strcmp(value, FACT_UNAVAILABLE) == 0 ? "" : value);
+        phone->app_version_from_ns = time_ns;
     } else if (strcmp(name, FACT_SCREEN) == 0) {
         begin_scene(phone, time_ns)->is_dark = strcmp(value, "off") == 0 || strcmp(value, "locked") == 0;
     }
     const bool is_kept = fact_list_set(facts, name, value);
     losses_add(&phone->summary->losses, LOSS_ALERT_CONTEXT_OVER_LIMIT,
                !is_kept || fact_list_find(facts, name) >= &facts->list[ALERT_FACTS_MAX]);
+}
+
+const char *phone_version_of(const struct watched_phone *phone, const struct frame *frame)
+{
+    const bool is_known_now = phone->app_version[0] && frame_time_ns(frame) >= phone->app_version_from_ns;
+
+    return is_known_now && package_of(frame->app) == phone->scenes[0].front ? phone->app_version : NULL;
 }
 
 static bool is_fresh(const struct watched_phone *phone, size_t index)

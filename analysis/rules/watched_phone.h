@@ -1,6 +1,7 @@
 /* What every rule knows of the phone at this moment. */
 #pragma once
 #include "model/alert.h"
+#include "model/version_change.h"
 
 enum { LINK_REASON_MAX = 320, LINK_RUNG_MAX = 32, SCENES_KEPT = 8 };
 
@@ -75,10 +76,13 @@ struct watched_phone {
     char usb_port[ALERT_PORT_MAX];
     const struct run_label *run; /* NULL while none is open. */
     struct link_state link;
+    struct version_change version_change;
 
     size_t scene_count;
     struct scene scenes[SCENES_KEPT]; /* The latest first. */
-    struct alert_context latest;      /* Stale gauges too. */
+    char app_version[APP_VERSION_MAX];
+    int64_t app_version_from_ns; /* When it holds for the app in front. */
+    struct alert_context latest; /* Stale gauges too. */
     int64_t gauge_mono_ns[ALERT_GAUGES_MAX];
 };
 
@@ -90,6 +94,9 @@ bool phone_was_watched(const struct watched_phone *phone, int64_t time_ns, int64
 void phone_forget_readings(struct watched_phone *phone);
 void phone_take_fact(struct watched_phone *phone, const char *name, const char *value, int64_t time_ns);
 void phone_take_gauge(struct watched_phone *phone, const char *name, double value);
+
+/* The version of the frame's app, which is known only while that is in front; else NULL. */
+const char *phone_version_of(const struct watched_phone *phone, const struct frame *frame);
 
 /* NAN if there is no fresh reading. */
 double phone_gauge(const struct watched_phone *phone, const char *name);

@@ -34,7 +34,7 @@ bool fleet_init(struct fleet *fleet, int64_t linger_ns)
     *fleet = (struct fleet){.racks = table_new(FLEET_RACKS_MAX, sizeof(struct bridged_rack)),
                             .phones = table_new(FLEET_PHONES_MAX, sizeof(struct bridged_phone)),
                             .linger_ns = linger_ns};
-    return fleet->racks && fleet->phones;
+    return fleet_costs_init(&fleet->costs) && fleet->racks && fleet->phones;
 }
 
 void fleet_done(struct fleet *fleet)
@@ -43,6 +43,7 @@ void fleet_done(struct fleet *fleet)
         fleet_remove_phone(fleet, table_oldest(fleet->phones));
     table_free(fleet->phones);
     table_free(fleet->racks);
+    fleet_costs_done(&fleet->costs);
 }
 
 struct bridged_rack *fleet_rack(const struct fleet *fleet, const char *name)
@@ -248,6 +249,7 @@ void fleet_take_summary(struct fleet *fleet, struct bridged_phone *phone, const 
     phone->period_ns = min_i64(max_i64(known_difference(summary->end_ns, summary->start_ns), 0), PERIOD_MAX_NS);
     phone->summary_count++;
     phone->frames_held_back = summary->tally.held_back;
+    fleet_costs_add(&fleet->costs, summary, now.mono_ns);
     for (size_t i = 0; i < summary->app_count; i++) {
         struct app_sums *sums = sums_of(fleet, phone, summary->apps[i].name);
 
@@ -289,6 +291,7 @@ static void expire_phone(struct fleet *fleet, struct bridged_phone *phone, int64
 
 void fleet_expire(struct fleet *fleet, int64_t now_ns)
 {
+    fleet_costs_expire(&fleet->costs, now_ns - APP_IDLE_NS);
     for (struct bridged_phone *phone = table_oldest(fleet->phones), *next = NULL; phone; phone = next) {
         next = table_newer(fleet->phones, phone);
         expire_phone(fleet, phone, now_ns);

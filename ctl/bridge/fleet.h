@@ -1,6 +1,7 @@
 /* What the bridge knows of racks and phones: their latest state, and sums over their summaries. Pure. */
 #pragma once
 #include "base/table.h"
+#include "ctl/bridge/fleet_costs.h"
 #include "ctl/message.h"
 #include "model/bounds.h"
 
@@ -94,6 +95,7 @@ struct bridged_phone {
 struct fleet {
     struct table *racks;
     struct table *phones;
+    struct fleet_costs costs;
     int64_t linger_ns; /* How long sums outlast the capture, so that a scrape sees their last step. */
     uint64_t racks_refused;
     uint64_t phones_refused;

@@ -306,4 +306,5 @@ void metrics_write_fleet(const struct fleet *fleet, bool is_connected, struct mo
     }
     for (size_t i = 0; i < ARRAY_LENGTH(sums); i++)
         write_family(&scrape, &sums[i]);
+    fleet_costs_write(&fleet->costs, out);
 }

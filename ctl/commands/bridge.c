@@ -210,6 +210,7 @@ static void write_own_metrics(const struct bridge *bridge, struct exposition *ou
     write_one(out, "limit", "racks", bridge->fleet.racks_refused);
     write_one(out, "limit", "phones", bridge->fleet.phones_refused);
     write_one(out, "limit", "apps", bridge->fleet.apps_folded);
+    write_one(out, "limit", "costs", bridge->fleet.costs.folded);
     write_one(out, "limit", "alerts", bridge->alerts.refused);
     write_one(out, "limit", "queue", bridge->feed.overrun);
 }

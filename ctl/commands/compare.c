@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/spelling.h"
 #include "ctl/commands.h"
 #include "ctl/result_file.h"
 #include "model/budget.h"
@@ -48,16 +47,10 @@ static int take_candidate(void *context, const char *path, struct error *err)
 
 static int take_figure(void *context, const char *name, struct error *err)
 {
-    const enum metric metric = metric_named(name);
-    struct spelling spelling = {.typed = name};
+    enum metric metric = METRIC_COUNT;
 
-    for (enum metric other = 0; other < METRIC_COUNT; other++)
-        spelling_offer(&spelling, metric_kinds[other].name);
-    if (metric == METRIC_COUNT)
-        return error_set(err, -EINVAL, "there is no metric \"%s\"%s%s", name, spelling.best ? "; the nearest is " : "",
-                         spelling.best ? spelling.best : "");
-    if (metric_kinds[metric].sense == NEITHER_IS_BETTER)
-        return error_set(err, -EINVAL, "more %s is neither better nor worse, so it cannot decide", name);
+    if (deciding_metric_parse(name, &metric, err) < 0)
+        return -EINVAL;
     ((struct request *)context)->comparison.figures[metric].decides = true;
     return 0;
 }

@@ -9,16 +9,9 @@
 #include "output/earlier_output.h"
 #include "output/result_forms.h"
 
-static int write_page(const struct run_result *result, const char *path, struct error *err)
+static void write_page(const void *result, FILE *out)
 {
-    if (output_check_place(path, &page_output, err) < 0)
-        return -EEXIST;
-    FILE *out = path ? fopen(path, "we") : stdout;
-    if (!out)
-        return error_from_errno(err, "cannot write %s", path);
     run_page_write(result, out);
-    const bool failed = ferror(out) | (path ? fclose(out) : fflush(out));
-    return failed ? error_from_errno(err, "cannot write %s", path ? path : "the page") : 0;
 }
 
 static const char *mistake_in(const struct options *options, const char *result_path, const char *page_path)
@@ -56,7 +49,8 @@ int command_report(int argc, char **argv)
         return options_mistake("%s", mistake);
     code = result_file_read(result_path, &result, &err);
     if (code == 0)
-        code = write_page(result, page_path && strcmp(page_path, "-") != 0 ? page_path : NULL, &err);
+        code = output_write(page_path && strcmp(page_path, "-") != 0 ? page_path : NULL, &page_output, write_page,
+                            result, &err);
     free(result);
     return command_finish(code, &err);
 }

@@ -9,51 +9,30 @@
 #include "ctl/client.h"
 #include "ctl/commands.h"
 #include "model/readings.h"
-#include "output/terminal.h"
-
-enum { COLUMNS_MAX = 10, COLUMN_GAP = 2 };
-
-struct row {
-    size_t count;
-    struct {
-        enum tone tone;
-        char text[2 * STATUS_NAME_MAX];
-    } cells[COLUMNS_MAX];
-};
+#include "output/text_table.h"
 
 struct listing {
     enum topic_kind kind;
     const char *plural;
-    const char *headings[COLUMNS_MAX];
-    void (*fill)(const struct retained *retained, const struct message *message, struct row *row);
-    void (*print_notes)(const struct retained *retained, const struct message *message);
+    const char *headings;
+    void (*fill)(const struct retained *retained, const struct message *message, struct text_table *table);
+    void (*add_notes)(const struct retained *retained, const struct message *message, struct text_table *table);
 };
 
-static void add_text(struct row *row, enum tone tone, const char *text)
+static void add_text(struct text_table *table, enum tone tone, const char *text)
 {
-    row->cells[row->count].tone = tone;
-    text_copy(row->cells[row->count].text, sizeof row->cells[0].text, text[0] ? text : "-");
-    row->count++;
+    text_table_cell(table, tone, "%s", text);
 }
 
-static void add_count(struct row *row, enum tone tone_above_zero, int64_t count)
+static void add_count(struct text_table *table, enum tone tone_above_zero, int64_t count)
 {
     char text[STATUS_WORD_MAX];
 
     text_format(text, sizeof text, "%" PRId64, count);
-    add_text(row, count > 0 ? tone_above_zero : TONE_PLAIN, is_known(count) ? text : "");
+    add_text(table, count > 0 ? tone_above_zero : TONE_PLAIN, is_known(count) ? text : "");
 }
 
-static void print_note(const char *label, const char *text)
-{
-    if (!text[0])
-        return;
-    terminal_print(TONE_QUIET, 0, "    %s: ", label);
-    terminal_print(TONE_PLAIN, 0, "%s", text);
-    putchar('\n');
-}
-
-static void fill_rack(const struct retained *retained, const struct message *message, struct row *row)
+static void fill_rack(const struct retained *retained, const struct message *message, struct text_table *table)
 {
     const struct rack_status *status = &message->status;
     char phones[2 * STATUS_WORD_MAX] = "";
@@ -61,20 +40,20 @@ static void fill_rack(const struct retained *retained, const struct message *mes
     (void)retained;
     if (is_known(status->capturing) && is_known(status->devices))
         text_format(phones, sizeof phones, "%" PRId64 " of %" PRId64, status->capturing, status->devices);
-    add_text(row, TONE_PLAIN, message->topic.rack);
-    add_text(row, status->online ? TONE_GOOD : TONE_WARNING, terminal_presence(status).text);
-    add_text(row, status->capturing < status->devices ? TONE_WARNING : TONE_PLAIN, phones);
-    add_count(row, TONE_BAD, status->alerts_firing);
-    add_count(row, TONE_PLAIN, status->outbox_unsent);
-    add_count(row, TONE_WARNING,
+    add_text(table, TONE_PLAIN, message->topic.rack);
+    add_text(table, status->online ? TONE_GOOD : TONE_WARNING, terminal_presence(status).text);
+    add_text(table, status->capturing < status->devices ? TONE_WARNING : TONE_PLAIN, phones);
+    add_count(table, TONE_BAD, status->alerts_firing);
+    add_count(table, TONE_PLAIN, status->outbox_unsent);
+    add_count(table, TONE_WARNING,
               message->stamp.store_id != 0 ? (int64_t)(terminal_dropped(status) & INT64_MAX) : UNKNOWN);
-    add_text(row, TONE_PLAIN, terminal_age(status->online ? status->uptime_ns : UNKNOWN).text);
-    add_text(row, TONE_PLAIN, terminal_age(known_difference(clock_wall_ns(), message->stamp.wall_ns)).text);
-    add_text(row, TONE_PLAIN, status->version);
-    add_text(row, TONE_PLAIN, status->host);
+    add_text(table, TONE_PLAIN, terminal_age(status->online ? status->uptime_ns : UNKNOWN).text);
+    add_text(table, TONE_PLAIN, terminal_age(known_difference(clock_wall_ns(), message->stamp.wall_ns)).text);
+    add_text(table, TONE_PLAIN, status->version);
+    add_text(table, TONE_PLAIN, status->host);
 }
 
-static void print_labels(const struct label_set *labels)
+static void add_labels(struct text_table *table, const struct label_set *labels)
 {
     char text[sizeof labels->entries + 2 * LABEL_SET_MAX] = "";
 
@@ -84,17 +63,17 @@ static void print_labels(const struct label_set *labels)
         text_format(text + used, sizeof text - used, "%s%s=%s", i > 0 ? ", " : "", labels->entries[i].name,
                     labels->entries[i].value);
     }
-    print_note("labels", text);
+    text_table_note(table, "labels", text);
 }
 
-static void print_rack_notes(const struct retained *retained, const struct message *message)
+static void add_rack_notes(const struct retained *retained, const struct message *message, struct text_table *table)
 {
     (void)retained;
-    print_labels(&message->status.labels);
-    print_note("problem", message->status.problem);
+    add_labels(table, &message->status.labels);
+    text_table_note(table, "problem", message->status.problem);
 }
 
-static void fill_device(const struct retained *retained, const struct message *message, struct row *row)
+static void fill_device(const struct retained *retained, const struct message *message, struct text_table *table)
 {
     const struct device_state *state = &message->state;
     const char *app = device_state_fact(state, FACT_FOREGROUND_APP);
@@ -104,48 +83,32 @@ static void fill_device(const struct retained *retained, const struct message *m
 
     text_format(capture, sizeof capture, "%s%s%s", state->rung, state->rung[0] && state->profile[0] ? ", " : "",
                 state->profile);
-    add_text(row, TONE_PLAIN, message->topic.rack);
-    add_text(row, TONE_PLAIN, message->topic.leaf);
-    add_text(row, is_fresh ? terminal_state_tone(state->state) : TONE_WARNING,
+    add_text(table, TONE_PLAIN, message->topic.rack);
+    add_text(table, TONE_PLAIN, message->topic.leaf);
+    add_text(table, is_fresh ? terminal_state_tone(state->state) : TONE_WARNING,
              is_fresh ? state->state : "(rack offline)");
-    add_text(row, TONE_PLAIN, state->model);
-    add_text(row, TONE_PLAIN, terminal_system(state).text);
-    add_text(row, TONE_PLAIN, state->usb_port);
-    add_text(row, TONE_PLAIN, is_fresh ? capture : "");
-    add_text(row, TONE_PLAIN, is_fresh && app ? app : "");
+    add_text(table, TONE_PLAIN, state->model);
+    add_text(table, TONE_PLAIN, terminal_system(state).text);
+    add_text(table, TONE_PLAIN, state->usb_port);
+    add_text(table, TONE_PLAIN, is_fresh ? capture : "");
+    add_text(table, TONE_PLAIN, is_fresh && app ? app : "");
 }
 
-static void print_device_notes(const struct retained *retained, const struct message *message)
+static void add_device_notes(const struct retained *retained, const struct message *message, struct text_table *table)
 {
     const char *former = retained_locate(retained, message->topic.leaf).former;
     const struct device_state *state = &message->state;
     char label[2 * STATUS_WORD_MAX];
 
-    print_labels(&state->labels);
+    add_labels(table, &state->labels);
     if (retained_is_online(retained, message->topic.rack))
-        print_note("run", run_label_text(&state->run).text);
-    print_note("moved from", former ? former : "");
-    print_note("why", state->detail);
-    print_note("fix", state->fix);
+        text_table_note(table, "run", run_label_text(&state->run).text);
+    text_table_note(table, "moved from", former ? former : "");
+    text_table_note(table, "why", state->detail);
+    text_table_note(table, "fix", state->fix);
     for (size_t i = 0; i < state->step_count; i++) {
         text_format(label, sizeof label, "not %s", state->steps[i].rung);
-        print_note(label, state->steps[i].reason);
-    }
-}
-
-static void print_row(const struct row *row, const size_t *widths)
-{
-    for (size_t i = 0; i < row->count; i++)
-        terminal_print(row->cells[i].tone, i + 1 < row->count ? widths[i] + COLUMN_GAP : 0, "%s", row->cells[i].text);
-    putchar('\n');
-}
-
-static void widen(size_t *widths, const struct row *row)
-{
-    for (size_t i = 0; i < row->count; i++) {
-        const size_t width = terminal_width(row->cells[i].text);
-
-        widths[i] = width > widths[i] ? width : widths[i];
+        text_table_note(table, label, state->steps[i].reason);
     }
 }
 
@@ -162,26 +125,16 @@ static const struct message *next_listed(struct retained *retained, enum topic_k
 
 static void print_table(struct retained *retained, const struct listing *listing)
 {
-    size_t widths[COLUMNS_MAX] = {0};
-    struct row heading = {0};
-    struct row row;
+    struct text_table table;
     const struct message *message = NULL;
 
-    while (heading.count < COLUMNS_MAX && listing->headings[heading.count])
-        add_text(&heading, TONE_QUIET, listing->headings[heading.count]);
-    widen(widths, &heading);
+    text_table_open(&table, listing->headings);
     for (const struct retained_topic *cursor = NULL; (message = next_listed(retained, listing->kind, &cursor));) {
-        row.count = 0;
-        listing->fill(retained, message, &row);
-        widen(widths, &row);
+        listing->fill(retained, message, &table);
+        text_table_end_row(&table);
+        listing->add_notes(retained, message, &table);
     }
-    print_row(&heading, widths);
-    for (const struct retained_topic *cursor = NULL; (message = next_listed(retained, listing->kind, &cursor));) {
-        row.count = 0;
-        listing->fill(retained, message, &row);
-        print_row(&row, widths);
-        listing->print_notes(retained, message);
-    }
+    text_table_close(&table);
 }
 
 static void print_json(struct retained *retained, enum topic_kind kind)
@@ -228,11 +181,8 @@ static int list(const struct options *options, const struct listing *listing)
 int command_racks(int argc, char **argv)
 {
     static const struct listing racks = {
-        TOPIC_STATUS,
-        "racks",
-        {"RACK", "STATUS", "CAPTURING", "ALERTS", "UNSENT", "DROPPED", "UP", "HEARD", "VERSION", "HOST"},
-        fill_rack,
-        print_rack_notes,
+        TOPIC_STATUS, "racks",        "RACK STATUS CAPTURING ALERTS UNSENT DROPPED UP HEARD VERSION HOST",
+        fill_rack,    add_rack_notes,
     };
     struct options options;
     const struct command_syntax syntax = {
@@ -247,8 +197,7 @@ int command_racks(int argc, char **argv)
 int command_devices(int argc, char **argv)
 {
     static const struct listing devices = {
-        TOPIC_STATE, "phones",           {"RACK", "DEVICE", "STATE", "MODEL", "SYSTEM", "USB", "CAPTURE", "APP"},
-        fill_device, print_device_notes,
+        TOPIC_STATE, "phones", "RACK DEVICE STATE MODEL SYSTEM USB CAPTURE APP", fill_device, add_device_notes,
     };
     struct options options;
     const struct command_syntax syntax = {

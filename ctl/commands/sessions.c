@@ -7,7 +7,7 @@
 #include "ctl/client.h"
 #include "ctl/commands.h"
 #include "ctl/sessions/session_pull.h"
-#include "output/terminal.h"
+#include "output/text_table.h"
 
 struct line {
     const char *rack;
@@ -23,6 +23,7 @@ struct line {
 struct listing {
     const struct options *options;
     uint64_t count;
+    struct text_table table;
 };
 
 static const char *kind_of(const Jankd__V1__Listed *listed)
@@ -51,18 +52,8 @@ static void print_json(const struct line *line)
     json_end_line(&json);
 }
 
-static void print_row(enum tone tone, const char *const cells[], size_t count)
+static void add_row(struct text_table *table, const struct line *line, bool is_first)
 {
-    static const size_t widths[] = {10, 26, 7, 21, 9, 9, 17, 0};
-
-    for (size_t i = 0; i < count; i++)
-        terminal_print(tone, i + 1 < count ? widths[i] + 1 : 0, "%s%s", cells[i], i + 1 < count ? " " : "");
-    putchar('\n');
-}
-
-static void print_text(const struct line *line, bool is_first)
-{
-    static const char *const headings[] = {"RACK", "DEVICE", "KIND", "FROM", "LENGTH", "SIZE", "ID", "RULE"};
     const struct unit_text from = wall_text(line->from_ns);
     const struct unit_text length = units_duration(known_difference(line->to_ns, line->from_ns));
     const struct unit_text size = size_text(line->bytes);
@@ -71,13 +62,15 @@ static void print_text(const struct line *line, bool is_first)
                                  line->kind,
                                  from.text,
                                  is_known(line->to_ns) ? length.text : "growing",
-                                 line->bytes > 0 ? size.text : "-",
-                                 line->id[0] ? line->id : "-",
-                                 line->rule[0] ? line->rule : "-"};
+                                 line->bytes > 0 ? size.text : "",
+                                 line->id,
+                                 line->rule};
 
     if (is_first)
-        print_row(TONE_QUIET, headings, ARRAY_LENGTH(headings));
-    print_row(TONE_PLAIN, cells, ARRAY_LENGTH(cells));
+        text_table_open(table, "RACK DEVICE KIND FROM LENGTH SIZE ID RULE");
+    for (size_t i = 0; i < ARRAY_LENGTH(cells); i++)
+        text_table_cell(table, TONE_PLAIN, "%s", cells[i]);
+    text_table_end_row(table);
 }
 
 static int list_rack(struct client *client, int64_t wait_ns, void *context, struct error *err)
@@ -103,7 +96,7 @@ static int list_rack(struct client *client, int64_t wait_ns, void *context, stru
         if (listing->options->json)
             print_json(&line);
         else
-            print_text(&line, listing->count == 0);
+            add_row(&listing->table, &line, listing->count == 0);
     }
     if (reply->sessions->more)
         log_warning("rack %s has older ones too, which can still be pulled; --device shows more of them",
@@ -131,6 +124,7 @@ int command_sessions(int argc, char **argv)
     if (result == 0)
         result = client_ask_racks(client, list_rack, &listing, &err);
     client_close(client);
+    text_table_close(&listing.table);
     if (result >= 0 && listing.count == 0)
         log_info("no sessions");
     return command_finish(result, &err);

@@ -11,6 +11,7 @@
 #include "ctl/child.h"
 #include "ctl/feed_view.h"
 #include "ctl/runs/rack_calls.h"
+#include "ctl/runs/run_history.h"
 #include "ctl/runs/run_outputs.h"
 #include "model/repeats.h"
 #include "output/message_json.h"
@@ -164,7 +165,11 @@ static enum exit_status conclude(struct job *job)
 {
     const struct run_options *asked = &job->asked;
 
+    if (job->has_result && asked->baseline.tag_count > 0)
+        run_history_add_baseline(&asked->options, &asked->baseline, &job->asked.budgets, job->result);
     budgets_judge(&asked->budgets, job->result);
+    if (job->has_result && asked->warmups + asked->repeats <= 1)
+        run_history_report(job->client, &asked->budgets, job->result);
 
     const bool is_written = outputs_write(asked, job->result);
     if (asked->files.folder && is_known(job->result->whole.start_ns) && !job->was_interrupted) {
@@ -238,7 +243,7 @@ static void relabel(struct job *job, const struct run_label *label, int64_t inde
     job->asked.label = warms_up ? (struct run_label){0} : *label;
     run_options_new_id(&job->asked);
     if (warms_up)
-        (void)!run_label_add_tag(&job->asked.label, "warmup", "yes", &ignored);
+        (void)!run_label_add_tag(&job->asked.label, WARMUP_TAG, "yes", &ignored);
     if (warmups + job->asked.repeats > 1)
         log_device(LOG_LEVEL_INFO, job->asked.options.device ? job->asked.options.device : "",
                    "%s %" PRId64 " of %" PRId64, warms_up ? "warm-up" : "run", (warms_up ? index : index - warmups) + 1,
@@ -262,6 +267,8 @@ static enum exit_status run_command(struct job *job, int64_t deadline_ns)
         job->command_status = UNKNOWN;
         measure_once(job, index == 0 ? deadline_ns : clock_mono_ns() + job->asked.wait_ns);
         complete_result(job);
+        if (job->has_result && total > 1)
+            run_history_report(job->client, &job->asked.budgets, job->result);
         if (index >= job->asked.warmups && went_through(job) && job->asked.repeats > 1)
             runs[count++] = *job->result;
     }

@@ -26,18 +26,6 @@ static int take_device(void *context, const char *given, struct error *err)
     return serial_check(given, err);
 }
 
-static int take_tag(void *context, const char *text, struct error *err)
-{
-    struct run_options *asked = context;
-    const char *equals = strchr(text, '=');
-    char name[2 * RUN_TAG_NAME_MAX];
-
-    if (!equals)
-        return error_set(err, -EINVAL, "a tag is NAME=VALUE, not \"%s\"", text);
-    text_clean(name, sizeof name, bytes_of(text, (size_t)(equals - text)));
-    return run_label_add_tag(&asked->label, name, equals + 1, err);
-}
-
 static int check_app(const char *name, struct error *err)
 {
     if (!name[0] || strlen(name) >= RUN_TEXT_MAX)
@@ -76,7 +64,8 @@ static int check_options(const struct run_options *asked, struct error *err)
 {
     const bool begins = asked->verb == VERB_COMMAND || asked->verb == VERB_START;
     const bool ends = asked->verb == VERB_COMMAND || asked->verb == VERB_STOP;
-    bool judges = asked->budgets.count > 0 || asked->budgets.min_frames != BUDGET_MIN_FRAMES || asked->files.folder;
+    bool judges = asked->budgets.count > 0 || asked->baseline.tag_count > 0 ||
+                  asked->budgets.min_frames != BUDGET_MIN_FRAMES || asked->files.folder;
 
     for (enum result_form form = 0; form < FORM_COUNT; form++)
         judges |= asked->files.paths[form] != NULL;
@@ -209,7 +198,10 @@ static int find_broker(struct run_options *asked, const struct access_options *g
      .take = take_device},                                                                                             \
         {"app", "NAME", "count only this app: a name, a pattern such as 'com.example.*', or several parted by commas", \
          .text = &(asked)->app, .check = check_app},                                                                   \
-        {"tag", "NAME=VALUE", "goes into the result and the run's alerts; may be repeated", .take = take_tag},         \
+        {"tag", "NAME=VALUE", "goes into the result and the run's alerts; may be repeated",                            \
+         .take = run_label_take_option, .context = &(asked)->label},                                                   \
+        {"baseline", "TAG=VALUE", "judge it against the latest like runs with this tag; may be repeated",              \
+         .take = run_label_take_option, .context = &(asked)->baseline},                                                \
         {"profile", "light|deep", "what an Android phone traces throughout; an iPhone ignores it",                     \
          .take = take_profile},                                                                                        \
         {"repeat",                                                                                                     \

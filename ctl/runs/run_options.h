@@ -42,6 +42,7 @@ struct run_options {
     int64_t expire_ns;
     bool is_best_effort;
     struct budgets budgets;
+    struct run_label baseline; /* The tags of the runs to judge it by. */
     struct result_files files;
 };
 

@@ -12,19 +12,6 @@
 #include "base/text.h"
 #include "recording/segment.h"
 
-#define WALL_FORMAT "%Y-%m-%dT%H:%M:%S"
-
-struct unit_text wall_text(int64_t wall_ns)
-{
-    struct unit_text out = {"-"};
-    const time_t seconds = (time_t)(wall_ns / NS_PER_S);
-    struct tm parts;
-
-    if (is_valid_wall_time(wall_ns) && gmtime_r(&seconds, &parts))
-        strftime(out.text, sizeof out.text, WALL_FORMAT "Z", &parts);
-    return out;
-}
-
 int wall_parse(const char *text, int64_t *wall_ns, struct error *err)
 {
     struct tm parts = {.tm_isdst = -1};

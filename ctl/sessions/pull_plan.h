@@ -4,10 +4,8 @@
 #include "ctl/client.h"
 #include "recording/session_cut.h"
 
-/* "2026-03-01T09:30:00Z", which `jankctl pull --from` takes. */
-struct unit_text wall_text(int64_t wall_ns);
-
-/* That form, or without the Z in local time; "@" and seconds since 1970; or a duration, for that long ago. */
+/* The form of wall_text(), or without the Z in local time; "@" and seconds since 1970; or a duration, for that long
+ * ago. */
 MUST_CHECK int wall_parse(const char *text, int64_t *wall_ns, struct error *err);
 
 #define PLAN_FILE "plan"

@@ -1,6 +1,7 @@
 /* A rack without phones: made-up summaries and alerts go through jankd's own store and broker connection.
  *
  *     simulated-rack NAME STATE_DIR BROKER_URL PHONES PERIOD
+ *     simulated-rack --remember STATE_DIR PHONES DAYS    only makes a history, and prints the time that it lost
  *
  * SIGUSR1 stops the phones and prints what they made, as JSON. SIGTERM ends it. */
 #include <inttypes.h>
@@ -15,6 +16,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "history/history_requests.h"
 #include "model/alert.h"
 #include "transport/mqtt/uplink.h"
 #include "transport/random.h"
@@ -25,6 +27,8 @@ enum { FPS = 60, ALERT_EVERY = 60 }; /* Summaries of one phone from one alert to
 struct rack {
     struct outbox *outbox;
     struct uplink *uplink;
+    struct requests *requests;
+    struct history_service history;
     int64_t phones;
     int64_t period_ns;
     uint64_t summaries, frames, missed, fired, resolved;
@@ -145,6 +149,86 @@ static void print_totals(const struct rack *rack)
     fflush(stdout);
 }
 
+/* A summary for each phone and hour, with 6 of 24 signatures, and a new version of the app each day. */
+static int64_t remember(struct rack *rack, struct database *database, int64_t days)
+{
+    static struct device_state state;
+    struct summary *summary = &rack->summary;
+    char device[DEVICE_ID_MAX];
+    int64_t lost_ns = 0;
+
+    for (int64_t step = 0; step < days * 24 * rack->phones; step++) {
+        const int64_t hour = step / rack->phones;
+
+        summary_clear(summary);
+        summary->wall_ns = clock_wall_ns() - (days * 24 - hour) * 3600 * NS_PER_S;
+        struct app_summary *app = summary_app(summary, apps[0], 1);
+        frame_counts_expect(&app->tally.frames, SOURCE_FRAMETIMELINE);
+        text_format(app->version, sizeof app->version, "2.%" PRId64, hour / 24);
+        for (int64_t i = 0; i < 6; i++) {
+            struct signature_cost *cost = &summary->signatures[summary->signature_count++];
+
+            *cost = (struct signature_cost){{.cause = CAUSE_APP_WORK + below(4)}, 1, NS_PER_MS + below(NS_PER_S)};
+            text_copy(cost->signature.app, sizeof cost->signature.app, apps[0]);
+            text_format(cost->signature.screen, sizeof cost->signature.screen, "Screen%cActivity", 'A' + (int)i);
+            app->tally.frames.missed++;
+            app->tally.frames.lost_ns[cost->signature.cause] += cost->lost_ns;
+            lost_ns += cost->lost_ns;
+        }
+        name_phone(device, step % rack->phones);
+        text_format(state.model, sizeof state.model, "Pixel %" PRId64, 6 + step % rack->phones % 4);
+        hourly_tallies_add(database, device, &state, summary);
+    }
+    return lost_ns;
+}
+
+static int make_history(struct rack *rack, int64_t days, struct error *err)
+{
+    struct database *database = history_begin(rack->history.history, err);
+
+    if (!database)
+        return -1;
+    printf("%" PRId64 "\n", remember(rack, database, days));
+    return history_end(rack->history.history, err);
+}
+
+static bool send_reply(void *rack, const char *id, struct bytes reply, bool is_bulk)
+{
+    return replies_add(uplink_replies(((struct rack *)rack)->uplink), id, reply, is_bulk);
+}
+
+static void count_loss(void *rack, enum loss loss)
+{
+    outbox_count_loss(((struct rack *)rack)->outbox, loss, 1);
+}
+
+static void take_request(void *rack, const struct topic *topic, struct bytes payload, bool is_retained)
+{
+    if (topic->kind == TOPIC_QUERY)
+        requests_take(((struct rack *)rack)->requests, topic->kind, payload, is_retained, clock_mono_ns());
+}
+
+static int open_stores(struct rack *rack, const char *folder, const char *phones, struct error *err)
+{
+    if (!bytes_to_integer(bytes_of_text(phones), &rack->phones) || rack->phones < 1 || rack->phones > RACK_PHONES_MAX ||
+        outbox_open(folder, 64 * MIB, &rack->outbox, err) < 0)
+        return -1;
+    return history_open(folder, 512 * MIB, rack->outbox, &rack->history.history, err);
+}
+
+static int go_online(struct rack *rack, char **argv, struct error *err)
+{
+    const struct uplink_settings settings = {.rack = argv[1], .outbox = rack->outbox, .broker_url = argv[3]};
+
+    if (units_parse_duration(argv[5], &rack->period_ns, err) < 0 || rack->period_ns < NS_PER_MS ||
+        !(rack->requests = requests_new((struct request_hooks){NULL, send_reply, count_loss, rack}, "", 0)) ||
+        uplink_open(&settings, &rack->uplink, err) < 0)
+        return -1;
+    uplink_listen(rack->uplink, (struct uplink_listener){take_request, NULL, rack});
+    history_service_open(&rack->history, rack->requests);
+    return 0;
+}
+
 static void run(struct rack *rack, int signal_fd)
 {
     struct pollfd fds[] = {{.fd = signal_fd, .events = POLLIN}, {.fd = uplink_fd(rack->uplink), .events = POLLIN}};
@@ -171,22 +255,25 @@ int main(int argc, char **argv)
     static struct rack rack;
     struct error err = {"usage: simulated-rack NAME STATE_DIR BROKER_URL PHONES PERIOD"};
     sigset_t signals;
+    int64_t days = 0;
 
     sigemptyset(&signals);
     sigaddset(&signals, SIGUSR1);
     sigaddset(&signals, SIGTERM);
     sigprocmask(SIG_BLOCK, &signals, NULL);
-    if (argc != 6 || !bytes_to_integer(bytes_of_text(argv[4]), &rack.phones) || rack.phones < 1 ||
-        rack.phones > RACK_PHONES_MAX || units_parse_duration(argv[5], &rack.period_ns, &err) < 0 ||
-        rack.period_ns < NS_PER_MS || outbox_open(argv[2], 64 * MIB, &rack.outbox, &err) < 0 ||
-        uplink_open(&(struct uplink_settings){.rack = argv[1], .outbox = rack.outbox, .broker_url = argv[3]},
-                    &rack.uplink, &err) < 0) {
+    const bool remembers =
+        argc == 5 && strcmp(argv[1], "--remember") == 0 && bytes_to_integer(bytes_of_text(argv[4]), &days);
+    if ((!remembers && argc != 6) || open_stores(&rack, argv[2], argv[remembers ? 3 : 4], &err) < 0 ||
+        (remembers ? make_history(&rack, days, &err) : go_online(&rack, argv, &err)) < 0) {
         log_error("%s", err.message);
         return EXIT_FAILED;
     }
-    plug_phones(&rack);
-    run(&rack, signalfd(-1, &signals, 0));
-    uplink_close(rack.uplink, NS_PER_S);
+    if (!remembers) {
+        plug_phones(&rack);
+        run(&rack, signalfd(-1, &signals, 0));
+        uplink_close(rack.uplink, NS_PER_S);
+    }
+    history_close(rack.history.history);
     outbox_close(rack.outbox);
     return EXIT_DONE;
 }

@@ -91,6 +91,7 @@ def test_a_rack_takes_over_its_state(release, expected, broker, start_agent, sta
     old_run, old_result = expected["run"], json.loads((release / "result.json").read_text())
     result = ctl("run", "stop", "--device", old_run["device"], "--run", old_run["id"], "--budget", "frames>1", "--json")
     assert as_known_to(old_result, json.loads(result)) == old_result
+    assert json.loads(ctl("runs", "--json"))["id"] == old_run["id"] and not (agent.state_dir / "runs").exists()
     ctl("pull", "--run", old_run["id"], "-o", tmp_path / "run.pftrace")
     assert frame_counts(tmp_path / "run.pftrace") == old_run["frames"]
     assert not watch.messages("gap") and not list(agent.state_dir.rglob("*.corrupt"))

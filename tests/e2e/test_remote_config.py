@@ -34,7 +34,8 @@ def test_period_takes_effect_without_a_gap_and_survives_a_restart(start_lab, sta
     watch, agent = start_watch(lab), start_agent(lab, {"summary": {"period": "5m"}})
     watch.wait_for("state", state="capturing")
     workers = agent.children()
-    assert config(lab, "set", "--rack", "lab", "summary.period=2s").stdout == "lab: version 1 is in force\n"
+    assert config(lab, "set", "--rack", "lab", "summary.period=2s").stdout == (
+        "summary.period: 5m (file) -> 2s\nlab: version 1 is in force\n")
     assert watch.wait_for("summary", lambda summary: seconds(summary) == 2)["epoch"] == 1
     assert agent.children() == workers
 
@@ -174,3 +175,29 @@ def test_sighup_reloads_the_file_whole_or_not_at_all(broker, start_agent):
     assert setting(broker, "summary.period") == ("7s", "file")
     reload({"agent": {"rack": "lab"}})
     wait_for(lambda: setting(broker, "summary.period") == ("8s", "file") and not report(broker)["file_error"])
+
+
+def test_a_change_is_shown_tried_remembered_and_undone(start_lab, start_agent):
+    lab = start_lab("--scenario", "smooth")
+    start_agent(lab)
+    wait_for(lambda: any(phone["facts"].get("foreground_app") for phone in listing("devices", lab)))
+    tried = config(lab, "set", "--rack", "lab", "--dry-run", "rules.stutter_count=5")
+    assert "3 (default) -> 5" in tried.stdout and setting(lab, "rules.stutter_count") == ("3", "default")
+    config(lab, "set", "--rack", "lab", "--dry-run", "rules.stutter_count=many", status=1)
+
+    config(lab, "set", "--rack", "lab", "rules.stutter_count=5")
+    assert "rules.stutter_count: 5 -> 6" in config(lab, "set", "--rack", "lab", "rules.stutter_count=6").stdout
+    fleet = config(lab, "set", "--fleet", "rules.stutter_count=9", "app:com.example.*.stutter=off",
+                   "app:com.exmaple.shop.stutter=off", f"device:{lab.serials[0]}.labels=a=b", "device:R58.paused=on")
+    assert "overridden on 1" in fleet.stdout and "lab overrides rules.stutter_count with 6" in fleet.stderr
+    assert [line.split()[2] for line in fleet.stderr.splitlines() if "matches no" in line] == [
+        "app:com.exmaple.shop", "device:R58"]
+
+    for left in (("5", "rack"), ("9", "fleet")):
+        config(lab, "undo", "--rack", "lab")
+        assert setting(lab, "rules.stutter_count") == left
+    assert "no change to undo" in config(lab, "undo", "--rack", "lab", status=1).stderr
+    edits = [json.loads(line) for line in config(lab, "history", "--rack", "lab", "--json").stdout.splitlines()]
+    assert [(edit["before"], edit["after"], edit["undoes"]) for edit in edits] == [
+        ("5", None, 1), ("6", "5", 2), ("5", "6", None), (None, "5", None)]
+    assert "@" in edits[0]["author"] and edits[0]["author"] in config(lab, "history", "--fleet").stdout

@@ -156,22 +156,13 @@ def test_a_run_lasts_while_its_command_does_and_expires_when_abandoned(start_rac
     assert "interrupted" in json.loads(out.read_text())["doubts"]
 
 
-def test_a_rack_keeps_only_its_latest_results_and_needs_no_disk_for_a_verdict(start_rack):
-    rack = start_rack("--scenario", "smooth")
-    shelf = rack.agent.state_dir / "runs"
-    shelf.touch()
-    rack.run(*BUDGET, "--", "sleep", 0.5)
-    assert "only in memory" in rack.agent.stderr
-
-    shelf.unlink()
-    shelf.mkdir()
-    for number in range(128):
-        (shelf / f"{number:016x}.json").write_text("{")
-    os.utime(shelf / f"{5:016x}.json", (0, 0))
-    rack.start()
-    assert len(list(shelf.iterdir())) == 128
-    assert "the last 128 are kept" in rack.run("stop", "--run", f"{5:016x}", status=1).stderr
-    assert "ends early" in rack.run("stop", "--run", f"{6:016x}", status=1).stderr
+def test_a_rack_needs_no_history_for_a_verdict(start_rack, tmp_path):
+    (tmp_path / "state/history.db").mkdir(parents=True)
+    (tmp_path / "state/runs").mkdir()
+    (tmp_path / f"state/runs/{6:016x}.json").write_text("{")
+    rack = start_rack("--scenario", "smooth", config={"agent": {"state_dir": tmp_path / "state"}})
+    rack.run("--budget", "frames>1", "--", "sleep", 0.5)
+    assert "only in memory" in rack.agent.stderr and "stays out of the history" in rack.agent.stderr
 
 
 def test_a_run_follows_its_app_and_lists_its_deaths(start_rack):

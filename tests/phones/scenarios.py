@@ -147,6 +147,7 @@ SCENARIOS: dict[str, Scenario] = {
     "smooth": Scenario([Spell(60)]),
     "idle": Scenario([still(60)]),
     "janky": bad_stretch(Jank(("binder",), share=0.3, stall_every_s=1.0)),
+    "always-janky": Scenario([Spell(60, jank=Jank(("binder",), share=0.2))]),
     "frozen": Scenario([Spell(4), Spell(2, jank=_ONE_FREEZE), Spell(24)]),
     "freezing-apps": Scenario([spell for app in (SHOP, NEWS, MAIL)
                                for spell in (Spell(2.8, app), Spell(2.6, app, jank=_ONE_FREEZE))]),

@@ -90,6 +90,14 @@ static bool take_apps(struct summary *summary, const Jankd__V1__Summary *message
 
         *app = (struct app_summary){.pid = entry->pid};
         GET_TEXT(app->name, entry, name);
+        GET_TEXT(app->version, entry, version);
+        for (; app->screen_count < min_size(entry->n_screens, APP_SCREENS_MAX); app->screen_count++) {
+            const Jankd__V1__Screen *screen = entry->screens[app->screen_count];
+
+            app->screens[app->screen_count] =
+                (struct screen_sum){"", screen->judged, max_i64(GET_KNOWN(screen, lost_ns), 0)};
+            GET_TEXT(app->screens[app->screen_count].name, screen, name);
+        }
         take_counts(&app->tally.frames, entry->frames);
         frame_counts_merge(&summary->tally.frames, &app->tally.frames);
         if (!take_pacing(&app->tally.pacing, entry->pacing_as_screen ? message->pacing : entry->pacing) ||

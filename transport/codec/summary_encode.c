@@ -112,6 +112,15 @@ static void put_apps(struct arena *arena, Jankd__V1__Summary *message, const str
             entry->pacing = put_pacing(arena, &app->tally);
         entry->overrun = put_histogram(arena, &app->spread.overrun);
         entry->frame_time = put_histogram(arena, &app->spread.frame_time);
+        PUT_TEXT(entry, version, app->version);
+        LIST_RESERVE(arena, entry, screens, app->screen_count);
+        for (const struct screen_sum *sum = app->screens; sum < app->screens + app->screen_count; sum++) {
+            Jankd__V1__Screen *screen = LIST_ADD(arena, entry, screens, jankd__v1__screen__descriptor);
+
+            PUT_TEXT(screen, name, sum->name);
+            PUT(screen, judged, sum->judged);
+            PUT_IF(screen, lost_ns, sum->lost_ns > 0, sum->lost_ns);
+        }
     }
 }
 

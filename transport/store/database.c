@@ -342,6 +342,43 @@ sqlite3 *database_open_set_aside(const struct database *database)
     return NULL;
 }
 
+static void copy_rows(struct database *database, sqlite3 *old, const char *table, const char *order)
+{
+    struct buffer sql = {.limit = KIB};
+    sqlite3_stmt *from = NULL;
+    sqlite3_stmt *to = NULL;
+
+    if (buffer_printf(&sql, "SELECT * FROM %s ORDER BY 1 %s", table, order))
+        sqlite3_prepare_v2(old, (const char *)sql.data, -1, &from, NULL);
+    const int columns = sqlite3_column_count(from);
+    buffer_clear(&sql);
+    buffer_printf(&sql, "INSERT OR IGNORE INTO %s VALUES (?", table);
+    for (int i = 1; i < columns; i++)
+        buffer_printf(&sql, ", ?");
+    if (from && buffer_printf(&sql, ")"))
+        sqlite3_prepare_v2(database->sqlite, (const char *)sql.data, -1, &to, NULL);
+    while (to && sqlite3_step(from) == SQLITE_ROW) {
+        for (int i = 0; i < columns; i++)
+            sqlite3_bind_value(to, i + 1, sqlite3_column_value(from, i));
+        sqlite3_step(to);
+        sqlite3_reset(to);
+    }
+    sqlite3_finalize(to);
+    sqlite3_finalize(from);
+    buffer_done(&sql);
+}
+
+void database_copy_set_aside(struct database *database, const char *table)
+{
+    sqlite3 *old = database->sqlite ? database_open_set_aside(database) : NULL;
+
+    if (!old)
+        return;
+    copy_rows(database, old, table, "ASC");
+    copy_rows(database, old, table, "DESC");
+    sqlite3_close(old);
+}
+
 void database_set_log_bytes(struct database *database, int64_t log_bytes)
 {
     database->log_bytes = log_bytes;

@@ -49,6 +49,9 @@ sqlite3 *database_open_to_read(const char *folder, const char *file);
 /* The file that was last set aside, for reading alone; NULL if it cannot be opened. The caller closes it. */
 sqlite3 *database_open_set_aside(const struct database *database);
 
+/* Copies what can be read of a table of that file, from its start and from its end. */
+void database_copy_set_aside(struct database *database, const char *table);
+
 void database_set_log_bytes(struct database *database, int64_t log_bytes);
 
 /* How many files were set aside since the last call. */

@@ -40,6 +40,7 @@ struct outbox {
     struct buffer batch;
     int64_t commit_due_ns;
     uint64_t news;
+    uint64_t added;
     int64_t marks_waiting;
     struct outbox_counts counts;
     struct losses losses_stored;
@@ -115,6 +116,7 @@ static bool enqueue(struct outbox *outbox, struct change change)
 
 bool outbox_add(struct outbox *outbox, const char *device, enum topic_kind kind, int64_t wall_ns, struct bytes body)
 {
+    outbox->added++;
     return enqueue(outbox, (struct change){CHANGE_ADD, kind, wall_ns / NS_PER_MS, device, NULL, body});
 }
 
@@ -564,22 +566,35 @@ bool outbox_is_corrupt(const struct outbox *outbox)
     return outbox->is_corrupt;
 }
 
-void outbox_each_unsent(struct outbox *outbox, struct outbox_observer observer)
+static void each_topic(struct outbox *outbox, const char *sql, struct outbox_observer observer)
 {
     char device[DEVICE_ID_MAX];
-    sqlite3_stmt *row = database_run(outbox->database,
-                                     "SELECT device, kind, first FROM streams JOIN (SELECT stream, min(seq) AS first "
-                                     "FROM messages INDEXED BY messages_by_eviction WHERE unsent > 0 GROUP BY stream) "
-                                     "ON stream = id",
-                                     "");
 
-    for (; row; row = database_next_row(outbox->database)) {
+    for (sqlite3_stmt *row = database_run(outbox->database, sql, ""); row; row = database_next_row(outbox->database)) {
         text_clean(device, sizeof device, database_column(row, 0));
         observer.unsent(observer.context, device,
                         sqlite3_column_int(row, 1) == TOPIC_ALERT ? TOPIC_ALERT : TOPIC_SUMMARY,
                         (uint64_t)sqlite3_column_int64(row, 2));
     }
     end_read(outbox);
+}
+
+void outbox_each_unsent(struct outbox *outbox, struct outbox_observer observer)
+{
+    each_topic(outbox,
+               "SELECT device, kind, first FROM streams JOIN (SELECT stream, min(seq) AS first "
+               "FROM messages INDEXED BY messages_by_eviction WHERE unsent > 0 GROUP BY stream) ON stream = id",
+               observer);
+}
+
+void outbox_each_topic(struct outbox *outbox, struct outbox_observer observer)
+{
+    each_topic(outbox, "SELECT device, kind, last_seq FROM streams", observer);
+}
+
+uint64_t outbox_added(const struct outbox *outbox)
+{
+    return outbox->added;
 }
 
 int outbox_read(struct outbox *outbox, const char *device, enum topic_kind kind, uint64_t seq, bool only_unsent,

@@ -60,6 +60,12 @@ MUST_CHECK int outbox_commit(struct outbox *outbox, struct outbox_observer obser
 /* Tells `observer` of the first unsent message of each topic. It must not call the outbox. */
 void outbox_each_unsent(struct outbox *outbox, struct outbox_observer observer);
 
+/* Likewise, of the last message of each. */
+void outbox_each_topic(struct outbox *outbox, struct outbox_observer observer);
+
+/* How many messages have been added since it was opened. */
+uint64_t outbox_added(const struct outbox *outbox);
+
 struct stored_message {
     uint64_t seq;
     struct bytes payload; /* Lasts until the next outbox_read(). */

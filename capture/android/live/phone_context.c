@@ -98,6 +98,7 @@ struct context {
 
     char app[PACKAGE_MAX]; /* Whom the running polls ask about. */
     int64_t pid;
+    bool has_run; /* The app has had a pid since it came to the front. */
     struct app_pids pids;
     int64_t listed_ns;
     bool was_in_run;
@@ -187,7 +188,7 @@ static void take_focus(struct context *context, const struct script_output *outp
         }
         memcpy(context->app, phone->foreground, sizeof context->app);
         context->pid = UNKNOWN;
-        context->draws_on_demand = false;
+        context->draws_on_demand = context->has_run = false;
         ask_again(context, HEALTH);
         ask_again(context, SETUP);
     }
@@ -281,6 +282,9 @@ static bool take_processes(struct context *context, int64_t pid, const struct sc
     if (pid != context->pid) {
         context->pids = (struct app_pids){is_known(pid), {is_known(pid) ? (int32_t)pid : 0}};
         context->listed_ns = 0;
+        if (is_known(pid) && context->has_run)
+            ask_again(context, SETUP); /* It may have been installed anew. */
+        context->has_run |= is_known(pid);
     }
     context->pid = pid;
     if (!context->listing_part)

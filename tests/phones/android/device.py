@@ -52,6 +52,7 @@ class Setup:
     release: Release
     serial_number: str = "TESTPHONE"
     build_number: str = "10750268"
+    app_version: str = "4.2.1"
     activity_class: str | None = None  # None is each package's MainActivity
     debuggable: bool = False
     mirrored: bool = False

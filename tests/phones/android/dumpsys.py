@@ -92,7 +92,7 @@ def _package(device: Device, args: list[str]) -> str:
         return f"Unable to find package: {name}\n"
     flags = f"[ {'DEBUGGABLE ' * device.setup.debuggable}HAS_CODE ALLOW_CLEAR_USER_DATA ALLOW_BACKUP ]"
     return (f"Packages:\n  Package [{name}] (3f9a1c0):\n    userId={process.uid}\n"
-            f"    versionCode={VERSION_CODE} minSdk=24 targetSdk=33\n    versionName=4.2.1\n"
+            f"    versionCode={VERSION_CODE} minSdk=24 targetSdk=33\n    versionName={device.setup.app_version}\n"
             f"    flags={flags}\n    pkgFlags={flags}\n")
 
 

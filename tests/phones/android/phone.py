@@ -29,7 +29,7 @@ ACTIONS = ("status, frames, freezes, unplug, plug, freeze, thaw, reboot, update 
            "kill-perfetto [TERM], forbid EVENT..., mute EVENT..., allow EVENT..., lose-events, activity CLASS, "
            "framestats-columns N, setting NAMESPACE KEY VALUE, debuggable on|off, mirror on|off, kill-app PACKAGE, "
            "throttle BYTES_PER_S|off, reboot UPTIME_S, lose-records N, restart-daemon NAME, "
-           "busy-display on|off, nameless-layer")
+           "install VERSION, busy-display on|off, nameless-layer")
 
 
 class AndroidPhone:
@@ -200,6 +200,9 @@ class AndroidPhone:
                 setup.framestats_columns = int(count)
             case ["setting", namespace, key, value]:
                 setup.settings[f"{namespace} {key}"] = value
+            case ["install", version]:
+                setup.app_version = version
+                self._scenario_feed().switch("force-stop")
             case ["debuggable", "on" | "off" as state]:
                 setup.debuggable = state == "on"
             case ["nameless-layer"]:

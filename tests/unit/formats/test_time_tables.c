@@ -193,8 +193,8 @@ static void times_are_checked_against_the_tables_clock(void **state)
     static const char *const readings[] = {
         "time_s,frame_time_ms,fps\n1,16.7,60\n2,16.7,60\n3,16.7,60\n4,16.7,60\n",
         "elapsed,frametime\n1700000000100,16\n1700000000200,17\n1700000000300,16\n1700000000400,16\n",
-        "Time,FPS,FTime\n2026-05-03 09:59:58,60,16.7\n2026-05-03 "
-        "09:59:59,60,16.7\n10:00:00,60,16.7\n10:00:01,60,16.7\n",
+        ("Time,FPS,FTime\n2026-05-03 09:59:58,60,16.7\n2026-05-03 "
+         "09:59:59,60,16.7\n10:00:00,60,16.7\n10:00:01,60,16.7\n"),
     };
 
     (void)state;

@@ -240,6 +240,7 @@ static void every_rule_can_be_switched_off(void **state)
 
     for (int pass = 0; pass < 2; pass++) {
         rig_begin_epoch(rig, 2, SOURCE_FRAMETIMELINE);
+        monitor_set_version_change(rig->monitor, &(struct version_change){.worsening = WORSENING_CLEAR, .app = GAME});
         play_rank(rig, 1, 4);
         play_rank(rig, 40, 2);
         play_heat(rig, 12, GAUGE_THERMAL_STATUS, 4);

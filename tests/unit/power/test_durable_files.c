@@ -1,10 +1,8 @@
 /* The files that SQLite does not keep: what is synced, and in what order. */
-#include <errno.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/supervisor/run_files.h"
 #include "agent/supervisor/state_dir.h"
 #include "base/text.h"
 #include "unit/support/folder.h"
@@ -12,7 +10,6 @@
 
 static char root[FOLDER_PATH_MAX];
 static struct buffer syncs = {.limit = KIB};
-static bool syncs_fail;
 static struct error err;
 
 /* Takes the C library's place, and notes the path below `root`, with the size of a file. */
@@ -27,15 +24,13 @@ int fsync(int fd)
     assert_int_equal(fstat(fd, &status), 0);
     buffer_printf(&syncs, S_ISDIR(status.st_mode) ? "%s/ " : "%s:%d ", strstr(path, root) + strlen(root),
                   (int)status.st_size);
-    errno = EIO;
-    return syncs_fail ? -1 : 0;
+    return 0;
 }
 
 static int set_up(void **state)
 {
     (void)state;
     folder_make_temporary(root);
-    syncs_fail = false;
     return 0;
 }
 
@@ -45,19 +40,6 @@ static int tear_down(void **state)
     folder_remove(root);
     buffer_done(&syncs);
     return 0;
-}
-
-static void a_result_is_synced_before_it_gets_its_name(void **state)
-{
-    struct run_files files;
-
-    (void)state;
-    run_files_init(&files, root);
-    assert_int_equal(run_files_put(&files, "r", bytes_of_text("{}"), &err), 0);
-    assert_string_equal((const char *)syncs.data, "/ /runs/draft:2 /runs/ ");
-    syncs_fail = true;
-    assert_int_equal(run_files_put(&files, "r", bytes_of_text("{ }"), &err), -EIO);
-    assert_int_equal(run_files_size(&files, "r"), 2);
 }
 
 static void each_new_folder_is_synced_into_its_parent(void **state)
@@ -75,7 +57,6 @@ static void each_new_folder_is_synced_into_its_parent(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(a_result_is_synced_before_it_gets_its_name, set_up, tear_down),
         cmocka_unit_test_setup_teardown(each_new_folder_is_synced_into_its_parent, set_up, tear_down),
     };
 

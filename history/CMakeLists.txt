@@ -1,0 +1,1 @@
+jankd_module(history USES base model output transport PkgConfig::ZSTD)
