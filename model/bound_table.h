@@ -119,6 +119,8 @@ BOUND(RUN_TAGS_MAX, 16, AS_NUMBER, "Tags of a run", LOSS_NONE)
 BOUND(RUN_DOUBTS_MAX, 16, AS_NUMBER, "Doubts in a result", LOSS_DOUBTS_NOT_LISTED)
 BOUND(RUN_GAPS_MAX, 64, AS_NUMBER, "Gaps in a result", LOSS_GAPS_NOT_LISTED)
 BOUND(RUN_INCIDENTS_MAX, 64, AS_NUMBER, "Deaths and hangs in a result; the gravest are kept", LOSS_DEATHS_NOT_LISTED)
+BOUND(RUN_LATE_MAX, 256, AS_NUMBER,
+      "Late frames that a result explains; of more, the worst of each stretch, as the page says", LOSS_NONE)
 BOUND(RUN_LAUNCHES_MAX, 64, AS_NUMBER, "Launches that a result lists; further ones still count",
       LOSS_LAUNCHES_NOT_LISTED)
 BOUND(RUN_THREADS_FOLLOWED_MAX, 128, AS_NUMBER, "Names of threads whose CPU time a run adds up; the idlest goes",

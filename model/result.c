@@ -73,6 +73,58 @@ int64_t run_result_offset_ns(const struct run_result *result, int64_t time_ns)
     return is_known(offset_ns) ? max_i64(0, offset_ns) : UNKNOWN;
 }
 
+static bool share_a_cell(const struct run_result *result, int64_t earlier_ns, int64_t later_ns)
+{
+    const int64_t cell_ns = result->late.cell_ns;
+
+    if (cell_ns == 0 || earlier_ns / cell_ns != later_ns / cell_ns)
+        return false;
+    for (size_t i = 0; i < result->step_count; i++) {
+        if (result->steps[i].start_ns > earlier_ns && result->steps[i].start_ns <= later_ns)
+            return false;
+    }
+    return true;
+}
+
+static void thin_out(struct run_result *result)
+{
+    struct run_late_frames *late = &result->late;
+    size_t kept = 1;
+
+    late->cell_ns = late->cell_ns > 0 ? saturating_add(late->cell_ns, late->cell_ns) : 4 * FRAME_SLOT_NS;
+    for (size_t i = 1; i < late->count; i++) {
+        if (!share_a_cell(result, late->list[kept - 1].time_ns, late->list[i].time_ns))
+            late->list[kept++] = late->list[i];
+        else if (late->list[i].badness_ns > late->list[kept - 1].badness_ns)
+            late->list[kept - 1] = late->list[i];
+    }
+    late->count = kept;
+}
+
+void run_result_add_late_frame(struct run_result *result, const struct late_frame *frame)
+{
+    _Static_assert(RUN_LATE_MAX > RUN_STEPS_MAX + 1, "thinning out leaves one for each step");
+    struct run_late_frames *late = &result->late;
+    struct late_frame *rival = NULL;
+
+    late_frames_rank(result->worst, &result->worst_count, RUN_WORST_MAX, frame);
+    while (late->count == RUN_LATE_MAX)
+        thin_out(result);
+    size_t place = late->count;
+    while (place > 0 && late->list[place - 1].time_ns > frame->time_ns)
+        place--;
+    if (place > 0 && share_a_cell(result, late->list[place - 1].time_ns, frame->time_ns))
+        rival = &late->list[place - 1];
+    else if (place < late->count && share_a_cell(result, frame->time_ns, late->list[place].time_ns))
+        rival = &late->list[place];
+    if (!rival) {
+        memmove(&late->list[place + 1], &late->list[place], (late->count++ - place) * sizeof *frame);
+        late->list[place] = *frame;
+    } else if (frame->badness_ns > rival->badness_ns) {
+        *rival = *frame;
+    }
+}
+
 struct fact *run_result_set_condition(struct run_result *result, const char *name, const char *value)
 {
     struct fact *condition = fact_list_set(&result->conditions, name, value);

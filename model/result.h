@@ -77,6 +77,13 @@ struct run_incident {
     char reason[INCIDENT_REASON_MAX];
 };
 
+/* In order of time. Once they are too many, one stands for all of its step within `cell_ns`: the worst. */
+struct run_late_frames {
+    int64_t cell_ns;
+    size_t count;
+    struct late_frame list[RUN_LATE_MAX];
+};
+
 struct run_launch {
     enum launch_type type;
     int64_t offset_ns; /* When it began. */
@@ -140,6 +147,7 @@ struct run_result {
     struct cause_evidence causes[CAUSE_COUNT]; /* Most time lost first. */
     struct late_frame worst[RUN_WORST_MAX];    /* The latest against its deadline first. */
     struct signature_cost signatures[RUN_SIGNATURES_MAX];
+    struct run_late_frames late;
     struct losses losses;
 
     size_t launch_count;
@@ -164,6 +172,9 @@ void run_result_doubt(struct run_result *result, const char *kind, const char *f
 
 /* What lies just before the start, such as a dropped frame before the first picture, is at 0. */
 int64_t run_result_offset_ns(const struct run_result *result, int64_t time_ns);
+
+/* Into `worst` and `late`. */
+void run_result_add_late_frame(struct run_result *result, const struct late_frame *frame);
 
 /* Counted if there is no room. */
 struct fact *run_result_set_condition(struct run_result *result, const char *name, const char *value);

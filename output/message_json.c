@@ -111,11 +111,12 @@ void explanation_write_json(const struct explanation *explanation, struct json *
     json_close_object(json);
 }
 
-void late_frames_write_json(const struct late_frame *frames, size_t count, int64_t origin_ns, struct json *json)
+void late_frames_write_json(const struct late_frame *frames, size_t count, int64_t origin_ns, struct json *json,
+                            const char *key)
 {
     char jank_types[JANK_TYPES_TEXT_MAX];
 
-    json_open_array(json, "worst_frames");
+    json_open_array(json, key);
     for (const struct late_frame *frame = frames; frame < frames + count; frame++) {
         jank_types_text(frame->jank_type, jank_types);
         json_open_object(json, NULL);
@@ -355,7 +356,7 @@ void alert_write_members(const struct alert *alert, struct json *json)
     json_int64(json, "pid", alert->pid != 0 ? alert->pid : UNKNOWN);
     json_text(json, "blame", alert_rule_is(alert->rule, ABOUT_APP) ? blame_name(alert->blame) : NULL);
     explanation_write_json(&alert->cause, json, "cause");
-    late_frames_write_json(alert->worst, alert->worst_count, alert->start_ns, json);
+    late_frames_write_json(alert->worst, alert->worst_count, alert->start_ns, json, "worst_frames");
     signatures_write_json(alert->signatures, alert->signature_count, json);
     write_episode(alert, json);
     write_figures(alert, json);

@@ -15,7 +15,8 @@ void losses_write_json(const struct losses *losses, struct json *json, const cha
 void facts_write_json(const struct fact_list *facts, struct json *json, const char *key);
 
 /* `origin_ns` is where offsets count from. */
-void late_frames_write_json(const struct late_frame *frames, size_t count, int64_t origin_ns, struct json *json);
+void late_frames_write_json(const struct late_frame *frames, size_t count, int64_t origin_ns, struct json *json,
+                            const char *key);
 void signatures_write_json(const struct signature_cost *list, size_t count, struct json *json);
 void causes_write_json(const struct cause_evidence *ranked, size_t count, struct json *json);
 

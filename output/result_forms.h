@@ -13,8 +13,8 @@ MUST_CHECK int run_result_read_json(struct run_result *result, struct bytes docu
 /* One self-contained page. */
 void run_page_write(const struct run_result *result, FILE *out);
 
-/* A test case for the measurement, for the command and for each budget. Inconclusive is an error, since CI servers
- * show a skipped test as green. */
+/* A test case for the measurement, for the command, for each budget and for each step. Inconclusive is an error,
+ * since CI servers show a skipped test as green. */
 void run_result_write_junit(const struct run_result *result, FILE *out);
 void run_results_write_junit(const struct run_result *results, size_t count, FILE *out); /* A suite each. */
 
@@ -30,6 +30,7 @@ void run_result_write_steps(const struct run_result *result, struct json *json);
 void run_result_write_incidents(const struct run_result *result, struct json *json);
 void run_result_write_vitals(const struct run_result *result, struct json *json);
 void run_result_write_spans_text(const struct run_result *result, FILE *out);
+void run_result_write_vitals_text(const struct run_result *result, FILE *out);
 void run_result_write_incidents_text(const struct run_result *result, FILE *out);
 void run_result_write_verdict_text(const struct run_result *result, FILE *out);
 

@@ -259,7 +259,8 @@ void run_result_write_object(const struct run_result *result, struct json *json)
     run_result_write_vitals(result, json);
     causes_write_json(result->causes, result->cause_count, json);
     signatures_write_json(result->signatures, result->signature_count, json);
-    late_frames_write_json(result->worst, result->worst_count, result->whole.start_ns, json);
+    late_frames_write_json(result->worst, result->worst_count, result->whole.start_ns, json, "worst_frames");
+    late_frames_write_json(result->late.list, result->late.count, result->whole.start_ns, json, "late_frames");
     losses_write_json(&result->losses, json, "losses");
     write_distribution(&result->distribution, json);
     write_all_series(result, json);

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/units.h"
 #include "output/repeat_forms.h"
@@ -46,6 +47,7 @@ static void write_budgets(const struct run_result *result, FILE *out)
         put_cell(budget->text, out);
         fprintf(out, "| %s ", run_verdict_word(budget->verdict));
         put_cell(budget->reason, out);
+        markdown_put_code(budget->verdict == RUN_FAIL ? budget_finding(result, budget).text : "", true, out);
         fputs("|\n", out);
     }
 }
@@ -58,21 +60,41 @@ static void write_span(const struct run_span *span, FILE *out)
     fputs("|\n", out);
 }
 
-static void write_spans(const struct run_result *result, FILE *out)
+static void write_spans(const char *kind, const struct run_span *spans, size_t count, FILE *out)
 {
-    fputs("\n| Step | Time ", out);
+    const struct run_span *ranked[RUN_STEPS_MAX + RUN_SCREENS_MAX];
+
+    fprintf(out, "\n| %s | Time ", kind);
     for (size_t i = 0; i < RUN_HEADLINE_COUNT; i++)
         fprintf(out, "| %s ", metric_kinds[run_headlines[i]].label);
     fputs("|\n|---|--:", out);
     for (size_t i = 0; i < RUN_HEADLINE_COUNT; i++)
         fputs("|--:", out);
     fputs("|\n", out);
-    for (size_t i = 0; i < result->step_count; i++) {
-        put_cell(result->steps[i].name, out);
-        write_span(&result->steps[i], out);
+    spans_rank(spans, count, ranked);
+    for (size_t i = 0; i < count; i++) {
+        put_cell(ranked[i]->name, out);
+        write_span(ranked[i], out);
     }
+}
+
+static void write_figures(const struct run_result *result, FILE *out)
+{
+    bool has_heading = false;
+
+    write_spans("Step", result->steps, result->step_count, out);
     fputs("| **Whole run** ", out);
     write_span(&result->whole, out);
+    if (result->screen_count > 1)
+        write_spans("Screen", result->screens, result->screen_count, out);
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (!metric_why_untold(metric) || isnan(result->whole.metrics[metric].value))
+            continue;
+        fprintf(out, "%s| %s ", has_heading ? "" : "\n| Besides frames | |\n|---|--:|\n", metric_kinds[metric].label);
+        markdown_put_code(metric == METRIC_MEMORY_MAX ? result->memory_measure : "", true, out);
+        fprintf(out, "| %s |\n", metric_format(metric, result->whole.metrics[metric].value).text);
+        has_heading = true;
+    }
 }
 
 static void write_causes(const struct run_result *result, FILE *out)
@@ -80,11 +102,11 @@ static void write_causes(const struct run_result *result, FILE *out)
     char sentence[CAUSE_SENTENCE_MAX];
 
     if (result->cause_count > 0)
-        fputs("\n| Cause | Missed frames | At worst |\n|---|--:|---|\n", out);
+        fputs("\n| Cause | Time lost | Missed frames | At worst |\n|---|--:|--:|---|\n", out);
     for (const struct cause_evidence *cause = result->causes; cause < result->causes + result->cause_count; cause++) {
         explanation_sentence(&cause->worst, sentence);
         put_cell(cause_name(cause->worst.cause), out);
-        fprintf(out, "| %" PRIu64 " ", cause->frames);
+        fprintf(out, "| %s | %" PRIu64 " ", units_duration(cause->lost_ns).text, cause->frames);
         put_cell(sentence, out);
         fputs("|\n", out);
     }
@@ -136,7 +158,7 @@ void run_result_write_markdown(const struct run_result *result, FILE *out)
     putc('\n', out);
     write_budgets(result, out);
     write_troubles(result, out);
-    write_spans(result, out);
+    write_figures(result, out);
     repeats_write_markdown(result, out);
     write_causes(result, out);
     write_setting(result, out);

@@ -322,6 +322,10 @@ static void read_lists(const json_t *top, struct run_result *result)
     }
     read_incidents(top, "deaths", result);
     read_incidents(top, "hangs", result);
+    JSON_FOR_EACH (items, top, "late_frames") {
+        if (has_room(result, result->late.count, RUN_LATE_MAX))
+            read_frame(items.value, &result->late.list[result->late.count++]);
+    }
     JSON_FOR_EACH (items, top, "worst_frames") {
         if (has_room(result, result->worst_count, RUN_WORST_MAX))
             read_frame(items.value, &result->worst[result->worst_count++]);

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -57,6 +58,37 @@ void run_result_write_spans_text(const struct run_result *result, FILE *out)
     }
 }
 
+void run_result_write_vitals_text(const struct run_result *result, FILE *out)
+{
+    static const struct {
+        const char *name;
+        enum metric first;
+        enum metric last;
+    } lines[] = {{"launch", METRIC_LAUNCH_TIME, METRIC_FULLY_DRAWN_TIME},
+                 {"input", METRIC_INPUT_LATENCY_P50, METRIC_INPUT_LATENCY_MAX},
+                 {"cpu", METRIC_CPU_PERCENT, METRIC_CPU_TIME},
+                 {"memory", METRIC_MEMORY_MAX, METRIC_MEMORY_GROWTH},
+                 {"temperature", METRIC_TEMPERATURE_MAX, METRIC_THERMAL_STATUS_MAX}};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(lines); i++) {
+        size_t shown = 0;
+
+        for (enum metric metric = lines[i].first; metric <= lines[i].last; metric++) {
+            if (isnan(result->whole.metrics[metric].value))
+                continue;
+            if (shown++ == 0)
+                fprintf(out, "  %-12s  ", lines[i].name);
+            fprintf(out, "%s%s %s", shown > 1 ? ", " : "", metric_kinds[metric].name,
+                    metric_format(metric, result->whole.metrics[metric].value).text);
+        }
+        if (shown > 0 && lines[i].first == METRIC_CPU_PERCENT && result->thread_count > 0)
+            fprintf(out, "; busiest thread %s", result->threads[0].name);
+        if (shown > 0 && lines[i].first == METRIC_MEMORY_MAX && result->memory_measure[0])
+            fprintf(out, " (%s)", result->memory_measure);
+        fputs(shown > 0 ? "\n" : "", out);
+    }
+}
+
 void run_result_write_incidents_text(const struct run_result *result, FILE *out)
 {
     for (const struct run_incident *entry = result->incidents; entry < result->incidents + result->incident_count;
@@ -95,6 +127,7 @@ void run_result_write_text(const struct run_result *result, FILE *out)
     }
     if (run_result_deeper_advice(result))
         fprintf(out, "  %-12s  %s\n", "advice", run_result_deeper_advice(result));
+    run_result_write_vitals_text(result, out);
     run_result_write_incidents_text(result, out);
     run_result_write_verdict_text(result, out);
 }

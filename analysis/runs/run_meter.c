@@ -165,7 +165,7 @@ static void count_frame(struct run_meter *meter, const struct frame *frame)
     if (frame->verdict == VERDICT_MISSED) {
         const struct late_frame late = late_frame_of(frame);
 
-        late_frames_rank(result->worst, &result->worst_count, RUN_WORST_MAX, &late);
+        run_result_add_late_frame(result, &late);
         causes_add(meter->causes, frame);
         losses_add(&result->losses, LOSS_SIGNATURES_NOT_LISTED,
                    signatures_add_frame(result->signatures, &result->signature_count, RUN_SIGNATURES_MAX, frame));

@@ -34,7 +34,7 @@ static void take_picture(void *context, const struct moment *picture, const stru
         struct late_frame late = late_frame_of_picture(picture, interval->length_ns);
 
         late.badness_ns = interval->hitch_ns;
-        late_frames_rank(result->worst, &result->worst_count, RUN_WORST_MAX, &late);
+        run_result_add_late_frame(result, &late);
     }
 }
 

@@ -93,7 +93,7 @@ void chart_open(struct chart *chart, const char *description, const char *unit)
 
 void chart_label(const struct chart *chart, double across, const char *text, bool minor)
 {
-    html(chart->out, "<text class=\"%s%s\" x=\"%s\" y=\"%s\">%s</text>\n", across > 0.97 ? "end" : "middle",
+    html(chart->out, "<text class=\"tick %s%s\" x=\"%s\" y=\"%s\">%s</text>\n", across > 0.97 ? "end" : "middle",
          minor ? " wide" : "", percent(across).text, label_of("%d", chart->height + LABEL_DROP).text, text);
 }
 
@@ -107,6 +107,35 @@ void chart_marker(const struct chart *chart, double across, const char *text, co
          tooltip, x.text, x.text, across > 0.9 ? "end" : "middle", x.text, text);
 }
 
+static void open_stretch(const struct chart *chart, double from, double to, const char *top)
+{
+    html(chart->out, "<svg class=\"stretch\" x=\"%s\" y=\"%s\" width=\"%s\" height=\"16\">", percent(from).text, top,
+         percent(clamp(to, 0, 1) - clamp(from, 0, 1)).text);
+}
+
+void chart_span(const struct chart *chart, double from, double to, const char *name, bool is_named)
+{
+    html(chart->out, "<g class=\"marker\"><title>%s</title><line x1=\"%s\" x2=\"%s\" y1=\"%s\" y2=\"100%%\"/>", name,
+         percent(from).text, percent(from).text, is_named ? "-18" : "0");
+    if (is_named) {
+        open_stretch(chart, from, to, "-19");
+        html(chart->out, "<text x=\"4\" y=\"12\">%s</text></svg>", name);
+    }
+    html(chart->out, "</g>\n");
+}
+
+void chart_limit(const struct chart *chart, double from, double to, double value, const char *style, const char *text)
+{
+    const double y = round(chart->height * (1 - scale_share(&chart->scale, value)));
+
+    html(chart->out, "<g class=\"limit %s\"><title>%s</title>", style, text);
+    open_stretch(chart, from, to, label_of("%.0f", y - 15).text);
+    html(chart->out,
+         "<line x2=\"100%%\" y1=\"15\" y2=\"15\"/><text class=\"end\" x=\"100%%\" dx=\"-3\" "
+         "y=\"10\">%s</text></svg></g>\n",
+         text);
+}
+
 void chart_gap(const struct chart *chart, double from, double to, const char *tooltip)
 {
     html(chart->out, "<rect class=\"gap\" x=\"%s\" width=\"%s\" height=\"100%%\"><title>%s</title></rect>\n",
@@ -115,7 +144,8 @@ void chart_gap(const struct chart *chart, double from, double to, const char *to
 
 void chart_open_plot(const struct chart *chart)
 {
-    fprintf(chart->out, "<svg viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\">\n", PLOT_WIDTH, PLOT_HEIGHT);
+    fprintf(chart->out, "<svg class=\"plot\" viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\">\n", PLOT_WIDTH,
+            PLOT_HEIGHT);
 }
 
 static long plot_x(double across)
@@ -159,10 +189,10 @@ void chart_close_plot(const struct chart *chart)
     fputs("</svg>", chart->out);
 }
 
-void chart_dot(const struct chart *chart, double across, double value, const char *style, const char *tooltip)
+void chart_dot(const struct chart *chart, struct dot dot)
 {
-    html(chart->out, "<circle class=\"%s\" cx=\"%s\" cy=\"%s\" r=\"4\"><title>%s</title></circle>\n", style,
-         percent(across).text, percent(1 - scale_share(&chart->scale, value)).text, tooltip);
+    html(chart->out, "<a href=\"#%s\"><circle class=\"%s\" cx=\"%s\" cy=\"%s\" r=\"%s\"/></a>\n", dot.target, dot.style,
+         percent(dot.across).text, percent(1 - scale_share(&chart->scale, dot.value)).text, dot.is_large ? "4" : "2");
 }
 
 void chart_close(const struct chart *chart)

@@ -34,6 +34,9 @@ void chart_label(const struct chart *chart, double across, const char *text, boo
 /* A dashed line over the chart's height, with `text` above it. */
 void chart_marker(const struct chart *chart, double across, const char *text, const char *tooltip);
 
+/* The same where a stretch begins. Its name is cut where the stretch ends. */
+void chart_span(const struct chart *chart, double from, double to, const char *name, bool is_named);
+
 /* A hatched stretch of which nothing is known. */
 void chart_gap(const struct chart *chart, double from, double to, const char *tooltip);
 
@@ -51,8 +54,19 @@ void chart_bar(const struct chart *chart, double from, double to, double bottom,
 
 void chart_close_plot(const struct chart *chart);
 
-/* After the plot, and so on top of it. */
-void chart_dot(const struct chart *chart, double across, double value, const char *style, const char *tooltip);
+/* A link to the element `target`. It comes after the plot, and so lies on top of it. */
+struct dot {
+    double across;
+    double value;
+    const char *style;
+    const char *target;
+    bool is_large;
+};
+
+void chart_dot(const struct chart *chart, struct dot dot);
+
+/* Likewise: a budget's line. */
+void chart_limit(const struct chart *chart, double from, double to, double value, const char *style, const char *text);
 
 void chart_close(const struct chart *chart);
 

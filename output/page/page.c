@@ -20,6 +20,8 @@ static struct label headline_of(const struct run_result *result)
 
     if (verdicts[result->verdict])
         return label_of("%s", verdicts[result->verdict]);
+    if (metrics[METRIC_TIME_LOST].value > 0)
+        return label_of("%s lost", label_metric(&result->whole, METRIC_TIME_LOST).text);
     if (!isnan(metrics[METRIC_MISSED_PERCENT].value))
         return label_of("%s of %s frames missed", label_count(result->whole.frames.missed).text,
                         label_count(result->whole.frames.judged).text);
@@ -30,15 +32,16 @@ static struct label headline_of(const struct run_result *result)
     return label_of(result->whole.frames.total > 0 ? "Too few frames" : "No frames");
 }
 
-/* The policy is a second guard beside the escaping: nothing may run or load. */
+/* The policy is a second guard beside the escaping: nothing may load, and no script run but our own. */
 static void write_head(const struct run_result *result, FILE *out)
 {
     html(out,
          "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
-         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'; "
+         "script-src '%s'\">\n"
          "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
          "<title>%s: %s</title>\n<style>\n",
-         headline_of(result).text, subject_of(result));
+         page_script_hash, headline_of(result).text, subject_of(result));
     fputs(page_style, out);
     html(out, "</style></head><body>\n<svg class=\"defs\" width=\"0\" height=\"0\" aria-hidden=\"true\">"
               "<pattern id=\"hatch\" width=\"6\" height=\"6\" patternUnits=\"userSpaceOnUse\" "
@@ -92,36 +95,47 @@ static void write_verdict(const struct run_result *result, FILE *out)
     }
     write_chips(result, out);
     page_write_budgets(result, out);
+    page_write_fixes(result, out);
     html(out, "</header>\n");
 }
 
-static void write_figures(const struct run_span *span, FILE *out)
+static void write_figures(const struct run_result *result, FILE *out)
 {
+    /* Those that need more than frames are left out where they are unknown. */
     static const struct {
         const char *name;
         enum metric metric;
-        const char *unit;
     } tiles[][2] = {
-        {{"FPS, average", METRIC_FPS_AVERAGE, ""}, {"while drawing", METRIC_FPS_DRAWING, ""}},
-        {{"Frame time, p99", METRIC_FRAME_TIME_P99, " ms"}, {"median", METRIC_FRAME_TIME_P50, " ms"}},
-        {{"Frame time, max", METRIC_FRAME_TIME_MAX, " ms"}, {"1% low", METRIC_ONE_PERCENT_LOW, " FPS"}},
-        {{"Janks", METRIC_JANK, ""}, {"big janks", METRIC_BIG_JANK, ""}},
-        {{"Stutter", METRIC_STUTTER_PERCENT, "%"}, {"hitches", METRIC_HITCH_MS_PER_S, " ms/s"}},
+        {{"Time lost", METRIC_TIME_LOST}, {"frozen frames", METRIC_FROZEN_FRAMES}},
+        {{"Missed frames", METRIC_MISSED_PERCENT}, {NULL, METRIC_MISSED}},
+        {{"FPS, average", METRIC_FPS_AVERAGE}, {"while drawing", METRIC_FPS_DRAWING}},
+        {{"Frame time, p99", METRIC_FRAME_TIME_P99}, {"median", METRIC_FRAME_TIME_P50}},
+        {{"Frame time, max", METRIC_FRAME_TIME_MAX}, {"1% low FPS", METRIC_ONE_PERCENT_LOW}},
+        {{"Janks", METRIC_JANK}, {"big janks", METRIC_BIG_JANK}},
+        {{"Stutter", METRIC_STUTTER_PERCENT}, {"hitches", METRIC_HITCH_MS_PER_S}},
+        {{"Slowest launch", METRIC_LAUNCH_TIME}, {"fully drawn", METRIC_FULLY_DRAWN_TIME}},
+        {{"Input latency, p95", METRIC_INPUT_LATENCY_P95}, {"max", METRIC_INPUT_LATENCY_MAX}},
+        {{"CPU, of one core", METRIC_CPU_PERCENT}, {"in all", METRIC_CPU_TIME}},
+        {{"Memory", METRIC_MEMORY_MAX}, {"growth", METRIC_MEMORY_GROWTH}},
+        {{"Battery, max", METRIC_TEMPERATURE_MAX}, {"thermal status", METRIC_THERMAL_STATUS_MAX}},
     };
+    const struct run_span *span = &result->whole;
 
-    html(out, "<dl class=\"figures\">\n<div><dt>Missed frames<dd>%s",
-         label_number(span->metrics[METRIC_MISSED_PERCENT].value, "%").text);
-    if (span->frames.judged > 0)
-        html(out, "<small>%s of %s</small>", label_count(span->frames.missed).text,
-             label_count(span->frames.judged).text);
-    html(out, "</div>\n");
+    html(out, "<dl class=\"figures\">\n");
     for (size_t i = 0; i < ARRAY_LENGTH(tiles); i++) {
-        const double second = span->metrics[tiles[i][1].metric].value;
+        const enum metric metric = tiles[i][0].metric;
 
-        html(out, "<div><dt>%s<dd>%s", tiles[i][0].name,
-             label_number(span->metrics[tiles[i][0].metric].value, tiles[i][0].unit).text);
-        if (!isnan(second))
-            html(out, "<small>%s %s</small>", tiles[i][1].name, label_number(second, tiles[i][1].unit).text);
+        if (metric_why_untold(metric) && isnan(span->metrics[metric].value))
+            continue;
+        html(out, "<div><dt>%s", tiles[i][0].name);
+        if (metric == METRIC_MEMORY_MAX)
+            html(out, ", max %s", result->memory_measure);
+        html(out, "<dd>%s", label_metric(span, metric).text);
+        if (!tiles[i][1].name && span->frames.judged > 0)
+            html(out, "<small>%s of %s</small>", label_count(span->frames.missed).text,
+                 label_count(span->frames.judged).text);
+        else if (tiles[i][1].name && !isnan(span->metrics[tiles[i][1].metric].value))
+            html(out, "<small>%s %s</small>", tiles[i][1].name, label_metric(span, tiles[i][1].metric).text);
         html(out, "</div>\n");
     }
     html(out, "</dl>\n");
@@ -131,19 +145,23 @@ void run_page_write(const struct run_result *result, FILE *out)
 {
     write_head(result, out);
     write_verdict(result, out);
-    write_figures(&result->whole, out);
+    write_figures(result, out);
+    repeats_write_page_section(result, out);
     page_write_timeline(result, out);
+    page_write_spans(result, out);
+    page_write_signatures(result, out);
     html(out, "<div class=\"%s\">\n", result->cause_count > 0 ? "pair" : "stack");
     page_write_causes(result, out);
     page_write_distribution(result, out);
     html(out, "</div>\n");
-    repeats_write_page_section(result, out);
-    page_write_steps(result, out);
     page_write_worst_frames(result, out);
-    page_write_gauges(result, out);
+    html(out, "<div class=\"pair\">\n");
+    page_write_vitals(result, out);
+    html(out, "</div>\n");
     page_write_incidents(result, out);
     page_write_raw_session(result, out);
     page_write_conditions(result, out);
-    html(out, "<footer>jankd %s. A dash is a figure that the source cannot tell.</footer>\n</body></html>\n",
-         JANKD_VERSION);
+    html(out, "<footer>jankd %s. A dash is a figure that the source cannot tell.</footer>\n<script>", JANKD_VERSION);
+    fputs(page_script, out);
+    html(out, "</script></body></html>\n");
 }

@@ -1,13 +1,27 @@
-/* The lists of a page: budgets, steps, causes, the worst frames and what went wrong. */
+/* The lists of a page: budgets, steps, screens, causes, the worst frames, launches, threads and what went wrong. */
 #include <inttypes.h>
 #include <math.h>
 
+#include "output/findings.h"
 #include "output/page/colours.h"
 #include "output/page/sections.h"
+
+enum { FIXES_MAX = 3, SIGNATURES_SHOWN_MAX = 12 };
 
 static struct label place_label(const struct run_result *result, int64_t offset_ns)
 {
     return label_offset(offset_ns, NS_PER_S / 100, result->whole.duration_ns);
+}
+
+struct label label_metric(const struct run_span *span, enum metric metric)
+{
+    static const char *const units[] = {
+        [UNIT_COUNT] = "",         [UNIT_PERCENT] = "%", [UNIT_MS] = " ms",          [UNIT_FPS] = "",
+        [UNIT_MS_PER_S] = " ms/s", [UNIT_MIB] = " MiB",  [UNIT_CELSIUS] = " \u00b0C"};
+    const enum metric_unit unit = metric_kinds[metric].unit;
+    const double value = span->metrics[metric].value;
+
+    return unit == UNIT_MS && value >= 1000 ? label_number(value / 1000, " s") : label_number(value, units[unit]);
 }
 
 void page_write_budgets(const struct run_result *result, FILE *out)
@@ -24,28 +38,62 @@ void page_write_budgets(const struct run_result *result, FILE *out)
     html(out, "</ul>\n");
 }
 
-void page_write_steps(const struct run_result *result, FILE *out)
+static const char *remedy_of(enum cause cause)
 {
-    if (result->step_count == 0)
-        return;
-    html(out, "<section id=\"steps\"><h2>Steps</h2>\n<table><tr><th><th>Step<th class=\"number wide\">From"
-              "<th class=\"number wide\">For<th class=\"number wide\">Frames<th class=\"number\">Missed"
-              "<th class=\"number\">FPS<th class=\"number\">p99<th class=\"wide\">Chief cause\n");
-    for (size_t i = 0; i < result->step_count; i++) {
-        const struct run_span *step = &result->steps[i];
+    (void)cause;
+    return "";
+}
 
-        html(out,
-             "<tr><td class=\"number index\">%s<td>%s<td class=\"number wide\">%s<td class=\"number wide\">%s"
-             "<td class=\"number wide\">%s<td class=\"number\">%s<td class=\"number\">%s<td class=\"number\">%s"
-             "<td class=\"wide\">%s\n",
-             label_count(i + 1).text, step->name, place_label(result, step->offset_ns).text,
-             label_duration(step->duration_ns).text, label_number(step->metrics[METRIC_FRAMES].value, "").text,
-             label_number(step->metrics[METRIC_MISSED_PERCENT].value, "%").text,
-             label_number(step->metrics[METRIC_FPS_AVERAGE].value, "").text,
-             label_number(step->metrics[METRIC_FRAME_TIME_P99].value, " ms").text,
-             cause_name(frame_counts_top_cause(&step->frames)));
-    }
-    html(out, "</table></section>\n");
+/* Of the time lost; of the missed frames in a result that tells no time. */
+static double percent_of_loss(const struct run_result *result, const struct cause_evidence *cause)
+{
+    const int64_t lost_ns = frame_counts_lost_ns(&result->whole.frames);
+
+    return fmin(100, lost_ns > 0 && cause->lost_ns >= 0
+                         ? 100 * (double)cause->lost_ns / (double)lost_ns
+                         : 100 * (double)cause->frames / (double)result->whole.frames.missed);
+}
+
+static void write_cause(const struct run_result *result, const struct cause_evidence *cause, FILE *out)
+{
+    const double percent = percent_of_loss(result, cause);
+    char sentence[CAUSE_SENTENCE_MAX];
+
+    explanation_sentence(&cause->worst, sentence);
+    html(out, "<li><span class=\"number\">");
+    if (is_known(cause->lost_ns))
+        html(out, "%s \u00b7 ", label_duration(cause->lost_ns).text);
+    html(out,
+         "%s</span><b>%s</b><div class=\"meter\"><div class=\"%s\" style=\"width:%s\"></div></div>"
+         "<small>%s missed; at worst, %s</small>",
+         label_of("%.0f%%", percent).text, cause_name(cause->worst.cause),
+         shade_kinds[shade_of_cause(cause->worst.cause)].style, label_of("%.1f%%", percent).text,
+         label_count(cause->frames).text, sentence);
+    if (remedy_of(cause->worst.cause)[0])
+        html(out, "<p class=\"remedy\">%s</p>", remedy_of(cause->worst.cause));
+    html(out, "\n");
+}
+
+static void write_worst_span(const char *kind, const struct run_span *span, FILE *out)
+{
+    if (span)
+        html(out, "<p>Worst %s: <a href=\"#%ss\"><b>%s</b></a>, %s.</p>\n", kind, kind, span->name,
+             span_loss_text(span).text);
+}
+
+void page_write_fixes(const struct run_result *result, FILE *out)
+{
+    const struct finding_text loss = span_loss_text(&result->whole);
+
+    if (!loss.text[0])
+        return;
+    html(out, "<div id=\"fixes\"><h2>%s</h2>\n", loss.text);
+    write_worst_span("step", worst_span(result->steps, result->step_count), out);
+    write_worst_span("screen", worst_span(result->screens, result->screen_count), out);
+    html(out, "<ol class=\"causes\">\n");
+    for (size_t i = 0; i < min_size(result->cause_count, FIXES_MAX); i++)
+        write_cause(result, &result->causes[i], out);
+    html(out, "</ol></div>\n");
 }
 
 void page_write_causes(const struct run_result *result, FILE *out)
@@ -53,42 +101,130 @@ void page_write_causes(const struct run_result *result, FILE *out)
     const struct frame_counts *frames = &result->whole.frames;
 
     html(out, "<section id=\"causes\"><h2>Why frames were missed</h2>\n<p class=\"note\">%s</p>\n<ol class=\"causes\">",
-         result->cause_count > 0                     ? "Each cause, with its worst case."
+         result->cause_count > 0                     ? "Every cause, by the time that it lost."
          : frames->judged > 0 && frames->missed == 0 ? "None was."
          : frames->abilities & KNOWS_MISSED          ? "No frame has a verdict."
                                                      : "The source does not tell which frames were late.");
-    for (const struct cause_evidence *cause = result->causes; cause < result->causes + result->cause_count; cause++) {
-        const double percent = fmin(100, 100 * (double)cause->frames / (double)frames->missed);
-        char sentence[CAUSE_SENTENCE_MAX];
-
-        explanation_sentence(&cause->worst, sentence);
-        html(out,
-             "<li><span class=\"number\">%s \u00b7 %s</span><b>%s</b>"
-             "<div class=\"meter\"><div class=\"%s\" style=\"width:%s\"></div></div><small>%s</small>\n",
-             label_count(cause->frames).text, label_of("%.0f%%", percent).text, cause_name(cause->worst.cause),
-             shade_kinds[shade_of_cause(cause->worst.cause)].style, label_of("%.1f%%", percent).text, sentence);
-    }
+    for (size_t i = 0; i < result->cause_count; i++)
+        write_cause(result, &result->causes[i], out);
     html(out, "</ol></section>\n");
 }
 
-static void write_worst_frame(const struct run_result *result, const struct late_frame *frame, FILE *out)
+void page_write_signatures(const struct run_result *result, FILE *out)
 {
-    const bool missed = frame->cause.cause != CAUSE_NONE;
-    const struct shade_kind *shade = &shade_kinds[shade_of(&result->whole.frames, frame->tag, missed)];
+    if (result->signature_count == 0)
+        return;
+    html(out, "<section id=\"signatures\"><h2>Where the time went</h2>\n<table><tr><th class=\"number\">Lost"
+              "<th class=\"number wide\">Frames<th class=\"rest\">App, screen, cause and culprit\n");
+    for (size_t i = 0; i < min_size(result->signature_count, SIGNATURES_SHOWN_MAX); i++)
+        html(out, "<tr><td class=\"number\">%s<td class=\"number wide\">%s<td>%s\n",
+             label_duration(result->signatures[i].lost_ns).text, label_count(result->signatures[i].frames).text,
+             signature_text(&result->signatures[i].signature).text);
+    html(out, "</table>");
+    if (result->signature_count > SIGNATURES_SHOWN_MAX)
+        html(out, "<p class=\"note\">The result has %s more.</p>",
+             label_count(result->signature_count - SIGNATURES_SHOWN_MAX).text);
+    html(out, "</section>\n");
+}
+
+/* A column that no row has a value for is left out. */
+static const struct column {
+    const char *heading;
+    enum metric metric;
+    const char *style;
+} columns[] = {
+    {"Lost", METRIC_TIME_LOST, "number"},
+    {"Missed", METRIC_MISSED_PERCENT, "number"},
+    {"Frames", METRIC_FRAMES, "number wide"},
+    {"FPS", METRIC_FPS_AVERAGE, "number wide"},
+    {"p99", METRIC_FRAME_TIME_P99, "number wide"},
+    {"Launch", METRIC_LAUNCH_TIME, "number wider"},
+    {"Input p95", METRIC_INPUT_LATENCY_P95, "number wider"},
+    {"CPU", METRIC_CPU_PERCENT, "number wider"},
+    {"Memory", METRIC_MEMORY_MAX, "number wider"},
+};
+
+static void write_span_table(const struct run_result *result, enum budget_scope scope, const struct run_span *spans,
+                             size_t count, FILE *out)
+{
+    const struct run_span *ranked[RUN_STEPS_MAX + RUN_SCREENS_MAX];
+    const bool of_steps = scope == BUDGET_OF_STEPS;
+    bool is_shown[ARRAY_LENGTH(columns)] = {false};
+
+    if (count == 0)
+        return;
+    spans_rank(spans, count, ranked);
+    html(out,
+         "<section id=\"%s\"><h2>%s, worst first</h2>\n<table><tr><th>Name<th class=\"number wide\">From<th "
+         "class=\"number wide\">For",
+         of_steps ? "steps" : "screens", of_steps ? "Steps" : "Screens");
+    for (size_t column = 0; column < ARRAY_LENGTH(columns); column++) {
+        for (size_t i = 0; i < count; i++)
+            is_shown[column] |= !isnan(spans[i].metrics[columns[column].metric].value);
+        if (is_shown[column])
+            html(out, "<th class=\"%s\">%s", columns[column].style, columns[column].heading);
+    }
+    html(out, "<th class=\"wide\">Chief cause\n");
+    for (size_t i = 0; i < count; i++) {
+        const struct run_span *span = ranked[i];
+        const char *verdict = run_verdict_name(span_verdict(result, scope, span));
+
+        html(out, "<tr><td>%s", span->name);
+        if (verdict)
+            html(out, " <b class=\"%s\">%s</b>", verdict, verdict);
+        html(out, "<td class=\"number wide\">%s<td class=\"number wide\">%s", place_label(result, span->offset_ns).text,
+             label_duration(span->duration_ns).text);
+        for (size_t column = 0; column < ARRAY_LENGTH(columns); column++) {
+            if (is_shown[column])
+                html(out, "<td class=\"%s\">%s", columns[column].style,
+                     label_metric(span, columns[column].metric).text);
+        }
+        html(out, "<td class=\"wide\">%s\n", cause_name(frame_counts_top_cause(&span->frames)));
+    }
+    html(out, "</table></section>\n");
+}
+
+void page_write_spans(const struct run_result *result, FILE *out)
+{
+    write_span_table(result, BUDGET_OF_STEPS, result->steps, result->step_count, out);
+    write_span_table(result, BUDGET_OF_SCREENS, result->screens, result->screen_count, out);
+}
+
+void page_write_vitals(const struct run_result *result, FILE *out)
+{
+    if (result->launch_count > 0) {
+        html(out, "<section id=\"launches\"><h2>Launches</h2>\n<table><tr><th class=\"number wide\">At<th>Type<th "
+                  "class=\"number\">First frame"
+                  "<th class=\"number wide\">Fully drawn<th class=\"rest\">Screen\n");
+        for (const struct run_launch *launch = result->launches; launch < result->launches + result->launch_count;
+             launch++)
+            html(out,
+                 "<tr><td class=\"number wide\">%s<td class=\"word\">%s<td class=\"number\">%s<td class=\"number "
+                 "wide\">%s<td>%s\n",
+                 place_label(result, launch->offset_ns).text, launch_type_name(launch->type),
+                 label_duration(launch->duration_ns).text, label_duration(launch->fully_drawn_ns).text,
+                 launch->screen[0] ? launch->screen : launch->app);
+        html(out, "</table></section>\n");
+    }
+    if (result->thread_count == 0)
+        return;
+    html(out, "<section id=\"threads\"><h2>The busiest threads</h2>\n<table><tr><th class=\"number\">CPU time<th "
+              "class=\"rest\">Thread\n");
+    for (const struct run_thread *thread = result->threads; thread < result->threads + result->thread_count; thread++)
+        html(out, "<tr><td class=\"number\">%s<td>%s <span class=\"note\">%s</span>\n",
+             label_duration(thread->cpu_ns).text, thread->name, thread->app);
+    html(out, "</table></section>\n");
+}
+
+static void write_frame_details(const struct late_frame *frame, FILE *out)
+{
     char jank_types[JANK_TYPES_TEXT_MAX] = "";
     const char *const details[] = {jank_types, frame->layer[0] ? frame->layer : frame->app};
     const char *separator = "";
-    char sentence[CAUSE_SENTENCE_MAX];
 
     if (frame->jank_type != 0)
         jank_types_text(frame->jank_type, jank_types);
-    explanation_sentence(&frame->cause, sentence);
-    html(out,
-         "<tr><td class=\"number\">%s<td class=\"number\">%s<td class=\"number wide\">%s"
-         "<td><i class=\"%s\" title=\"%s\"></i>%s<small>",
-         place_label(result, run_result_offset_ns(result, frame->time_ns)).text,
-         label_duration(frame->duration_ns).text, label_duration(frame->overrun_ns).text, shade->style, shade->name,
-         missed ? sentence : shade->name);
+    html(out, "<small>");
     if (is_known(frame->token)) {
         html(out, "Frame %s", label_of("%" PRId64, frame->token).text);
         separator = " \u00b7 ";
@@ -99,7 +235,44 @@ static void write_worst_frame(const struct run_result *result, const struct late
             separator = " \u00b7 ";
         }
     }
-    html(out, "</small>\n");
+    html(out, "</small>");
+}
+
+void page_write_explanation(const struct run_result *result, const struct late_frame *frame, const char *id, FILE *out)
+{
+    const int64_t offset_ns = run_result_offset_ns(result, frame->time_ns);
+    const struct run_span *step = step_at_offset(result, offset_ns);
+    const struct explanation *const causes[] = {&frame->cause, &frame->second_cause};
+    char sentence[CAUSE_SENTENCE_MAX];
+
+    html(out, "<p id=\"%s\">At %s%s%s, a frame took <b>%s</b>", id, place_label(result, offset_ns).text,
+         step ? " in " : "", step ? step->name : "", label_duration(frame->duration_ns).text);
+    if (frame->overrun_ns > 0)
+        html(out, ", %s past its deadline", label_duration(frame->overrun_ns).text);
+    for (size_t i = 0; i < ARRAY_LENGTH(causes) && causes[i]->cause != CAUSE_NONE; i++) {
+        explanation_sentence(causes[i], sentence);
+        html(out, "%s%s", i == 0 ? ": " : "; and ", sentence);
+    }
+    html(out, ".");
+    write_frame_details(frame, out);
+    html(out, "</p>\n");
+}
+
+static void write_worst_frame(const struct run_result *result, const struct late_frame *frame, FILE *out)
+{
+    const bool missed = frame->cause.cause != CAUSE_NONE;
+    const struct shade_kind *shade = &shade_kinds[shade_of(&result->whole.frames, frame->tag, missed)];
+    char sentence[CAUSE_SENTENCE_MAX];
+
+    explanation_sentence(&frame->cause, sentence);
+    html(out,
+         "<tr><td class=\"number\">%s<td class=\"number\">%s<td class=\"number wide\">%s"
+         "<td><i class=\"%s\" title=\"%s\"></i>%s",
+         place_label(result, run_result_offset_ns(result, frame->time_ns)).text,
+         label_duration(frame->duration_ns).text, label_duration(frame->overrun_ns).text, shade->style, shade->name,
+         missed ? sentence : shade->name);
+    write_frame_details(frame, out);
+    html(out, "\n");
 }
 
 void page_write_worst_frames(const struct run_result *result, FILE *out)

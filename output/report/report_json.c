@@ -152,7 +152,7 @@ int report_write_json(struct report *report, const char *kind, const struct heal
     frame_counts_write_json(&report->display_frames, &json, "display_frames");
     int code = write_apps(report, &json, err);
     signatures_write_json(result->signatures, result->signature_count, &json);
-    late_frames_write_json(result->worst, result->worst_count, result->whole.start_ns, &json);
+    late_frames_write_json(result->worst, result->worst_count, result->whole.start_ns, &json, "worst_frames");
     json_text(&json, "advice", run_result_deeper_advice(result));
     run_result_write_incidents(result, &json);
     write_span(result, &json);

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from browser import Browser
-from harness import run
+from harness import run, wait_for
 
 HOSTILE = "</title></style><img src=x onerror=alert(1)>\"'&amp;%s"
 SECOND = 10**9
@@ -53,7 +53,7 @@ def series(values, slot_ns=SECOND):
 def as_run(result, name):
     """A capture's result with all that only a live run has, and `name` wherever text comes from outside."""
     step = {key: result[key] for key in ("metrics", "frames", "duration_ns")}
-    for frame in result["worst_frames"]:
+    for frame in result["worst_frames"] + result["late_frames"]:
         frame.update(layer=name, app=name, jank_type=name)
         frame["cause"]["culprit"] = name
     for cause in result["causes"]:
@@ -62,7 +62,11 @@ def as_run(result, name):
     return result | {
         "id": "0123456789abcdef", "rack": "lab", "device": name, "file": None, "app": name, "command": name,
         "tags": {name: name}, "conditions": {"model": name}, "doubts": {"gap": name}, "losses": {name: 1},
-        "steps": [step | {"name": name, "offset_ns": at * SECOND} for at in (0, 4)],
+        "steps": [step | {"name": name, "offset_ns": at * SECOND} for at in (0, 4)], "screens": [step | {"name": name}],
+        "launches": [{"screen": name, "type": "cold", "offset_ns": SECOND, "duration_ns": 1100 * 10**6}],
+        "busiest_threads": [{"app": name, "name": name, "cpu_ns": SECOND}], "memory_measure": name,
+        "signatures": [cost | {"culprit": name} for cost in result["signatures"]],
+        "metrics": result["metrics"] | {"launch_time": 1100, "memory_max": 212.4, "memory_growth": 3},
         "gaps": [{"offset_ns": 6 * SECOND, "duration_ns": SECOND, "reason": name}],
         "deaths": [{"app": name, "pid": 7, "offset_ns": SECOND}]}
 
@@ -76,10 +80,14 @@ def test_the_page_tells_what_the_result_does(browser, janky):
     browser.open(page)
     assert browser.each("body > header h1")[0].startswith("Failed")
     assert browser.each("#budgets b") == ["fail", "pass"]
-    assert f"{result['frames']['missed']} of {result['frames']['judged']}" in browser.each(".figures dd")[0]
+    assert f"{result['frames']['missed']} of {result['frames']['judged']}" in browser.each(".figures dd")[1]
+    assert browser.each(".figures dd")[0].startswith(f"{result['metrics']['time_lost'] / 1000:.2f} s")
+    assert browser.each("#fixes h2")[0].startswith(f"{result['metrics']['time_lost'] / 1000:.2f} s lost in ")
+    by_time = sorted(result["causes"], key=lambda cause: -cause["lost_ns"])
+    assert browser.each("#fixes li > b") == [cause["name"] for cause in by_time[:3]]
     assert len(result["causes"]) > 1 and browser.each("#causes b") == [cause["name"] for cause in result["causes"]]
     rows = browser.each("#worst tr:has(td)")
-    assert len(rows) == len(browser.each("#frame-times circle")) == 10
+    assert len(rows) == 10 < len(browser.each("#frame-times circle")) == result["frames"]["missed"]
     for row, frame in zip(rows, result["worst_frames"]):
         assert frame["cause"]["text"] in row and f"Frame {frame['token']}" in row
     assert outline(browser, "#distribution path").count("Z") == len(result["distribution"])
@@ -92,8 +100,8 @@ def test_the_page_tells_what_the_result_does(browser, janky):
 def test_both_programs_write_the_same_page(janky, report):
     page, result = janky
 
-    def without_drawing(path):  # A saved result keeps three decimals, which can move a bar by a hair.
-        return re.sub(' d="[^"]*"', "", path.read_text())
+    def without_drawing(path):  # A saved result keeps three decimals, which can move a bar or a digit by a hair.
+        return re.sub(r' d="[^"]*"|\.\d ms', "", path.read_text())
     assert without_drawing(report(result)) == without_drawing(page)
 
 
@@ -116,12 +124,77 @@ def test_a_gap_is_drawn_as_a_gap_and_a_still_screen_as_zero(browser, janky, repo
 
 def test_a_runs_page_has_steps_gauges_and_its_pull_command(browser, janky, report):
     browser.open(report(as_run(janky[1], "shop")))
-    assert browser.each("#fps .marker text") == browser.each("#steps td.index") == ["1", "2"]
+    assert browser.each("#fps .marker text") == ["shop", "shop"]
+    assert browser.each(".figures div")[-2:] == ["Slowest launch1.10 s", "Memory, max shop212 MiBgrowth 3 MiB"]
+    assert browser.each("#launches td") == ["1.00 s", "cold", "1.10 s", "–", "shop\n"]
     assert browser.each("#gauges .legend span") == ["Device 20 to 80%", "Skin 31 to 44 °C"]
     assert browser.each("#gauges path", "e.getAttribute('d').split('M').length - 1") == [1, 2], "no reading spans a gap"
     assert "shop (pid 7) died at 1.00 s" in browser.each("#incidents li")[0]
     assert browser.each("#raw pre")[0] == (
         "jankctl pull --rack lab --device shop --run 0123456789abcdef -o session.pftrace")
+
+
+def with_steps(result, budgets=()):
+    """Three steps, of which the second lost most time."""
+    def step(name, from_s, seconds, lost_ms):
+        return {"name": name, "offset_ns": from_s * SECOND, "duration_ns": seconds * SECOND, "frames": result["frames"],
+                "metrics": result["metrics"] | {"time_lost": lost_ms}}
+    return result | {"steps": [step("open", 0, 2, 5), step("scroll", 2, 4, 900), step("pay", 6, 2, 70)],
+                     "duration_ns": 8 * SECOND, "budgets": [{"budget": text, "verdict": "fail"} for text in budgets]}
+
+
+def test_the_top_names_the_worst_step_and_plots_have_budgets_lines(browser, janky, report):
+    browser.open(report(with_steps(janky[1], ["scroll:frame_time_p99<30ms", "fps_average>80", "missed_percent<1"])))
+    assert browser.each("#fixes p")[0].startswith("Worst step: scroll")
+    assert browser.each("#steps td:first-child") == ["scroll fail", "pay", "open"]
+    assert browser.each("#frame-times .marker text") == ["open", "scroll", "pay"]
+    place = "[e.textContent, e.getAttribute('x'), e.getAttribute('width')]"
+    assert browser.each(".limit svg", place) == [
+        ["scroll:frame_time_p99<30ms", "25.00%", "50.00%"], ["missed_percent<1", "0.00%", "100.00%"],
+        ["fps_average>80", "0.00%", "100.00%"]]
+    for chart, label in (("#frame-times", "30 ms"), ("#fps", "80")):
+        grid = dict(browser.each(f"{chart} .grid", "[e.nextSibling.textContent, e.getBoundingClientRect().y]"))
+        line, = browser.each(f"{chart} .limit line", "e.getBoundingClientRect().y")
+        assert line == pytest.approx(grid[label], abs=1)
+
+
+def test_a_drag_zooms_every_plot_and_all_that_is_on_it(browser, janky, report):
+    browser.open(report(with_steps(janky[1], ["missed_percent<1"])))
+    whole = browser.each("#timeline .tick")
+    browser.drag(browser.point("#fps .chart", 0.5), browser.point("#fps .chart", 1 - 1 / 8))
+    shown = browser.each("#timeline .plot", "[e.viewBox.baseVal.x, e.viewBox.baseVal.width]")
+    assert shown == [pytest.approx([5000, 3750], abs=15)] * 3
+    assert {"4.5 s", "6.5 s"} < set(browser.each("#frame-times .tick")) and "2.0 s" not in browser.each(".tick")
+
+    def places(selector, name):
+        return browser.each(f"#frame-times {selector}:not(.outside)",
+                            f"4 + 3 * parseFloat(e.getAttribute('{name}')) / 100")
+    assert places(".marker line", "x1") == [pytest.approx(6, abs=0.02)]
+    offsets = [frame["offset_ns"] / SECOND for frame in janky[1]["late_frames"]]
+    assert len(places("circle", "cx")) == pytest.approx(sum(4 <= offset <= 7 for offset in offsets), abs=1)
+    assert all(min(abs(place - offset) for offset in offsets) < 0.02 for place in places("circle", "cx"))
+    browser.click(browser.point("#whole-run"))
+    assert browser.each("#timeline .tick") == whole and not browser.each(".outside")
+    assert not browser.reported("Runtime.exceptionThrown")
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_a_click_on_a_late_frame_explains_it(browser, janky, report, scripts):
+    result = janky[1]
+    worst = {frame["token"] for frame in result["worst_frames"]}
+    frames = result["late_frames"]
+    index = max((at for at in range(1, len(frames) - 1) if frames[at]["token"] not in worst),
+                key=lambda at: min(frames[at]["time_ns"] - frames[at - 1]["time_ns"],
+                                   frames[at + 1]["time_ns"] - frames[at]["time_ns"]))
+    browser.open(report(result), scripts=scripts)
+
+    def shown():
+        return [text for text in browser.each("#explained p[id]", "e.offsetHeight > 0 && e.textContent") if text]
+    assert shown() == [] and browser.each("#drag-hint", "e.hidden") == [not scripts]
+    x, y = browser.point(f"a[href='#late{index}'] circle")
+    browser.click((x, y + 25 * scripts))  # With scripts, its bar will do.
+    text, = wait_for(shown)
+    assert frames[index]["cause"]["text"] in text and f"Frame {frames[index]['token']} " in text
 
 
 def test_names_stay_text_and_nothing_is_fetched(browser, janky, report):
@@ -133,7 +206,8 @@ def test_names_stay_text_and_nothing_is_fetched(browser, janky, report):
         return browser.each("*", "[e.tagName, ...e.getAttributeNames()]")
 
     assert elements("shop") == elements(HOSTILE)
-    for part in ("title", "h1", ".chips", "#steps", "#causes", "#worst", "#incidents", "#conditions", ".marker title"):
+    for part in ("title", "h1", ".chips", "#steps", "#screens", "#causes", "#worst", "#incidents", "#conditions",
+                 "#fixes", "#explained", "#signatures", "#launches", "#threads", ".marker text"):
         assert HOSTILE in browser.each(part)[0]
     assert all(HOSTILE in shlex.split(command) for command in browser.each("#raw pre"))
 

@@ -100,7 +100,9 @@ def test_smooth_passes_idle_does_not_and_a_failed_command_leaves_every_output(st
     assert result == json.loads((folder / "result.json").read_text())
     assert (result["verdict"], result["command_status"], result["conditions"]["profile"]) == ("inconclusive", 7, "deep")
     assert (result["tags"], result["steps"][1]["name"]) == ({CLEANED: CLEANED}, CLEANED)
-    assert cases(folder / "junit.xml") == {"measurement": "error", "command": "failure", "missed_percent<1": "error"}
+    assert cases(folder / "junit.xml") == {
+        "measurement": "error", "command": "failure", "missed_percent<1": "error", "step (start)": "error",
+        f"step {CLEANED}".replace("\uffff", "?"): "error"}
     properties = {entry.get("value") for entry in ElementTree.parse(folder / "junit.xml").iter("property")}
     assert CLEANED.replace("\uffff", "?") in properties
     assert "| ``` " + CLEANED.replace("|", "\\|") + " ``` |" in (folder / "summary.md").read_text()

@@ -31,7 +31,7 @@ class Browser:
         self.events: list[dict[str, Any]] = []
         tab = self.call("Target.createTarget", url="about:blank")["targetId"]
         self._session = {"sessionId": self.call("Target.attachToTarget", targetId=tab, flatten=True)["sessionId"]}
-        for domain in ("Page", "Network", "Log"):
+        for domain in ("Page", "Network", "Log", "Runtime"):
             self.call(f"{domain}.enable")
 
     def _receive(self) -> dict[str, Any]:
@@ -60,7 +60,8 @@ class Browser:
     def reported(self, method: str) -> list[Any]:
         return [event["params"] for event in self.events if event["method"] == method]
 
-    def open(self, page: Path, theme: str = "light", width: int = 1100) -> None:
+    def open(self, page: Path, theme: str = "light", width: int = 1100, scripts: bool = True) -> None:
+        self.call("Emulation.setScriptExecutionDisabled", value=not scripts)
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": theme}])
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=800, deviceScaleFactor=1, mobile=False)
         self.events.clear()
@@ -76,6 +77,20 @@ class Browser:
     def each(self, selector: str, expression: str = "e.textContent") -> Any:
         """The value of `expression` for every element `e` that matches."""
         return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map(e => {expression})")
+
+    def point(self, selector: str, across: float = 0.5, down: float = 0.5) -> tuple[float, float]:
+        """A place on the first element that matches, once that is in view."""
+        element = f"document.querySelector({json.dumps(selector)})"
+        self.evaluate(f"{element}.scrollIntoView({{block: 'center'}})")
+        box = self.evaluate(f"{element}.getBoundingClientRect().toJSON()")
+        return box["x"] + across * box["width"], box["y"] + down * box["height"]
+
+    def drag(self, start: tuple[float, float], end: tuple[float, float]) -> None:
+        for kind, (x, y) in (("mousePressed", start), ("mouseMoved", end), ("mouseReleased", end)):
+            self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+
+    def click(self, place: tuple[float, float]) -> None:
+        self.drag(place, place)
 
     def screenshot(self, height: int | None = None) -> bytes:
         """A PNG of the page's top, or of all of it."""

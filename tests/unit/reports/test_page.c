@@ -75,6 +75,12 @@ static struct run_result *any_result(uint64_t *seed)
     run_span_init(&result->steps[0]);
     result->steps[0].offset_ns = any_time(seed);
     result->worst[0] = (struct late_frame){.time_ns = any_time(seed), .duration_ns = any_time(seed)};
+    run_result_add_late_frame(result, &(struct late_frame){.time_ns = any_time(seed), .duration_ns = any_time(seed)});
+    result->steps[0].duration_ns = any_time(seed);
+    result->budgets[result->budget_count++] = (struct budget){.scope = (enum budget_scope)random_below(seed, 2),
+                                                              .pattern = "*",
+                                                              .metric = (enum metric)random_below(seed, METRIC_COUNT),
+                                                              .limit = any_value(seed)};
     histogram_add(&result->distribution, max_i64(0, any_time(seed)));
     fill_series(seed, &result->fps);
     fill_series(seed, &result->frame_times);
