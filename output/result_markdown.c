@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/units.h"
+#include "output/findings.h"
 #include "output/repeat_forms.h"
 #include "output/result_forms.h"
 

@@ -392,8 +392,8 @@ static void write_frame_times(struct timeline *timeline)
     for (enum shade shade = 0; shade < SHADE_COUNT; shade++)
         is_drawn[shade] = write_frame_bars(timeline, shade);
     chart_close_plot(chart);
-    write_limits(timeline, limits);
     const size_t dot_count = write_late_dots(timeline);
+    write_limits(timeline, limits);
     chart_close(chart);
 
     html(chart->out, "<p class=\"legend\">");
