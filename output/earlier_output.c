@@ -16,7 +16,7 @@ const struct output_kind result_output = {"result", ".json", "{", "\"" RUN_FORMA
 const struct output_kind junit_output = {"JUnit file", ".xml", "<?xml", "<testsuites name=\"jankd\">"};
 const struct output_kind markdown_output = {"summary", ".md", "### ", "\n\nWhy: "};
 const struct output_kind page_output = {"page", ".html", "<!DOCTYPE html>\n<html lang=\"en\">",
-                                        "content=\"default-src 'none'; style-src 'unsafe-inline'\""};
+                                        "content=\"default-src 'none'; style-src 'unsafe-inline'"};
 const struct output_kind frames_output = {"list of frames", ".csv", "kind,pid,process,layer,token,", ""};
 const struct output_kind seconds_output = {"list of seconds", ".csv", "second,start_ns,fps,", ""};
 const struct output_kind session_output = {"session", ".pftrace", "\n", ""};
