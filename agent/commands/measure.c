@@ -233,7 +233,6 @@ static int open_desk(struct run_options *asked, int64_t deadline_ns, struct erro
         return code;
     export_phone(phone, strcmp(platforms[platform].name, "android") == 0);
     text_copy(asked->options.broker, sizeof asked->options.broker, desk.config->broker.url);
-    asked->options.rack = desk.config->agent.rack;
     return 0;
 }
 
