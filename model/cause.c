@@ -36,22 +36,45 @@ const char *cause_thread_name(enum cause_thread thread)
     return thread == CAUSE_THREAD_UI ? "main" : thread == CAUSE_THREAD_RENDER ? "render" : "";
 }
 
+static void add_to_sentence(const struct explanation *explanation, char *sentence)
+{
+    for (const struct hop *hop = explanation->chain; hop < explanation->chain + CHAIN_HOPS; hop++) {
+        const bool is_asleep = hop->cause == CAUSE_UNKNOWN;
+        const size_t used = strlen(sentence);
+
+        if (hop->cause == CAUSE_NONE || hop->cause >= CAUSE_COUNT)
+            break;
+        text_format(sentence + used, CAUSE_SENTENCE_MAX - used, ", which %s %s%s%s%s",
+                    is_asleep ? "was asleep for" : causes[hop->cause].verb, units_duration(hop->spent_ns).text,
+                    is_asleep ? "" : causes[hop->cause].object,
+                    !hop->culprit[0] ? ""
+                    : is_asleep      ? " in "
+                                     : causes[hop->cause].link,
+                    hop->culprit);
+    }
+    if (explanation->stage > CAUSE_UNKNOWN && explanation->stage < CAUSE_COUNT &&
+        explanation->stage != explanation->cause)
+        text_format(sentence + strlen(sentence), CAUSE_SENTENCE_MAX - strlen(sentence), " (stage: %s)",
+                    cause_name(explanation->stage));
+    if (explanation->left_ns > 0)
+        text_format(sentence + strlen(sentence), CAUSE_SENTENCE_MAX - strlen(sentence),
+                    "; %s of the delay went elsewhere", units_duration(explanation->left_ns).text);
+}
+
 void explanation_sentence(const struct explanation *explanation, char sentence[CAUSE_SENTENCE_MAX])
 {
     const enum cause cause = explanation->cause < CAUSE_COUNT ? explanation->cause : CAUSE_UNKNOWN;
     const char *thread = cause_thread_name(explanation->thread);
     const char *link = explanation->culprit[0] ? causes[cause].link : "";
     char usually[48] = "";
-    char during[48] = "";
 
     if (explanation->has_usual)
         text_format(usually, sizeof usually, ", usually %.1f ms", (double)explanation->usual_ns / 1e6);
-    if (explanation->stage > CAUSE_UNKNOWN && explanation->stage < CAUSE_COUNT && explanation->stage != cause)
-        text_format(during, sizeof during, " (stage: %s)", cause_name(explanation->stage));
     if (cause != CAUSE_NONE && is_known(explanation->evidence_ns))
-        text_format(sentence, CAUSE_SENTENCE_MAX, "%s%s%s %s%s%s%s%s%s", thread, thread[0] ? " thread " : "",
+        text_format(sentence, CAUSE_SENTENCE_MAX, "%s%s%s %s%s%s%s%s", thread, thread[0] ? " thread " : "",
                     causes[cause].verb, units_duration(explanation->evidence_ns).text, causes[cause].object, usually,
-                    link, explanation->culprit, during);
+                    link, explanation->culprit);
     else
         text_format(sentence, CAUSE_SENTENCE_MAX, "%s%s%s", causes[cause].plain, link, explanation->culprit);
+    add_to_sentence(explanation, sentence);
 }

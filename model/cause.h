@@ -11,7 +11,14 @@ enum cause {
 };
 
 enum cause_thread { CAUSE_THREAD_NONE, CAUSE_THREAD_UI, CAUSE_THREAD_RENDER, CAUSE_THREAD_COUNT };
-enum { CULPRIT_MAX = 96, CAUSE_SENTENCE_MAX = 256 };
+enum { CULPRIT_MAX = 96, HOP_CULPRIT_MAX = 68, CHAIN_HOPS = 3, CAUSE_SENTENCE_MAX = 640 };
+
+/* What the server or lock owner that was waited for did for most of that time. Zeroed is none. */
+struct hop {
+    int64_t spent_ns;
+    enum cause cause; /* CAUSE_APP_WORK for any work, and CAUSE_UNKNOWN for a wait of no known kind. */
+    char culprit[HOP_CULPRIT_MAX];
+};
 
 struct explanation {
     enum cause cause;
@@ -21,6 +28,8 @@ struct explanation {
     enum cause stage;          /* Beside a cause that is no stage: the one in which its time went, or CAUSE_NONE. */
     bool has_usual;
     int64_t usual_ns; /* What the same took in the window's on-time frames. */
+    int64_t left_ns;  /* The part of the frame's lateness that neither of its causes covers; 0 if it is slight. */
+    struct hop chain[CHAIN_HOPS]; /* The first is of `culprit`, and each further one of the culprit before it. */
 };
 
 /* "binder", "app_work", ...; NULL for CAUSE_NONE. */

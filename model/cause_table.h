@@ -23,7 +23,7 @@ CAUSE(CAUSE_IO, "io", "waited", " for storage", " in ", "waited for storage",
       "The main or render thread waited for storage.",
       "Read files, databases and preferences on another thread. StrictMode finds the callers, and a Baseline "
       "Profile cuts the paging in of code.")
-CAUSE(CAUSE_LOCK, "lock", "waited", " for a lock", ": ", "waited for a lock",
+CAUSE(CAUSE_LOCK, "lock", "waited", " for a lock", " held by ", "waited for a lock",
       "The main or render thread waited for a lock in ART.",
       "Have the owner release the lock before slow work, or give the main thread a copy that needs no lock.")
 CAUSE(CAUSE_GC, "gc", "lost", " to garbage collection", " in ", "garbage collection",
@@ -79,3 +79,8 @@ CAUSE(CAUSE_COMPOSITOR, "compositor", "the compositor took", " to show it", ": "
       "A game's or a video's buffer was ready in time, and was shown late.",
       "Check what else was on the screen or loading the phone, and that the app asks for the frame rate that it "
       "draws at.")
+
+CAUSE(CAUSE_SHADER_COMPILE, "shader_compile", "spent", " on shader compilation", " in ", "shader compilation",
+      "The render thread compiled shaders, as it does when an effect is first drawn after an install or an update.",
+      "Use fewer kinds of shadows, clips and gradients on that screen, or draw them once beforehand. To measure a warm "
+      "app, do not clear its shader cache.")

@@ -38,14 +38,18 @@ int64_t late_frame_handle(const struct late_frame *frame)
 
 struct late_sentence late_frame_sentence(const struct late_frame *frame)
 {
+    struct explanation causes[] = {frame->cause, frame->second_cause};
     struct late_sentence sentence;
     char first[CAUSE_SENTENCE_MAX] = "a long wait for a picture";
     char second[CAUSE_SENTENCE_MAX] = "";
 
-    if (frame->cause.cause != CAUSE_NONE)
-        explanation_sentence(&frame->cause, first);
-    if (frame->second_cause.cause != CAUSE_NONE)
-        explanation_sentence(&frame->second_cause, second);
+    if (causes[1].cause != CAUSE_NONE) {
+        causes[1].left_ns = causes[0].left_ns; /* That is said last. */
+        causes[0].left_ns = 0;
+        explanation_sentence(&causes[1], second);
+    }
+    if (causes[0].cause != CAUSE_NONE)
+        explanation_sentence(&causes[0], first);
     text_format(sentence.text, sizeof sentence.text, "%s%s%s", first, second[0] ? "; also " : "", second);
     return sentence;
 }

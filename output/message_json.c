@@ -107,6 +107,16 @@ void explanation_write_json(const struct explanation *explanation, struct json *
     json_number(json, "usual_ms", milliseconds_of(explanation->has_usual ? explanation->usual_ns : UNKNOWN));
     json_name(json, "culprit", explanation->culprit);
     json_text(json, "stage", cause_name(explanation->stage));
+    json_number(json, "left_ms", explanation->left_ns > 0 ? milliseconds_of(explanation->left_ns) : NAN);
+    json_open_array(json, "chain");
+    for (size_t i = 0; i < CHAIN_HOPS && explanation->chain[i].cause != CAUSE_NONE; i++) {
+        json_open_object(json, NULL);
+        json_text(json, "name", cause_name(explanation->chain[i].cause));
+        json_number(json, "evidence_ms", milliseconds_of(explanation->chain[i].spent_ns));
+        json_name(json, "culprit", explanation->chain[i].culprit);
+        json_close_object(json);
+    }
+    json_close_array(json);
     json_text(json, "text", sentence);
     json_close_object(json);
 }

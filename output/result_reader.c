@@ -128,6 +128,14 @@ static struct explanation read_explanation(const json_t *object)
     explanation.stage = choice_of(json_object_get(object, "stage"), CAUSE_COUNT, cause_name, CAUSE_NONE);
     explanation.has_usual = is_known(span_at(object, "usual_ms"));
     explanation.usual_ns = max_i64(0, span_at(object, "usual_ms"));
+    explanation.left_ns = max_i64(0, span_at(object, "left_ms"));
+    for (size_t i = 0; i < CHAIN_HOPS; i++) {
+        const json_t *hop = json_array_get(json_object_get(object, "chain"), i);
+
+        explanation.chain[i].cause = choice_of(json_object_get(hop, "name"), CAUSE_COUNT, cause_name, CAUSE_NONE);
+        explanation.chain[i].spent_ns = hop ? span_at(hop, "evidence_ms") : 0;
+        READ_TEXT(hop, "culprit", explanation.chain[i].culprit);
+    }
     return explanation;
 }
 

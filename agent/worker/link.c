@@ -76,10 +76,14 @@ static bool is_span(int64_t span_ns)
 
 static bool is_explanation(const struct explanation *explanation)
 {
+    for (const struct hop *hop = explanation->chain; hop < explanation->chain + CHAIN_HOPS; hop++) {
+        if ((unsigned)hop->cause >= CAUSE_COUNT || !is_valid_time(hop->spent_ns) || !IS_CLEAN(hop->culprit))
+            return false;
+    }
     return (unsigned)explanation->cause < CAUSE_COUNT && (unsigned)explanation->thread < CAUSE_THREAD_COUNT &&
            is_span(explanation->evidence_ns) && IS_CLEAN(explanation->culprit) &&
            (unsigned)explanation->stage < CAUSE_COUNT && is_flag(&explanation->has_usual) &&
-           is_span(explanation->usual_ns);
+           is_span(explanation->usual_ns) && is_valid_time(explanation->left_ns);
 }
 
 static bool is_incident(const struct incident *incident)

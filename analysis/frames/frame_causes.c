@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-enum { NORMAL_WORK_SHARE = 4, SECOND_CAUSE_SHARE = 5 };
+enum { NORMAL_WORK_SHARE = 4, SECOND_CAUSE_SHARE = 5, REAL_SHARE = 4, LEFT_SHARE = 5 };
 #define EVIDENCE_MIN_NS NS_PER_MS
 #define SECOND_CAUSE_MIN_NS (2 * NS_PER_MS)
 
@@ -72,14 +72,38 @@ static void describe(struct explanation *explanation, const struct path *path, e
 {
     const bool on_ui = path->ui.spent_ns[cause] >= path->render.spent_ns[cause];
     const bool is_render_threads = cause == CAUSE_RENDER_THREAD || !on_ui;
+    const struct time_spent *spent = on_ui ? &path->ui : &path->render;
 
     explanation->cause = cause;
     explanation->thread = cause == CAUSE_GPU  ? CAUSE_THREAD_NONE
                           : is_render_threads ? CAUSE_THREAD_RENDER
                                               : CAUSE_THREAD_UI;
     explanation->evidence_ns = spent_ns(path, cause);
-    text_copy(explanation->culprit, sizeof explanation->culprit,
-              time_spent_culprit(on_ui ? &path->ui : &path->render, cause));
+    text_copy(explanation->culprit, sizeof explanation->culprit, time_spent_culprit(spent, cause));
+    if (spent->chained == cause && explanation->culprit[0])
+        memcpy(explanation->chain, spent->chain, sizeof explanation->chain);
+}
+
+static int64_t budget_of(const struct frame *frame)
+{
+    return max_i64(0, known_difference(frame->deadline_ns, frame->expected_start_ns));
+}
+
+/* A frame in a stuffed queue is late by one turn whatever it does. */
+static int64_t delay_to_explain_ns(const struct frame *frame)
+{
+    return max_i64(0, frame_overrun_ns(frame)) - (frame->jank_type & JANK_BUFFER_STUFFING ? budget_of(frame) : 0);
+}
+
+static bool is_real_share(const struct frame *frame, int64_t evidence_ns)
+{
+    return frame_was_dropped(frame) || max_i64(0, evidence_ns) >= delay_to_explain_ns(frame) / REAL_SHARE;
+}
+
+static void forget(struct explanation *explanation)
+{
+    memset(explanation, 0, sizeof *explanation);
+    explanation->evidence_ns = UNKNOWN;
 }
 
 static void give_up(struct explanation *explanation, const char *reason)
@@ -100,7 +124,7 @@ static void place_unknown(struct explanation *explanation)
 static void explain_by_threads(struct frame *frame, const struct frame_witnesses *witnesses)
 {
     const struct path path = path_of(frame, witnesses);
-    const int64_t budget_ns = max_i64(0, known_difference(frame->deadline_ns, frame->expected_start_ns));
+    const int64_t budget_ns = budget_of(frame);
     const int64_t overrun_ns = frame_overrun_ns(frame);
     enum cause first = largest_cause(&path, budget_ns, CAUSE_NONE);
 
@@ -111,6 +135,10 @@ static void explain_by_threads(struct frame *frame, const struct frame_witnesses
     /* Work that would have been on time at full speed is not the app's fault. */
     if (cause_is_work(first) && overrun_ns > 0 && spent_ns(&path, CAUSE_CPU_CAPPED) >= overrun_ns)
         first = CAUSE_CPU_CAPPED;
+    if (!is_real_share(frame, spent_ns(&path, first))) {
+        give_up(&frame->cause, "nothing that its threads did covers much of the delay");
+        return;
+    }
     describe(&frame->cause, &path, first);
     if (first == CAUSE_UNKNOWN)
         place_unknown(&frame->cause);
@@ -153,31 +181,66 @@ static void explain_by_stage(struct frame *frame, const struct frame_witnesses *
     if (frame->stage.stage == CAUSE_NONE || (frame_was_dropped(frame) && frame_overrun_ns(frame) <= 0))
         return;
     if (frame->cause.cause != CAUSE_UNKNOWN) {
-        frame->cause.stage = frame->stage.stage;
+        frame->cause.stage = stage_of_cause(frame, witnesses);
         return;
     }
+    if (!is_real_share(frame, stage_growth_ns(&frame->stage)))
+        return;
     frame->cause = explanation_of_stage(&frame->stage);
     text_copy(frame->cause.culprit, CULPRIT_MAX, stage_slice(frame, witnesses));
     if (frame->second_cause.cause == frame->cause.cause)
-        frame->second_cause = (struct explanation){.evidence_ns = UNKNOWN};
+        forget(&frame->second_cause);
+}
+
+static void explain_by_app(struct frame *frame, const struct frame_witnesses *witnesses)
+{
+    if (witnesses->ui || (witnesses->group && is_known(witnesses->group->draw_end_ns)))
+        explain_by_threads(frame, witnesses);
+    else
+        give_up(&frame->cause, what_is_missing(frame, witnesses));
+    explain_by_stage(frame, witnesses);
+}
+
+/* The platform names the compositor's faults however slight they were, and the app's only if its own work was late. */
+static void explain_by_both(struct frame *frame, const struct frame_witnesses *witnesses)
+{
+    struct explanation compositor;
+
+    forget(&compositor);
+    explain_by_compositor(&compositor, frame->jank_type, witnesses->display);
+    if (!(frame->jank_type & JANK_MASK_APP) &&
+        (frame->kind == FRAME_DISPLAY || is_real_share(frame, compositor.evidence_ns))) {
+        frame->cause = compositor;
+        return;
+    }
+    explain_by_app(frame, witnesses);
+    if (frame->cause.cause == CAUSE_UNKNOWN && compositor.evidence_ns > max_i64(0, frame_overrun_ns(frame)))
+        frame->cause = compositor;
+    else if (frame->second_cause.cause == CAUSE_NONE &&
+             max_i64(0, compositor.evidence_ns) >= delay_to_explain_ns(frame) / SECOND_CAUSE_SHARE)
+        frame->second_cause = compositor;
+}
+
+static void say_what_is_left(struct frame *frame)
+{
+    const int64_t late_ns = frame_lateness(frame).length_ns;
+    const int64_t left_ns =
+        late_ns - min_i64(frame->cause.evidence_ns, late_ns) - max_i64(0, frame->second_cause.evidence_ns);
+
+    if (left_ns >= max_i64(SECOND_CAUSE_MIN_NS, late_ns / LEFT_SHARE))
+        frame->cause.left_ns = left_ns;
 }
 
 void explain_frame(struct frame *frame, const struct frame_witnesses *witnesses)
 {
     const bool blames_compositor = frame->jank_type & JANK_MASK_COMPOSITOR;
-    const bool has_witness = witnesses->ui || (witnesses->group && is_known(witnesses->group->draw_end_ns));
 
     if (blames_compositor && witnesses->display && !frame_was_dropped(frame))
         frame->shown_late_ns = min_i64(max_i64(0, witnesses->display->lateness_ns), TIME_MAX_NS);
-    if (blames_compositor && !(frame->jank_type & JANK_MASK_APP)) {
-        explain_by_compositor(&frame->cause, frame->jank_type, witnesses->display);
-        return;
-    }
-    if (has_witness)
-        explain_by_threads(frame, witnesses);
+    if (blames_compositor)
+        explain_by_both(frame, witnesses);
     else
-        give_up(&frame->cause, what_is_missing(frame, witnesses));
-    explain_by_stage(frame, witnesses);
-    if (blames_compositor && frame->second_cause.cause == CAUSE_NONE)
-        explain_by_compositor(&frame->second_cause, frame->jank_type, witnesses->display);
+        explain_by_app(frame, witnesses);
+    if (frame->cause.cause > CAUSE_UNKNOWN && frame->cause.evidence_ns >= 0 && is_known(frame_overrun_ns(frame)))
+        say_what_is_left(frame);
 }

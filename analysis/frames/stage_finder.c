@@ -90,6 +90,23 @@ void stage_finder_see(struct stage_finder *finder, struct frame *frame, const st
         frame->stage = grown;
 }
 
+enum cause stage_of_cause(const struct frame *frame, const struct frame_witnesses *witnesses)
+{
+    const bool is_on_ui = frame->cause.thread == CAUSE_THREAD_UI;
+    struct stage_time longest = {CAUSE_NONE, 0};
+    struct stage_times times;
+
+    if (frame->cause.thread == CAUSE_THREAD_NONE)
+        return frame->stage.stage;
+    time_stages(frame, witnesses, &times);
+    for (size_t stage = is_on_ui ? 0 : STAGE_UPLOAD; stage < (is_on_ui ? STAGE_UPLOAD : STAGE_NONE); stage++) {
+        if (times.of[stage].stage == frame->stage.stage)
+            return frame->stage.stage;
+        longest = times.of[stage].took_ns > longest.took_ns ? times.of[stage] : longest;
+    }
+    return longest.stage;
+}
+
 const char *stage_slice(const struct frame *frame, const struct frame_witnesses *witnesses)
 {
     const struct stage_times order = window_stages_empty();

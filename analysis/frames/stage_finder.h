@@ -26,5 +26,8 @@ bool stage_finder_awaits(const struct stage_finder *finder, const struct frame *
 /* Learns from an on-time frame, and sets `stage` of a missed one. */
 void stage_finder_see(struct stage_finder *finder, struct frame *frame, const struct frame_witnesses *witnesses);
 
+/* The frame's stage, unless that lies on another thread than its cause: then the longest stage of that thread. */
+enum cause stage_of_cause(const struct frame *frame, const struct frame_witnesses *witnesses);
+
 /* The slice that holds most of the time of the frame's stage; "" if none is known. */
 const char *stage_slice(const struct frame *frame, const struct frame_witnesses *witnesses);

@@ -78,11 +78,17 @@ static int64_t hitch_of(const struct pacing *pacing, const struct moment *pictur
     return expected_ns > 0 && busy_ns - expected_ns > tolerance_ns ? busy_ns - expected_ns : 0;
 }
 
-static void judge_by_stall(struct frame_interval *interval, const struct moment *picture)
+/* Apps that are stuck at the same time are one stall of the screen. */
+static void judge_by_stall(struct pacing *pacing, struct frame_interval *interval, const struct moment *picture)
 {
-    interval->stall_ns = picture->stall_ns;
-    interval->is_jank = picture->stall_ns > 0;
-    interval->is_big_jank = picture->stall_ns > BIG_JANK_OVER_NS;
+    const int64_t stall_ns = min_i64(picture->stall_ns, picture->time_ns - pacing->jank_until_ns);
+
+    if (stall_ns <= JANK_OVER_NS)
+        return;
+    interval->stall_ns = stall_ns;
+    interval->is_jank = true;
+    interval->is_big_jank = stall_ns > BIG_JANK_OVER_NS;
+    pacing->jank_until_ns = picture->time_ns;
 }
 
 static bool is_of_another_app(const struct moment *before, const struct moment *picture)
@@ -100,8 +106,8 @@ struct frame_interval pacing_judge(struct pacing *pacing, const struct moment *b
     pacing->has_begun = true;
     if (interval.is_idle) {
         interval.is_blind = picture->verdict == VERDICT_UNKNOWN && !is_known(wait_before(before, picture));
-        *pacing = (struct pacing){.has_begun = true};
-        judge_by_stall(&interval, picture);
+        *pacing = (struct pacing){.jank_until_ns = pacing->jank_until_ns, .has_begun = true};
+        judge_by_stall(pacing, &interval, picture);
         return interval;
     }
     if (picture->verdict == VERDICT_ON_TIME) {
@@ -114,8 +120,10 @@ struct frame_interval pacing_judge(struct pacing *pacing, const struct moment *b
         interval.is_jank = stands_out && busy_ns > JANK_OVER_NS;
         interval.is_big_jank = stands_out && busy_ns > BIG_JANK_OVER_NS;
         interval.hitch_ns = hitch_of(pacing, picture, busy_ns);
-        if (!interval.is_jank && is_of_another_app(before, picture))
-            judge_by_stall(&interval, picture);
+        if (interval.is_jank)
+            pacing->jank_until_ns = picture->time_ns;
+        else if (is_of_another_app(before, picture))
+            judge_by_stall(pacing, &interval, picture);
     }
     frame_history_add(&pacing->history, interval.length_ns);
     return interval;

@@ -15,6 +15,7 @@ struct frame_history {
 struct pacing {
     struct frame_history history;
     int64_t on_time_ns; /* The last interval that ended on time; 0 if none did. */
+    int64_t jank_until_ns;
     bool has_begun;
 };
 

@@ -118,6 +118,8 @@ void kernel_state_forget(struct tracker *tracker)
 {
     tracker->era++;
     tracker->has_switches = false;
+    tracker->waiter_count = 0;
+    tracker->sampled_ns = 0;
     table_clear(tracker->slices);
     table_clear(tracker->open_frames);
     table_clear(tracker->watches);

@@ -51,7 +51,8 @@ struct open_slice {
     enum slice_role role;
     enum window_stage stage;
     enum cause waits_for; /* Its own, or inherited from the slice around it. */
-    uint8_t label_size;   /* 0 unless the thread is watched. */
+    int32_t owner_tid;    /* Of the lock that it waits for; 0 if its name does not say. */
+    uint8_t label_size;
     int64_t start_ns;
     int64_t work_before_ns;
     uint8_t label[SLICE_LABEL_MAX];
@@ -70,14 +71,14 @@ struct open_frame {
 struct watch {
     int32_t tid;
     bool is_render_thread;
+    bool draws;              /* It has asked for a vsync or run a frame. */
     bool issued_io;          /* Since it last woke. */
     bool blocked_on_io;      /* The kernel has said so of the present wait. */
     bool waits_for_draw;     /* Its DrawFrame has begun, so this wait is counted there. */
     int64_t last_blocked_ns; /* The wait that has just ended, while its reason may still come. */
     int64_t work_ns;         /* Ever. */
     uint32_t open_frames;
-    unsigned signs; /* Since its outermost frame began. */
-    uint32_t wait_root_depth;
+    unsigned signs;                   /* Since its outermost frame began. */
     int64_t stage_ns[STAGE_NONE + 1]; /* Since its last frame began. */
     int64_t frame_ended_ns;           /* These three are 0 if there is no such time. */
     int64_t idle_since_ns;
@@ -124,6 +125,11 @@ struct tracker {
     bool has_wakeups;
     uint64_t threads_evicted;
     uint64_t slices_evicted;
+
+    /* The drawing threads that may be waiting for another, and up to when their chains are booked. */
+    size_t waiter_count;
+    int32_t waiters[WATCHES_MAX];
+    int64_t sampled_ns;
 };
 
 /* Finds or adds it. The pointer is valid until the next call but one. */
@@ -139,4 +145,12 @@ void kernel_state_describe_thread(const struct tracker *tracker, int32_t tid, ch
 static inline struct open_frame *open_frame_at(const struct tracker *tracker, int32_t tid, uint32_t depth)
 {
     return table_find(tracker->open_frames, table_key(tid, depth));
+}
+
+/* Of a slice that waits for something: the outermost around it that says so. */
+static inline const struct open_slice *wait_root_of(const struct open_slice *slice)
+{
+    while (slice->around && slice->around->waits_for == slice->waits_for)
+        slice = slice->around;
+    return slice;
 }

@@ -139,8 +139,10 @@ static void take_received(struct binder *binder, const struct event *event)
     if (!caller)
         return;
     call = call_of(binder, *caller);
-    if (call && call->id == event->binder.id)
+    if (call && call->id == event->binder.id) {
         call->received_ns = event->time_ns;
+        call->server_tid = event->tid;
+    }
     table_remove(binder->undelivered, caller);
 }
 

@@ -40,6 +40,7 @@ struct binder_totals {
         int64_t reply_id;
         int32_t caller_tid;
         int32_t server_pid;
+        int32_t server_tid; /* 0 until it is received. */
     } slowest[SLOWEST_KEPT];
 };
 

@@ -11,7 +11,8 @@ struct slice_meaning {
     int64_t token;        /* UNKNOWN if the name has no valid one. */
     bool is_bare;         /* A frame slice from before Android 12, whose name has no id at all. */
     enum cause waits_for; /* What a wait inside it is for, or CAUSE_NONE. */
-    struct bytes label;   /* The part of the name worth showing. */
+    int32_t owner_tid;
+    struct bytes label; /* The part of the name worth showing. */
 };
 
 static inline bool role_is_frame(enum slice_role role)
@@ -36,19 +37,38 @@ static void read_frame_name(struct slice_meaning *meaning, enum slice_role role,
     meaning->token = take_token(rest);
 }
 
+static int32_t tid_after(struct bytes name, const char *words)
+{
+    int64_t tid = 0;
+
+    return bytes_skip_past(&name, words) && bytes_take_integer(&name, &tid) && tid > 0 && tid <= INT32_MAX
+               ? (int32_t)tid
+               : 0;
+}
+
 static void read_lock_name(struct slice_meaning *meaning, struct bytes name)
 {
     if (bytes_take_prefix(&name, "Lock contention on ")) {
         meaning->waits_for = bytes_starts_with(name, "GC ") ? CAUSE_GC : CAUSE_LOCK;
+        meaning->owner_tid = tid_after(name, "(owner tid: ");
         meaning->label = name;
     } else if (bytes_take_prefix(&name, "monitor contention with ")) {
         struct bytes after = name;
 
         meaning->waits_for = CAUSE_LOCK;
         meaning->label = bytes_skip_past(&after, ") ") ? bytes_of(name.data, name.size - after.size - 1) : name;
+        meaning->owner_tid = tid_after(name, " (");
     } else if (bytes_starts_with(name, "Contending for pthread mutex")) {
         meaning->waits_for = CAUSE_LOCK;
+        bytes_take_prefix(&meaning->label, "Contending for ");
     }
+}
+
+/* Skia's slices for OpenGL and for Vulkan. Drivers compile on helper threads, so a wait inside them counts too. */
+static bool is_shader_compilation(struct bytes name)
+{
+    return bytes_is(name, "shader_compile") || bytes_is(name, "driver_compile_shader") ||
+           bytes_is(name, "driver_link_program") || bytes_is(name, "CreateGraphicsPipeline");
 }
 
 /* ART names a collection "<cause> <collector> GC". The rest are the ways in which a thread waits for one. */
@@ -76,8 +96,10 @@ static struct slice_meaning slice_meaning_of(struct bytes name)
         meaning.waits_for = CAUSE_BUFFER_WAIT;
     else if (bytes_starts_with(name, "waiting for GPU completion") || bytes_starts_with(name, "waitOnFences"))
         meaning.waits_for = CAUSE_GPU;
-    else if (bytes_is(name, "postAndWait") || bytes_is(name, "shader_compile")) /* Drivers compile on helper threads. */
+    else if (bytes_is(name, "postAndWait"))
         meaning.waits_for = CAUSE_RENDER_THREAD;
+    else if (is_shader_compilation(name))
+        meaning.waits_for = CAUSE_SHADER_COMPILE;
     else if (is_collection(name))
         meaning.waits_for = CAUSE_GC;
     else
@@ -137,7 +159,6 @@ static struct open_slice *push_slice(struct tracker *tracker, struct thread *thr
     slice->start_ns = tracker->now_ns;
     slice->waits_for = inherited;
     slice->stage = STAGE_NONE;
-    slice->label_size = 0;
     slice->work_before_ns = 0;
     return thread->top = slice;
 }
@@ -253,19 +274,17 @@ void slices_begin(struct tracker *tracker, struct thread *thread, const struct e
 
     struct open_slice *slice = push_slice(tracker, thread);
     slice->role = meaning.role;
-    if (!thread->watch)
-        return;
-    stages_begin_slice(thread, event->marker.name, tracker->now_ns);
-    if (role_is_frame(meaning.role))
-        slice->waits_for = CAUSE_NONE;
-    if (slice->waits_for == CAUSE_NONE && meaning.waits_for != CAUSE_NONE) {
+    slice->owner_tid = meaning.owner_tid;
+    if (role_is_frame(meaning.role) || slice->waits_for == CAUSE_NONE)
         slice->waits_for = meaning.waits_for;
-        thread->watch->wait_root_depth = thread->depth;
-    }
-    slice->work_before_ns = thread->watch->work_ns;
     slice->label_size = (uint8_t)min_size(meaning.label.size, sizeof slice->label);
     if (slice->label_size > 0)
         memcpy(slice->label, meaning.label.data, slice->label_size);
+    if (!thread->watch)
+        return;
+    stages_begin_slice(thread, event->marker.name, tracker->now_ns);
+    thread->watch->draws |= meaning.role != ROLE_NONE;
+    slice->work_before_ns = thread->watch->work_ns;
 
     if (role_is_frame(meaning.role)) {
         begin_frame(tracker, thread, &meaning);

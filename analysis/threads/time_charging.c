@@ -1,5 +1,6 @@
 #include "analysis/threads/time_charging.h"
 
+#include "analysis/threads/wait_chains.h"
 #include "base/text.h"
 
 static enum cause work_cause(const struct watch *watch)
@@ -51,7 +52,7 @@ static enum cause cause_of(const struct thread *thread, const struct binder_call
     if (thread->state == THREAD_RUNNABLE)
         return CAUSE_CPU_WAIT;
     if (thread->state == THREAD_RUNNING)
-        return in_slice == CAUSE_GC ? CAUSE_GC : work_cause(watch);
+        return in_slice == CAUSE_GC || in_slice == CAUSE_SHADER_COMPILE ? in_slice : work_cause(watch);
     if (watch->waits_for_draw)
         return CAUSE_NONE;
     if (call && in_slice != CAUSE_BUFFER_WAIT)
@@ -59,17 +60,18 @@ static enum cause cause_of(const struct thread *thread, const struct binder_call
     if (is_known(thread->sync_since_ns) ||
         (thread->state == THREAD_BLOCKED && (watch->blocked_on_io || watch->issued_io)))
         return CAUSE_IO;
-    if (in_slice != CAUSE_NONE && (thread->state != THREAD_UNKNOWN || in_slice == CAUSE_LOCK || in_slice == CAUSE_GC))
+    if (in_slice != CAUSE_NONE && (thread->state != THREAD_UNKNOWN || in_slice == CAUSE_LOCK || in_slice == CAUSE_GC ||
+                                   in_slice == CAUSE_SHADER_COMPILE))
         return in_slice;
     return thread->depth == 0 && thread->state != THREAD_BLOCKED ? CAUSE_NONE : CAUSE_UNKNOWN;
 }
 
 /* The slice that gives a wait its name: the outermost that explains it, else the innermost. */
-static const struct open_slice *naming_slice(const struct tracker *tracker, const struct thread *thread)
+static const struct open_slice *naming_slice(const struct thread *thread)
 {
     if (!thread->top || thread->top->waits_for == CAUSE_NONE)
         return thread->top && thread->top->role == ROLE_NONE ? thread->top : NULL;
-    return table_find(tracker->slices, table_key(thread->tid, thread->watch->wait_root_depth));
+    return wait_root_of(thread->top);
 }
 
 static void report_stretch(const struct tracker *tracker, const struct thread *thread, enum cause cause,
@@ -115,8 +117,13 @@ static void charge_cause(struct tracker *tracker, struct thread *thread, int64_t
 
         if (name)
             processes_describe(tracker->processes, call->server_pid, name, CULPRIT_MAX);
-    } else if (cause != CAUSE_CPU_WAIT) {
-        const struct open_slice *slice = naming_slice(tracker, thread);
+    } else if (cause == CAUSE_LOCK) {
+        char *name = account_suspect(&watch->account, cause, chains_lock_owner(tracker, thread, NULL, 0), elapsed_ns);
+
+        if (name)
+            chains_lock_owner(tracker, thread, name, CULPRIT_MAX);
+    } else if (cause != CAUSE_CPU_WAIT && cause != CAUSE_SHADER_COMPILE) {
+        const struct open_slice *slice = naming_slice(thread);
 
         if (slice)
             suspect_slice(watch, cause, slice, elapsed_ns);

@@ -5,7 +5,7 @@
 void account_clear(struct time_account *account)
 {
     memset(account->spent_ns, 0, sizeof account->spent_ns);
-    account->suspect_count = 0;
+    account->suspect_count = account->trail_count = 0;
 }
 
 static size_t least_suspect(const struct time_account *account)
@@ -33,8 +33,101 @@ char *account_suspect(struct time_account *account, enum cause cause, uint64_t i
     return account->names[slot];
 }
 
+static bool steps_equal(const struct trail_step *one, const struct trail_step *other, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (one[i].cause != other[i].cause || one[i].id != other[i].id)
+            return false;
+    }
+    return true;
+}
+
+struct trail *account_trail(struct time_account *account, const struct trail_step steps[1 + CHAIN_HOPS],
+                            int64_t spent_ns)
+{
+    struct trail *slot = account->trails;
+
+    for (struct trail *trail = account->trails; trail < account->trails + account->trail_count; trail++) {
+        if (steps_equal(trail->steps, steps, 1 + CHAIN_HOPS)) {
+            trail->spent_ns = saturating_add(trail->spent_ns, spent_ns);
+            return NULL;
+        }
+        slot = trail->spent_ns < slot->spent_ns ? trail : slot;
+    }
+    if (account->trail_count < ACCOUNT_TRAILS)
+        slot = &account->trails[account->trail_count++];
+    memcpy(slot->steps, steps, sizeof slot->steps);
+    slot->spent_ns = spent_ns;
+    return slot;
+}
+
+void account_rename_step(struct time_account *account, struct trail_step from, struct trail_step to)
+{
+    for (size_t i = account->trail_count; i > 0; i--) {
+        for (size_t hop = 1; hop <= CHAIN_HOPS; hop++) {
+            if (!steps_equal(&account->trails[i - 1].steps[hop], &from, 1))
+                continue;
+            struct trail renamed = account->trails[i - 1];
+
+            account->trails[i - 1] = account->trails[--account->trail_count];
+            renamed.steps[hop] = to;
+            struct trail *fresh = account_trail(account, renamed.steps, renamed.spent_ns);
+            if (fresh)
+                *fresh = renamed;
+            break;
+        }
+    }
+}
+
+/* The time of the trails that run as `leader` does up to `hop`. Work is the same step in whatever slice. */
+static int64_t time_along(const struct time_account *account, const struct trail *leader, size_t hop)
+{
+    const enum cause cause = leader->steps[hop].cause;
+    int64_t spent_ns = 0;
+
+    for (const struct trail *trail = account->trails; trail < account->trails + account->trail_count; trail++) {
+        if (trail->steps[hop].cause == cause &&
+            steps_equal(trail->steps, leader->steps, hop + (cause == CAUSE_BINDER || cause == CAUSE_LOCK)))
+            spent_ns = saturating_add(spent_ns, trail->spent_ns);
+    }
+    return spent_ns;
+}
+
+/* Each hop is what took most of the wait before it, if that is a real share. */
+static void follow_trails(struct hop chain[CHAIN_HOPS], const struct time_account *account,
+                          const struct suspect *suspect, int64_t waited_ns)
+{
+    enum { SMALLEST_SHARE = 3 };
+    const struct trail_step own = {suspect->cause, suspect->id};
+    const struct trail_step *path = &own;
+
+    for (size_t hop = 1; hop <= CHAIN_HOPS; hop++) {
+        const struct trail *best = NULL;
+        int64_t best_ns = 0;
+
+        for (const struct trail *trail = account->trails; trail < account->trails + account->trail_count; trail++) {
+            const bool goes_on = trail->steps[hop].cause != CAUSE_NONE && steps_equal(trail->steps, path, hop);
+            const int64_t along_ns = goes_on ? time_along(account, trail, hop) : 0;
+
+            if (along_ns > best_ns || (best && along_ns == best_ns && trail->spent_ns > best->spent_ns)) {
+                best = trail;
+                best_ns = along_ns;
+            }
+        }
+        if (!best || best_ns < waited_ns / SMALLEST_SHARE)
+            return;
+        const enum cause cause = best->steps[hop].cause;
+
+        waited_ns = min_i64(best_ns, waited_ns);
+        chain[hop - 1] = (struct hop){.spent_ns = waited_ns, .cause = cause};
+        if (cause == CAUSE_BINDER || cause == CAUSE_LOCK || best->spent_ns >= best_ns / 2)
+            text_copy(chain[hop - 1].culprit, HOP_CULPRIT_MAX, best->names[hop - 1]);
+        path = best->steps;
+    }
+}
+
 /* Slices nest, so the outermost always has the most work. The telling one is the smallest that still has half. */
-static const char *chief_suspect(const struct time_account *account, enum cause cause, int64_t total_ns)
+static const struct suspect *chief_suspect(const struct time_account *account, enum cause cause, int64_t total_ns)
 {
     enum { SMALLEST_SHARE = 5 };
     const struct suspect *largest = NULL;
@@ -50,8 +143,7 @@ static const char *chief_suspect(const struct time_account *account, enum cause 
         if (suspect->spent_ns >= total_ns / 2 && (!innermost || suspect->spent_ns < innermost->spent_ns))
             innermost = suspect;
     }
-    const struct suspect *chief = cause_is_work(cause) && innermost ? innermost : largest;
-    return chief ? account->names[chief - account->suspects] : NULL;
+    return cause_is_work(cause) && innermost ? innermost : largest;
 }
 
 /* The slot of this cause's culprit, else of the cause that matters least, if that matters less than this one. */
@@ -75,12 +167,19 @@ void time_spent_from_account(struct time_spent *spent, const struct time_account
     memset(spent, 0, sizeof *spent);
     memcpy(spent->spent_ns, spent_ns, sizeof spent->spent_ns);
     for (enum cause cause = CAUSE_UNKNOWN; cause < CAUSE_COUNT; cause++) {
-        const char *name = spent_ns[cause] > 0 ? chief_suspect(account, cause, spent_ns[cause]) : NULL;
-        struct culprit *slot = name ? culprit_slot(spent, cause) : NULL;
+        const struct suspect *chief = spent_ns[cause] > 0 ? chief_suspect(account, cause, spent_ns[cause]) : NULL;
+        struct culprit *slot = chief ? culprit_slot(spent, cause) : NULL;
 
-        if (slot) {
-            slot->cause = cause;
-            memcpy(slot->name, name, strlen(name) + 1);
+        if (!slot)
+            continue;
+        const char *name = account->names[chief - account->suspects];
+
+        slot->cause = cause;
+        memcpy(slot->name, name, strlen(name) + 1);
+        if (account->trail_count > 0 &&
+            cause == (spent_ns[CAUSE_LOCK] > spent_ns[CAUSE_BINDER] ? CAUSE_LOCK : CAUSE_BINDER)) {
+            spent->chained = cause;
+            follow_trails(spent->chain, account, chief, min_i64(spent_ns[cause], TIME_MAX_NS));
         }
     }
 }
@@ -111,8 +210,19 @@ int64_t time_spent_add(struct time_spent *into, const struct time_spent *from, i
         const bool is_most = cause != CAUSE_NONE && shares_ns[cause] > into->spent_ns[cause] / 2;
         struct culprit *slot = is_most ? culprit_slot(into, cause) : NULL;
 
-        if (slot)
-            *slot = from->culprits[i];
+        if (!slot)
+            continue;
+        *slot = from->culprits[i];
+        if (cause == into->chained)
+            into->chained = CAUSE_NONE;
+        if (cause != from->chained || into->spent_ns[cause] < into->spent_ns[into->chained])
+            continue;
+        into->chained = cause;
+        for (size_t hop = 0; hop < CHAIN_HOPS; hop++) {
+            into->chain[hop] = from->chain[hop];
+            into->chain[hop].spent_ns =
+                (int64_t)((double)from->chain[hop].spent_ns * ((double)added_ns / (double)total_ns));
+        }
     }
     return added_ns;
 }

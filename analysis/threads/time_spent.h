@@ -3,7 +3,17 @@
 #include "model/cause.h"
 #include "model/event.h"
 
-enum { ACCOUNT_SUSPECTS = 16, CULPRITS_KEPT = 3 };
+enum { ACCOUNT_SUSPECTS = 16, ACCOUNT_TRAILS = 8, CULPRITS_KEPT = 3 };
+
+/* One way in which a chain of waits has stood: the thread's own wait, then each hop. Unused steps are zeroed. */
+struct trail {
+    struct trail_step {
+        enum cause cause;
+        uint64_t id; /* Of a binder call or a lock, the same as its suspect's. */
+    } steps[1 + CHAIN_HOPS];
+    int64_t spent_ns;
+    char names[CHAIN_HOPS][HOP_CULPRIT_MAX];
+};
 
 /* While the time passes. Only the largest suspects are kept; the sums by cause are exact. */
 struct time_account {
@@ -15,6 +25,8 @@ struct time_account {
         enum cause cause;
     } suspects[ACCOUNT_SUSPECTS];
     char names[ACCOUNT_SUSPECTS][CULPRIT_MAX];
+    size_t trail_count;
+    struct trail trails[ACCOUNT_TRAILS];
 };
 
 /* Afterwards. Zeroed is empty. */
@@ -24,12 +36,21 @@ struct time_spent {
         enum cause cause;
         char name[CULPRIT_MAX];
     } culprits[CULPRITS_KEPT];
+    enum cause chained; /* Binder calls or locks, whichever took longer: the cause whose culprit `chain` follows. */
+    struct hop chain[CHAIN_HOPS];
 };
 
 void account_clear(struct time_account *account);
 
 /* Credits a suspect, without adding to the cause's sum. Returns room for its name if it is new, else NULL. */
 char *account_suspect(struct time_account *account, enum cause cause, uint64_t id, int64_t spent_ns);
+
+/* The same for a trail. */
+struct trail *account_trail(struct time_account *account, const struct trail_step steps[1 + CHAIN_HOPS],
+                            int64_t spent_ns);
+
+/* Changes a step in every trail that has it. */
+void account_rename_step(struct time_account *account, struct trail_step from, struct trail_step to);
 
 /* `spent_ns` is the account's own, or an earlier copy of it. */
 void time_spent_from_account(struct time_spent *spent, const struct time_account *account,

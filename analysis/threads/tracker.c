@@ -4,6 +4,7 @@
 
 #include "analysis/threads/slice_stack.h"
 #include "analysis/threads/time_charging.h"
+#include "analysis/threads/wait_chains.h"
 #include "base/text.h"
 
 /* Converting clocks can step time back by microseconds. A larger step is another recording. */
@@ -88,6 +89,8 @@ static void set_state(struct tracker *tracker, struct thread *thread, enum threa
     thread->state = state == THREAD_DEAD ? THREAD_SLEEPING : state;
     if (thread->watch && (state == THREAD_RUNNING || state == THREAD_RUNNABLE))
         thread->watch->waits_for_draw = thread->watch->blocked_on_io = false;
+    else if (thread->watch)
+        chains_note_wait(tracker, thread);
 }
 
 static void take_switch(struct tracker *tracker, const struct event *event)
@@ -186,6 +189,7 @@ static void take_kernel_event(struct tracker *tracker, const struct event *event
     case EVENT_BLOCKED_REASON:
         if ((thread = watched_thread(tracker, event->wake.tid)))
             charge_blocked_reason(thread, event->wake.io_wait);
+        chains_take_blocked_reason(tracker, event->wake.tid, event->wake.io_wait);
         break;
     case EVENT_THREAD_EXIT:
         if ((thread = table_find(tracker->threads, table_key(0, event->task.tid))))
@@ -232,6 +236,8 @@ void tracker_take(struct tracker *tracker, const struct event *event)
         tracker->now_ns = event->time_ns;
     }
     tracker->now_ns = max_i64(tracker->now_ns, event->time_ns);
+    if (tracker->waiter_count > 0)
+        chains_sample(tracker);
     take_kernel_event(tracker, event);
 }
 

@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "ctl/bridge/receivers.h"
 
-enum { LINE_MAX_BYTES = 4800, TAGS_TEXT_MAX = 1024, SIGNATURES_SHOWN = 3, SIGNATURES_TEXT_MAX = 1200 };
+enum { LINE_MAX_BYTES = 5400, TAGS_TEXT_MAX = 1024, SIGNATURES_SHOWN = 3, SIGNATURES_TEXT_MAX = 1200 };
 
 static void write_time(struct json *json, const char *key, int64_t wall_ns)
 {

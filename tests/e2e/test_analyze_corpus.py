@@ -61,6 +61,18 @@ def check_thread_rows(ours, theirs, tolerance_ns):
     assert len(off) <= 0.02 * len(pairs), off
 
 
+def check_causes(report, rows):
+    """Of the frames that an app missed with a doFrame slice, under 10% are unknown, and all sums of time agree."""
+    traced = {(row["pid"], row["token"]) for row in rows if row["kind"] == "thread"}
+    causes = [row["cause"] for row in rows if row["kind"] == "surface" and row["missed"] == "1" and (
+        row["source"] == "slices" or "App " in row["jank_type"] and (row["pid"], row["token"]) in traced)]
+    assert not causes or causes.count("unknown") < 0.1 * len(causes)
+    if causes:
+        lost_ns = report["frames"]["lost_ns"]
+        assert sum(signature["lost_ns"] for signature in report["signatures"]) == lost_ns
+        assert sum(cause["lost_ns"] for app in report["apps"] for cause in app["causes"] or []) == lost_ns
+
+
 @pytest.mark.parametrize("name", CAPTURES)
 def test_matches_the_reference_answers(name, corpus, tmp_path):
     result = run("jankd", "analyze", corpus(f"android/{CAPTURES[name]}"), "--json", "--frames", tmp_path / "frames.csv")
@@ -71,8 +83,38 @@ def test_matches_the_reference_answers(name, corpus, tmp_path):
 
     assert {key: report[key] and {part: report[key][part] for part in value or report[key]}
             for key, value in expected.items()} == expected
+    check_causes(report, rows)
     tolerance_ns = 10_000 if name in CONVERTED_CLOCK else 1_000
     if answers.with_suffix(".frames.csv").exists():
         check_timeline_rows(rows, rows_of(answers.with_suffix(".frames.csv")), tolerance_ns)
     if answers.with_suffix(".ui.csv").exists():
         check_thread_rows(rows, rows_of(answers.with_suffix(".ui.csv")), tolerance_ns)
+
+
+def test_a_launchs_freeze_comes_first_with_its_shader_compilation(corpus):
+    report = json.loads(run("jankd", "analyze", corpus("android/perfetto/android15-startup.pftrace"), "--json").stdout)
+
+    assert report["apps"][0]["name"].endswith("macrobenchmark.target")
+    assert [(signature["screen"], signature["cause"]) for signature in report["signatures"][:2]] == [
+        ("JetsnackActivity", "app_work"), ("JetsnackActivity", "shader_compile")]
+
+
+def test_a_slight_misprediction_does_not_explain_a_long_overrun(corpus):
+    story = run("jankd", "analyze", corpus("android/perfetto/cpu-sampling.pftrace"), "--explain", 13658).stdout
+
+    assert "Prediction Error" in story and "unknown: cause unknown" in story and "prediction was" not in story
+
+
+@pytest.mark.parametrize("budget", ["jank<1", "stutter_percent<1", "frame_time_max<100ms", "time_lost<400ms"])
+def test_frames_that_are_late_behind_an_animation_miss_budgets(corpus, budget):
+    result = run("jankd", "analyze", corpus("android/perfetto/android13-scroll.pftrace"), "--budget", budget, status=3)
+
+    assert "\nTime lost to missed frames: 434.9 ms." in result.stdout
+
+
+def test_a_frame_without_a_token_is_explained_as_the_report_says(corpus):
+    capture = corpus("android/perfetto/android7-startup.pftrace")
+    advice = next(line for line in run("jankd", "analyze", capture).stdout.splitlines() if "--explain" in line)
+    story = run("jankd", "analyze", capture, *advice.split()[-2:]).stdout
+
+    assert "for storage" in story and "Choreographer#doFrame" in story and "DrawFrame" in story

@@ -67,6 +67,7 @@ def test_a_binder_wait_names_its_server_and_can_be_explained(generate):
     assert report["apps"][0]["causes"][0]["name"] == "binder"
     assert worst["cause"]["text"].startswith("main thread waited")
     assert "on a binder call to system_server" in worst["cause"]["text"] and worst["cause"]["stage"] == "layout"
+    assert [hop["name"] for hop in worst["cause"]["chain"]] == ["app_work"]
     assert 0 < worst["cause"]["evidence_ms"] * 1e6 <= worst["duration_ns"]
     story = run("jankd", "analyze", capture, "--explain", worst["token"]).stdout
     for part in (worst["cause"]["text"], f"Choreographer#doFrame {worst['token']}", f"DrawFrames {worst['token']}",

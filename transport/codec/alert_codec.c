@@ -13,6 +13,15 @@ static Jankd__V1__Explanation *put_explanation(struct arena *arena, const struct
     PUT_TEXT(message, culprit, explanation->culprit);
     PUT_ENUM(message, stage, explanation->stage);
     PUT_IF(message, usual_ns, explanation->has_usual, explanation->usual_ns);
+    PUT_IF(message, left_ns, explanation->left_ns > 0, explanation->left_ns);
+    LIST_RESERVE(arena, message, chain, CHAIN_HOPS);
+    for (size_t i = 0; i < CHAIN_HOPS && explanation->chain[i].cause != CAUSE_NONE; i++) {
+        Jankd__V1__Hop *hop = LIST_ADD(arena, message, chain, jankd__v1__hop__descriptor);
+
+        PUT_ENUM(hop, cause, explanation->chain[i].cause);
+        PUT_KNOWN(hop, spent_ns, explanation->chain[i].spent_ns);
+        PUT_TEXT(hop, culprit, explanation->chain[i].culprit);
+    }
     return message;
 }
 
@@ -28,6 +37,12 @@ static void take_explanation(struct explanation *explanation, const Jankd__V1__E
     explanation->stage = GET_ENUM(message, stage, CAUSE_COUNT, CAUSE_NONE);
     explanation->has_usual = message->has_usual_ns && is_valid_time(message->usual_ns);
     explanation->usual_ns = explanation->has_usual ? message->usual_ns : 0;
+    explanation->left_ns = max_i64(0, GET_KNOWN(message, left_ns));
+    for (size_t i = 0; i < min_size(message->n_chain, CHAIN_HOPS); i++) {
+        explanation->chain[i].cause = GET_ENUM(message->chain[i], cause, CAUSE_COUNT, CAUSE_NONE);
+        explanation->chain[i].spent_ns = GET_KNOWN(message->chain[i], spent_ns);
+        GET_TEXT(explanation->chain[i].culprit, message->chain[i], culprit);
+    }
 }
 
 static void put_worst_frames(struct arena *arena, Jankd__V1__Alert *message, const struct alert *alert)

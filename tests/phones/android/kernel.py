@@ -113,7 +113,7 @@ class Kernel:
             render.wake_at(render.now_ns + wait_ns)
         render.end()
         if upload_ns := drawing.delay("render_thread"):
-            name = self._stage.chance.choice(("Upload 2048x2048 Texture", "shader_compile", "Draw layer"))
+            name = self._stage.chance.choice(("Upload 2048x2048 Texture", "flush commands", "Draw layer"))
             render.slice("view", name, upload_ns)
         render.begin("view", "flush commands")
         render.work_until(marks_of(drawing).swap_ns)

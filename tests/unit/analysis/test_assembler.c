@@ -149,7 +149,8 @@ static void a_binder_wait_is_measured_and_names_its_server(void **state)
     mark(bench, 40, APP, "E");
     timeline_frame(bench, 5, 0, 40, JANK_APP_DEADLINE);
     finish(bench);
-    assert_sentence(&bench->frames[0].cause, "main thread waited 38.0 ms on a binder call to system_server");
+    assert_sentence(&bench->frames[0].cause,
+                    "main thread waited 38.0 ms on a binder call to system_server, which worked 35.0 ms");
     assert_int_equal(bench->frames[0].second_cause.cause, CAUSE_NONE);
 
     const struct binder_totals *binder = tracker_totals(assembler_tracker(bench->report->assembler))->binder;
@@ -222,6 +223,143 @@ static void a_frame_waits_for_the_stage_that_is_being_fetched(void **state)
     assert_int_equal(bench->count, 2);
     assert_sentence(&bench->frames[0].cause, "layout took 41.0 ms, usually 0.8 ms");
     assert_sentence(&bench->frames[1].cause, "cause unknown");
+}
+
+static void call(struct bench *bench, double ms, int32_t caller, int32_t server, int32_t next)
+{
+    send(bench, ms, caller, (struct event){.type = EVENT_BINDER_SEND, .binder = {.id = caller, .to_pid = server}});
+    run(bench, ms, caller, THREAD_SLEEPING, next);
+    send(bench, ms, next, (struct event){.type = EVENT_BINDER_RECEIVED, .binder.id = caller});
+}
+
+static void a_wait_is_followed_through_servers_and_owners(void **state)
+{
+    enum { OWNER = 21, INSTALLER = 50 };
+    struct bench *bench = with_timeline(state);
+
+    name(bench, INSTALLER, "installd");
+    run(bench, -20, APP, THREAD_SLEEPING, OWNER);
+    mark(bench, -20, OWNER, "B|20|scan"); /* It is busy before anyone waits for it. */
+    call(bench, -19, OWNER, INSTALLER, INSTALLER);
+    mark(bench, -19, INSTALLER, "B|50|dexopt");
+    run(bench, 0, INSTALLER, THREAD_BLOCKED, APP);
+    mark(bench, 0, APP, "B|10|Choreographer#doFrame 5");
+    mark(bench, 0, APP, "B|10|traversal");
+    call(bench, 1, APP, SERVER, SERVER);
+    mark(bench, 5, SERVER, "B|20|monitor contention with owner PackageManager (21) at void a.b(A.java:1) waiters=0");
+    mark(bench, 5, SERVER, "B|20|Lock contention on a monitor lock (owner tid: 21)");
+    run(bench, 5, SERVER, THREAD_SLEEPING, TID_IDLE);
+    for (int ms = 10; ms <= 60; ms += 5) { /* More waits for storage than an account has trails. */
+        wake(bench, ms, INSTALLER);
+        send(bench, ms, TID_IDLE,
+             (struct event){.type = EVENT_BLOCKED_REASON, .wake = {.tid = INSTALLER, .io_wait = true}});
+        run(bench, ms, TID_IDLE, THREAD_RUNNABLE, INSTALLER);
+        run(bench, ms, INSTALLER, ms < 60 ? THREAD_BLOCKED : THREAD_RUNNABLE, TID_IDLE);
+    }
+    run(bench, 63, TID_IDLE, THREAD_RUNNABLE, OWNER);
+    run(bench, 66, OWNER, THREAD_SLEEPING, SERVER);
+    run(bench, 69, SERVER, THREAD_SLEEPING, APP);
+    mark(bench, 70, APP, "E");
+    mark(bench, 70, APP, "E");
+    timeline_frame(bench, 5, 0, 70, JANK_APP_DEADLINE);
+    finish(bench);
+    assert_sentence(
+        &bench->frames[0].cause,
+        "main thread waited 68.0 ms on a binder call to system_server, which waited 61.0 ms for a lock held by "
+        "PackageManager, which waited 58.0 ms on a binder call to installd, which waited 55.0 ms for storage in "
+        "dexopt (stage: layout)");
+}
+
+static void a_deadlock_ends_after_three_hops(void **state)
+{
+    struct bench *bench = with_timeline(state);
+
+    mark(bench, 0, APP, "B|10|Choreographer#doFrame 5");
+    mark(bench, 0, APP, "B|10|Lock contention on InternTable lock (owner tid: 30)");
+    run(bench, 0, APP, THREAD_SLEEPING, RIVAL);
+    mark(bench, 0, RIVAL, "B|10|monitor contention with owner main (10) at a");
+    run(bench, 0, RIVAL, THREAD_SLEEPING, TID_IDLE);
+    mark(bench, 40, APP, "E");
+    mark(bench, 40, APP, "E");
+    timeline_frame(bench, 5, 0, 40, JANK_APP_DEADLINE);
+    finish(bench);
+    assert_string_equal(bench->frames[0].cause.culprit, "hog (InternTable lock)");
+    assert_string_equal(bench->frames[0].cause.chain[0].culprit, "main");
+    assert_string_equal(bench->frames[0].cause.chain[CHAIN_HOPS - 1].culprit, "main");
+}
+
+static void shader_compilation_is_called_that_and_gets_its_share_of_the_time(void **state)
+{
+    struct bench *bench = with_timeline(state);
+
+    mark(bench, 0, APP, "B|10|Choreographer#doFrame 5");
+    mark(bench, 60, APP, "E");
+    run(bench, 60, APP, THREAD_SLEEPING, RENDER);
+    mark(bench, 60, RENDER, "B|10|DrawFrames 5");
+    mark(bench, 60, RENDER, "B|10|shader_compile");
+    run(bench, 70, RENDER, THREAD_SLEEPING, TID_IDLE);
+    mark(bench, 100, RENDER, "E");
+    mark(bench, 100, RENDER, "E");
+    timeline_frame(bench, 5, 0, 100, JANK_APP_DEADLINE);
+    finish(bench);
+    assert_sentence(&bench->frames[0].second_cause, "render thread spent 40.0 ms on shader compilation");
+    assert_int_equal(bench->report->result->whole.frames.lost_ns[CAUSE_SHADER_COMPILE], 84 * NS_PER_MS * 2 / 5);
+    assert_int_equal(frame_counts_lost_ns(&bench->report->result->whole.frames), 84 * NS_PER_MS);
+}
+
+static void frames_that_wait_together_lose_that_time_once(void **state)
+{
+    struct bench *bench = with_timeline(state);
+
+    timeline_frame(bench, 1, 0, 116, JANK_APP_DEADLINE);
+    timeline_frame(bench, 2, 16, 120, JANK_APP_DEADLINE);
+    timeline_frame(bench, 3, 200, 226, JANK_APP_DEADLINE);
+    finish(bench);
+    assert_int_equal(frame_lateness(&bench->frames[1]).length_ns, 88 * NS_PER_MS);
+    assert_int_equal(frame_counts_lost_ns(&bench->report->result->whole.frames), (100 + 4 + 10) * NS_PER_MS);
+}
+
+/* The display frame that shows it is `off_ms` late. */
+static void mispredicted_frame(struct bench *bench, int64_t token, double start_ms, double end_ms, double off_ms)
+{
+    const struct timeline_row expected = {.is_display = true,
+                                          .pid = COMPOSITOR,
+                                          .token = token + 1000,
+                                          .display_token = token + 1000,
+                                          .start_ns = at(end_ms),
+                                          .end_ns = at(end_ms + 16 - off_ms)};
+
+    send(bench, end_ms, 0, (struct event){.type = EVENT_TIMELINE, .timeline = expected});
+    timeline_frame(bench, token, start_ms, end_ms, JANK_PREDICTION_ERROR);
+}
+
+static void a_cause_is_named_only_for_a_real_share_and_says_what_is_left(void **state)
+{
+    struct bench *bench = with_timeline(state);
+
+    mispredicted_frame(bench, 1, 0, 10, 5);
+    mispredicted_frame(bench, 2, 100, 131, 5);
+    mispredicted_frame(bench, 3, 200, 534, 5);
+    finish(bench);
+    assert_sentence(&bench->frames[0].cause, "the compositor's vsync prediction was 5.0 ms off");
+    assert_sentence(&bench->frames[1].cause,
+                    "the compositor's vsync prediction was 5.0 ms off; 10.0 ms of the delay went elsewhere");
+    assert_int_equal(bench->frames[2].cause.cause, CAUSE_UNKNOWN);
+    assert_int_equal(bench->frames[2].second_cause.cause, CAUSE_NONE);
+}
+
+static void a_late_frame_after_a_still_spell_is_a_jank(void **state)
+{
+    struct bench *bench = with_timeline(state);
+    const struct figure *metrics = bench->report->result->whole.metrics;
+
+    for (int i = 0; i < 10; i++)
+        timeline_frame(bench, 1 + i, 16 * i, 16 * i + 10, JANK_NONE);
+    timeline_frame(bench, 20, 1000, 1130, JANK_APP_DEADLINE);
+    finish(bench);
+    assert_int_equal(metrics[METRIC_BIG_JANK].value, 1);
+    assert_int_equal(metrics[METRIC_FRAME_TIME_MAX].value, 130);
+    assert_int_equal(metrics[METRIC_STUTTER_PERCENT].value, 100 * 130 / (9 * 16 + 130));
 }
 
 static void a_wait_for_a_cpu_names_who_had_it(void **state)
@@ -538,6 +676,12 @@ int main(void)
         BENCH_TEST(what_kept_the_thread_from_starting_the_frame_is_its_cause),
         BENCH_TEST(slices_alone_tell_the_stage_and_a_frame_that_began_late),
         BENCH_TEST(a_frame_waits_for_the_stage_that_is_being_fetched),
+        BENCH_TEST(a_wait_is_followed_through_servers_and_owners),
+        BENCH_TEST(a_deadlock_ends_after_three_hops),
+        BENCH_TEST(shader_compilation_is_called_that_and_gets_its_share_of_the_time),
+        BENCH_TEST(frames_that_wait_together_lose_that_time_once),
+        BENCH_TEST(a_cause_is_named_only_for_a_real_share_and_says_what_is_left),
+        BENCH_TEST(a_late_frame_after_a_still_spell_is_a_jank),
         BENCH_TEST(a_wait_for_a_cpu_names_who_had_it),
         BENCH_TEST(a_frame_drawn_under_its_resynced_token_keeps_its_main_thread),
         BENCH_TEST(no_cause_is_made_up_across_a_gap),

@@ -99,8 +99,13 @@ void sample_alert(struct alert *alert)
     alert->profile = TRACE_PROFILE_DEEP;
     alert->pid = 28114;
     alert->blame = BLAME_APP;
-    alert->cause = (struct explanation){
-        .cause = CAUSE_BINDER, .thread = CAUSE_THREAD_UI, .evidence_ns = 38 * NS_PER_MS, .culprit = "system_server"};
+    alert->cause =
+        (struct explanation){.cause = CAUSE_BINDER,
+                             .thread = CAUSE_THREAD_UI,
+                             .evidence_ns = 38 * NS_PER_MS,
+                             .culprit = "system_server",
+                             .left_ns = 9 * NS_PER_MS,
+                             .chain = {{30 * NS_PER_MS, CAUSE_LOCK, "PackageManager"}, {29 * NS_PER_MS, CAUSE_IO, ""}}};
     alert->worst[0] = late_frame_of_wait(UPTIME_NS, 52 * NS_PER_MS);
     alert->worst[0].token = 77;
     alert->worst[0].overrun_ns = -1;
