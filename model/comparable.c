@@ -10,7 +10,8 @@
 const enum metric leading_metrics[LEADING_METRIC_COUNT] = {METRIC_MISSED_PERCENT, METRIC_FPS_DRAWING,
                                                            METRIC_FPS_AVERAGE};
 const enum metric guarding_metrics[GUARDING_METRIC_COUNT] = {METRIC_FROZEN_FRAMES, METRIC_FRAME_TIME_P99,
-                                                             METRIC_FPS_DRAWING, METRIC_STUTTER_PERCENT};
+                                                             METRIC_FPS_DRAWING,   METRIC_STUTTER_PERCENT,
+                                                             METRIC_LAUNCH_TIME,   METRIC_INPUT_LATENCY_P95};
 
 static const double resolutions[] = {[UNIT_COUNT] = 0.5,    [UNIT_PERCENT] = 0.1, [UNIT_MS] = 0.25,    [UNIT_FPS] = 0.5,
                                      [UNIT_MS_PER_S] = 0.5, [UNIT_MIB] = 0.5,     [UNIT_CELSIUS] = 0.1};

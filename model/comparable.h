@@ -42,9 +42,9 @@ double figure_resolution(enum metric metric, struct figure figure);
 double unit_resolution(enum metric_unit unit);
 
 /* The metrics by which a build is judged unless the user names others. Of the first list, the first that the source can
- * tell leads. The second catches what misses alone do not show: longer ones, and a lower pace that meets its deadlines.
- */
-enum { LEADING_METRIC_COUNT = 3, GUARDING_METRIC_COUNT = 4 };
+ * tell leads. The second catches what misses alone do not show: longer ones, a lower pace that meets its deadlines,
+ * and a slower answer to a launch or a touch. */
+enum { LEADING_METRIC_COUNT = 3, GUARDING_METRIC_COUNT = 6 };
 extern const enum metric leading_metrics[LEADING_METRIC_COUNT];
 extern const enum metric guarding_metrics[GUARDING_METRIC_COUNT];
 

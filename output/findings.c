@@ -129,7 +129,6 @@ struct finding_text span_finding(const struct run_result *result, enum budget_sc
 {
     const struct late_frame *frame = worst_frame(result, scope, span);
     struct finding_text finding = span_loss_text(span);
-    char sentence[CAUSE_SENTENCE_MAX];
 
     if (!frame)
         return finding;
@@ -138,9 +137,8 @@ struct finding_text span_finding(const struct run_result *result, enum budget_sc
         add(&finding, " %" PRId64, frame->token);
     add(&finding, " at %s took %s", units_duration(run_result_offset_ns(result, frame->time_ns)).text,
         units_duration(frame->duration_ns).text);
-    explanation_sentence(&frame->cause, sentence);
     if (frame->cause.cause != CAUSE_NONE)
-        add(&finding, ": %s", sentence);
+        add(&finding, ": %s", late_frame_sentence(frame).text);
     return finding;
 }
 

@@ -35,7 +35,7 @@ void run_result_write_incidents_text(const struct run_result *result, FILE *out)
 void run_result_write_verdict_text(const struct run_result *result, FILE *out);
 
 /* What the forms share. */
-enum { RUN_HEADLINE_COUNT = 7 };
+enum { RUN_HEADLINE_COUNT = 8 };
 extern const enum metric run_headlines[RUN_HEADLINE_COUNT];
 
 /* "com.example.shop on R58M", or the file's name. Returned by value, to stand in a printf. */

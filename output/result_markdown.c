@@ -103,14 +103,16 @@ static void write_causes(const struct run_result *result, FILE *out)
     char sentence[CAUSE_SENTENCE_MAX];
 
     if (result->cause_count > 0)
-        fputs("\n| Cause | Time lost | Missed frames | At worst |\n|---|--:|--:|---|\n", out);
+        fputs("\n| Cause | Time lost | Missed frames | At worst | What helps |\n|---|--:|--:|---|---|\n", out);
     for (const struct cause_evidence *cause = result->causes; cause < result->causes + result->cause_count; cause++) {
         explanation_sentence(&cause->worst, sentence);
         put_cell(cause_name(cause->worst.cause), out);
         fprintf(out, "| %s | %" PRIu64 " ", units_duration(cause->lost_ns).text, cause->frames);
         put_cell(sentence, out);
-        fputs("|\n", out);
+        fprintf(out, "| %s |\n", cause_remedy(cause->worst.cause));
     }
+    if (run_result_deeper_advice(result))
+        fprintf(out, "\n%s\n", run_result_deeper_advice(result));
 }
 
 static void write_troubles(const struct run_result *result, FILE *out)

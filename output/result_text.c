@@ -7,8 +7,8 @@
 #include "output/result_forms.h"
 
 const enum metric run_headlines[RUN_HEADLINE_COUNT] = {
-    METRIC_FRAMES,         METRIC_MISSED_PERCENT, METRIC_FPS_AVERAGE, METRIC_FRAME_TIME_P50,
-    METRIC_FRAME_TIME_P99, METRIC_FRAME_TIME_MAX, METRIC_JANK,
+    METRIC_FRAMES,         METRIC_MISSED_PERCENT, METRIC_TIME_LOST,      METRIC_FPS_AVERAGE,
+    METRIC_FRAME_TIME_P50, METRIC_FRAME_TIME_P99, METRIC_FRAME_TIME_MAX, METRIC_JANK,
 };
 
 struct run_title run_result_title(const struct run_result *result)
@@ -122,8 +122,9 @@ void run_result_write_text(const struct run_result *result, FILE *out)
     repeats_write_text(result, out);
     for (size_t i = 0; i < min_size(result->cause_count, 3); i++) {
         explanation_sentence(&result->causes[i].worst, sentence);
-        fprintf(out, "  %-12s  %s, %" PRIu64 " missed; at worst: %s\n", "cause",
-                cause_name(result->causes[i].worst.cause), result->causes[i].frames, sentence);
+        fprintf(out, "  %-12s  %s, %s lost, %" PRIu64 " missed; at worst: %s\n", "cause",
+                cause_name(result->causes[i].worst.cause), units_duration(result->causes[i].lost_ns).text,
+                result->causes[i].frames, sentence);
     }
     if (run_result_deeper_advice(result))
         fprintf(out, "  %-12s  %s\n", "advice", run_result_deeper_advice(result));

@@ -7,6 +7,9 @@
 
 #define READING_PATIENCE_NS (3 * NS_PER_S)
 
+/* How early the phone's log may put a launch, against a mark that was set just before it. */
+#define LAUNCH_SLACK_NS (100 * NS_PER_MS)
+
 /* The whole run is span 0, and its steps follow. */
 static const struct run_span *span_at(const struct run_vitals *vitals, size_t index)
 {
@@ -101,7 +104,7 @@ static void add_to_span(struct vital_tally *tally, const struct run_span *span, 
         peak_add(&tally->fully_drawn_ns, (double)vital->amount);
 }
 
-void vitals_take(struct run_vitals *vitals, const struct vital *vital, int64_t time_ns)
+static void take_placed(struct run_vitals *vitals, const struct vital *vital, int64_t time_ns)
 {
     struct run_result *result = vitals->timeline->result;
     const bool counts = app_filter_takes(result->app, vital->pid, vital->app);
@@ -116,6 +119,19 @@ void vitals_take(struct run_vitals *vitals, const struct vital *vital, int64_t t
         text_copy(result->memory_measure, sizeof result->memory_measure, vital->name);
     else if (counts && vital->kind <= VITAL_FULLY_DRAWN && holds(&result->whole, vital->since_ns))
         list_launch(result, vital);
+}
+
+void vitals_take(struct run_vitals *vitals, const struct vital *vital, int64_t time_ns)
+{
+    struct vital placed = *vital;
+
+    for (size_t i = 0; vital->kind <= VITAL_FULLY_DRAWN && i <= vitals->timeline->result->step_count; i++) {
+        const int64_t start_ns = span_at(vitals, i)->start_ns;
+
+        if (start_ns > placed.since_ns && start_ns <= min_i64(vital->since_ns + LAUNCH_SLACK_NS, time_ns))
+            placed.since_ns = start_ns;
+    }
+    take_placed(vitals, &placed, time_ns);
 }
 
 void vitals_take_gauge(struct run_vitals *vitals, const char *name, double value, int64_t time_ns)

@@ -23,8 +23,8 @@ static void write_analyze_command(const struct run_result *result, const char *f
     write_argument(out, file[0] == '-' ? "./" : "", file);
     if (result->app[0])
         write_argument(out, "--app ", result->app);
-    if (result->worst_count > 0 && is_known(result->worst[0].token))
-        write_argument(out, "--explain ", label_of("%" PRId64, result->worst[0].token).text);
+    if (result->worst_count > 0 && is_known(late_frame_handle(&result->worst[0])))
+        write_argument(out, "--explain ", label_of("%" PRId64, late_frame_handle(&result->worst[0])).text);
     else
         write_argument(out, "--frames ", "frames.csv");
     html(out, "</pre>");

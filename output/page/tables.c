@@ -38,12 +38,6 @@ void page_write_budgets(const struct run_result *result, FILE *out)
     html(out, "</ul>\n");
 }
 
-static const char *remedy_of(enum cause cause)
-{
-    (void)cause;
-    return "";
-}
-
 /* Of the time lost; of the missed frames in a result that tells no time. */
 static double percent_of_loss(const struct run_result *result, const struct cause_evidence *cause)
 {
@@ -54,7 +48,8 @@ static double percent_of_loss(const struct run_result *result, const struct caus
                          : 100 * (double)cause->frames / (double)result->whole.frames.missed);
 }
 
-static void write_cause(const struct run_result *result, const struct cause_evidence *cause, FILE *out)
+static void write_cause(const struct run_result *result, const struct cause_evidence *cause, bool with_remedy,
+                        FILE *out)
 {
     const double percent = percent_of_loss(result, cause);
     char sentence[CAUSE_SENTENCE_MAX];
@@ -63,14 +58,15 @@ static void write_cause(const struct run_result *result, const struct cause_evid
     html(out, "<li><span class=\"number\">");
     if (is_known(cause->lost_ns))
         html(out, "%s \u00b7 ", label_duration(cause->lost_ns).text);
-    html(out,
-         "%s</span><b>%s</b><div class=\"meter\"><div class=\"%s\" style=\"width:%s\"></div></div>"
-         "<small>%s missed; at worst, %s</small>",
+    html(out, "%s</span><b>%s</b><div class=\"meter\"><div class=\"%s\" style=\"width:%s\"></div></div><small>",
          label_of("%.0f%%", percent).text, cause_name(cause->worst.cause),
-         shade_kinds[shade_of_cause(cause->worst.cause)].style, label_of("%.1f%%", percent).text,
-         label_count(cause->frames).text, sentence);
-    if (remedy_of(cause->worst.cause)[0])
-        html(out, "<p class=\"remedy\">%s</p>", remedy_of(cause->worst.cause));
+         shade_kinds[shade_of_cause(cause->worst.cause)].style, label_of("%.1f%%", percent).text);
+    if (cause->frames > 0)
+        html(out, "%s missed; at worst, %s</small>", label_count(cause->frames).text, sentence);
+    else
+        html(out, "Beside other causes; at worst, %s</small>", sentence);
+    if (with_remedy)
+        html(out, "<p class=\"remedy\">%s</p>", cause_remedy(cause->worst.cause));
     html(out, "\n");
 }
 
@@ -92,8 +88,11 @@ void page_write_fixes(const struct run_result *result, FILE *out)
     write_worst_span("screen", worst_span(result->screens, result->screen_count), out);
     html(out, "<ol class=\"causes\">\n");
     for (size_t i = 0; i < min_size(result->cause_count, FIXES_MAX); i++)
-        write_cause(result, &result->causes[i], out);
-    html(out, "</ol></div>\n");
+        write_cause(result, &result->causes[i], true, out);
+    html(out, "</ol>");
+    if (run_result_deeper_advice(result))
+        html(out, "<p class=\"note\">%s</p>", run_result_deeper_advice(result));
+    html(out, "</div>\n");
 }
 
 void page_write_causes(const struct run_result *result, FILE *out)
@@ -106,7 +105,7 @@ void page_write_causes(const struct run_result *result, FILE *out)
          : frames->abilities & KNOWS_MISSED          ? "No frame has a verdict."
                                                      : "The source does not tell which frames were late.");
     for (size_t i = 0; i < result->cause_count; i++)
-        write_cause(result, &result->causes[i], out);
+        write_cause(result, &result->causes[i], i >= FIXES_MAX, out);
     html(out, "</ol></section>\n");
 }
 
@@ -242,17 +241,13 @@ void page_write_explanation(const struct run_result *result, const struct late_f
 {
     const int64_t offset_ns = run_result_offset_ns(result, frame->time_ns);
     const struct run_span *step = step_at_offset(result, offset_ns);
-    const struct explanation *const causes[] = {&frame->cause, &frame->second_cause};
-    char sentence[CAUSE_SENTENCE_MAX];
 
     html(out, "<p id=\"%s\">At %s%s%s, a frame took <b>%s</b>", id, place_label(result, offset_ns).text,
          step ? " in " : "", step ? step->name : "", label_duration(frame->duration_ns).text);
     if (frame->overrun_ns > 0)
         html(out, ", %s past its deadline", label_duration(frame->overrun_ns).text);
-    for (size_t i = 0; i < ARRAY_LENGTH(causes) && causes[i]->cause != CAUSE_NONE; i++) {
-        explanation_sentence(causes[i], sentence);
-        html(out, "%s%s", i == 0 ? ": " : "; and ", sentence);
-    }
+    if (frame->cause.cause != CAUSE_NONE)
+        html(out, ": %s", late_frame_sentence(frame).text);
     html(out, ".");
     write_frame_details(frame, out);
     html(out, "</p>\n");
@@ -262,15 +257,13 @@ static void write_worst_frame(const struct run_result *result, const struct late
 {
     const bool missed = frame->cause.cause != CAUSE_NONE;
     const struct shade_kind *shade = &shade_kinds[shade_of(&result->whole.frames, frame->tag, missed)];
-    char sentence[CAUSE_SENTENCE_MAX];
 
-    explanation_sentence(&frame->cause, sentence);
     html(out,
          "<tr><td class=\"number\">%s<td class=\"number\">%s<td class=\"number wide\">%s"
          "<td><i class=\"%s\" title=\"%s\"></i>%s",
          place_label(result, run_result_offset_ns(result, frame->time_ns)).text,
          label_duration(frame->duration_ns).text, label_duration(frame->overrun_ns).text, shade->style, shade->name,
-         missed ? sentence : shade->name);
+         missed ? late_frame_sentence(frame).text : shade->name);
     write_frame_details(frame, out);
     html(out, "\n");
 }

@@ -70,6 +70,16 @@ def test_200_seeded_comparisons(results):
     assert called_different <= 16 and caught >= 170
 
 
+def test_a_slower_launch_is_a_regression_and_memory_decides_on_request(results):
+    baseline = results(launch_time=[500, 510, 490, 505], memory_max=[200, 201, 199, 200])
+    slower = results(launch_time=[900, 915, 890, 905], memory_max=[200, 201, 199, 200])
+    larger = results(launch_time=[500, 510, 490, 505], memory_max=[300, 301, 299, 300])
+    assert verdict(baseline, slower)["reasons"] == ["launch_time rose from 501.25 ms to 902.50 ms"]
+    answer = verdict(baseline, larger)
+    assert (answer["verdict"], answer["figures"]["memory_max"]["verdict"]) == ("no_change", "regression")
+    assert verdict(baseline, larger, "--figure", "memory_max", "--min-frames", 10**6)["verdict"] == "regression"
+
+
 def test_the_cause_that_grew_is_named(measure):
     baseline, candidate = ([measure("--scenario", scenario, "--profile", "deep", "--seed", seed) for seed in (1, 2, 3)]
                            for scenario in ("smooth", "cause-binder"))

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from browser import Browser
-from harness import run, wait_for
+from harness import PROJECT, run, wait_for
 
 HOSTILE = "</title></style><img src=x onerror=alert(1)>\"'&amp;%s"
 SECOND = 10**9
@@ -85,6 +85,10 @@ def test_the_page_tells_what_the_result_does(browser, janky):
     assert browser.each("#fixes h2")[0].startswith(f"{result['metrics']['time_lost'] / 1000:.2f} s lost in ")
     by_time = sorted(result["causes"], key=lambda cause: -cause["lost_ns"])
     assert browser.each("#fixes li > b") == [cause["name"] for cause in by_time[:3]]
+    remedies = " ".join((PROJECT / "docs/remedies.md").read_text().split())
+    assert len(browser.each(".remedy")) == len(by_time)
+    assert all(text and text in remedies for text in browser.each(".remedy"))
+    assert browser.each("#fixes p")[0].startswith("Worst screen: MainActivity")
     assert len(result["causes"]) > 1 and browser.each("#causes b") == [cause["name"] for cause in result["causes"]]
     rows = browser.each("#worst tr:has(td)")
     assert len(rows) == 10 < len(browser.each("#frame-times circle")) == result["frames"]["missed"]

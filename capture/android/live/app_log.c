@@ -208,12 +208,16 @@ static void ask_exits(struct app_log *log, struct script *script)
                           : script_add(script, MEMORY_KILLS_FORMAT, max_i64(log->read_ms / MS_PER_S - MEMORY_LOG_S, 0));
 }
 
-void app_log_ask(struct app_log *log, struct script *script, int64_t now_ns)
+void app_log_ask_clock(struct app_log *log, struct script *script, int64_t now_ns)
 {
     const bool is_due = !is_known(log->read_ms) || now_ns - log->tried_ns >= READ_PERIOD_NS + ENTRY_DELAY_NS;
 
     log->clock_part = is_due ? script_add(script, WALL_CLOCK_COMMAND) : 0;
-    log->log_part = is_due && is_known(log->read_ms)
+}
+
+void app_log_ask(struct app_log *log, struct script *script)
+{
+    log->log_part = log->clock_part && is_known(log->read_ms)
                         ? script_add(script, EVENT_LOG_FORMAT, log->read_ms / MS_PER_S, (int)(log->read_ms % MS_PER_S))
                         : 0;
     ask_exits(log, script);

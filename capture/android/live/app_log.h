@@ -49,8 +49,10 @@ void app_log_init(struct app_log *log, struct event_sink sink, bool has_exit_inf
 void app_log_saw_in_front(struct app_log *log, struct bytes app, int32_t pid, int64_t now_ns);
 void app_log_found_dead(struct app_log *log, const char *app, int32_t pid, int64_t now_ns);
 
-/* Adds what is due to a script that has just read the boot clock. The second takes that reading and the output. */
-void app_log_ask(struct app_log *log, struct script *script, int64_t now_ns);
+/* These add what is due to a script, the first straight after its reading of the boot clock, since the two clocks are
+ * set side by side. The last takes that reading and the output. */
+void app_log_ask_clock(struct app_log *log, struct script *script, int64_t now_ns);
+void app_log_ask(struct app_log *log, struct script *script);
 void app_log_take(struct app_log *log, const struct script_output *output, int64_t now_ns);
 
 /* Every death and ANR before this has been told. */

@@ -12,7 +12,7 @@
 /* An app's first frames may take long, and the system's own ANR covers them. */
 #define LAUNCH_NS (5 * NS_PER_S)
 
-enum { PART_UPTIME, PART_INPUT };
+enum { PART_UPTIME };
 
 void app_watch_init(struct app_watch *watch, struct event_sink sink, bool is_android_11_or_later, int64_t now_ns)
 {
@@ -102,9 +102,10 @@ struct event_sink app_watch_sink(struct app_watch *watch)
 void app_watch_ask(struct app_watch *watch, struct script *script, int64_t now_ns, const struct app_scene *scene)
 {
     script_add(script, UPTIME_COMMAND);
-    script_add(script, watch->wants_windows ? INPUT_WITH_WINDOWS_COMMAND : INPUT_COMMAND);
+    app_log_ask_clock(&watch->log, script, now_ns);
+    watch->input_part = script_add(script, watch->wants_windows ? INPUT_WITH_WINDOWS_COMMAND : INPUT_COMMAND);
     watch->asked_for_windows = watch->wants_windows;
-    app_log_ask(&watch->log, script, now_ns);
+    app_log_ask(&watch->log, script);
     surface_watch_ask(&watch->surfaces, script, scene);
 }
 
@@ -163,7 +164,7 @@ int64_t app_watch_take(struct app_watch *watch, const struct script_output *outp
     app_log_saw_in_front(&watch->log, bytes_of_text(scene->app), 0, now_ns);
     app_log_take(&watch->log, output, now_ns);
     surface_watch_take(&watch->surfaces, output, now_ns, scene);
-    const int64_t again_ns = take_input(watch, output->of[PART_INPUT], now_ns, scene);
+    const int64_t again_ns = take_input(watch, output->of[watch->input_part], now_ns, scene);
 
     int64_t clear_ns = min_i64(scene->tick_ns, watch->input_clear_ns);
     clear_ns = min_i64(clear_ns, judge_frame(watch, scene));

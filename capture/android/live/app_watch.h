@@ -17,6 +17,7 @@ struct app_watch {
 
     struct hang input_hang;
     int64_t input_clear_ns;
+    size_t input_part; /* Of the running script's output. */
     bool is_input_unreadable;
     bool wants_windows;
     bool asked_for_windows;

@@ -106,10 +106,10 @@ static void a_launch_belongs_where_it_began_and_memory_where_it_was_read(void **
     send(meter, SHOP, VITAL_LAUNCH, -2000, 100, 2100 * NS_PER_MS);
     send(meter, SHOP, VITAL_MEMORY, 0, 500, 100 * (int64_t)MIB);
     send(meter, SHOP, VITAL_MEMORY, 0, 1500, 300 * (int64_t)MIB);
-    send(meter, SHOP, VITAL_LAUNCH, 1900, 2300, 400 * NS_PER_MS);
+    send(meter, SHOP, VITAL_LAUNCH, 1800, 2200, 400 * NS_PER_MS);
     send(meter, GAME, VITAL_LAUNCH, 2000, 3000, 1000 * NS_PER_MS);
     send(meter, SHOP, VITAL_MEMORY, 0, 3500, 130 * (int64_t)MIB);
-    send(meter, SHOP, VITAL_FULLY_DRAWN, 1900, 4100, 2200 * NS_PER_MS);
+    send(meter, SHOP, VITAL_FULLY_DRAWN, 1800, 4000, 2200 * NS_PER_MS);
     send(meter, SHOP, VITAL_MEMORY, 0, 4500, 900 * (int64_t)MIB);
     run_meter_take(meter, &heat);
     end(meter);
@@ -122,6 +122,20 @@ static void a_launch_belongs_where_it_began_and_memory_where_it_was_read(void **
     assert_int_equal(verdict_of(result, "memory_max<=300MiB"), RUN_PASS);
     assert_int_equal(verdict_of(result, "memory_max<=300MB"), RUN_FAIL);
     assert_int_equal(verdict_of(result, "temperature_max<36C"), RUN_FAIL);
+    free(result);
+}
+
+static void a_launch_that_seems_to_begin_just_before_a_mark_follows_it(void **state)
+{
+    struct run_result *result = run_result_new();
+    struct run_meter *meter = begin(result);
+
+    (void)state;
+    send(meter, SHOP, VITAL_LAUNCH, -20, 680, 700 * NS_PER_MS);
+    send(meter, SHOP, VITAL_LAUNCH, 1980, 2280, 300 * NS_PER_MS);
+    end(meter);
+    assert_float_equal(result->steps[0].metrics[METRIC_LAUNCH_TIME].value, 700, 0);
+    assert_float_equal(result->steps[1].metrics[METRIC_LAUNCH_TIME].value, 300, 0);
     free(result);
 }
 
@@ -168,6 +182,7 @@ int main(void)
         cmocka_unit_test(cpu_time_is_shared_among_the_spans_that_it_reaches_into),
         cmocka_unit_test(time_without_readings_is_no_idle_time),
         cmocka_unit_test(a_launch_belongs_where_it_began_and_memory_where_it_was_read),
+        cmocka_unit_test(a_launch_that_seems_to_begin_just_before_a_mark_follows_it),
         cmocka_unit_test(a_touch_is_answered_by_the_next_frame_that_draws),
     };
 
