@@ -164,9 +164,12 @@ static bool shares_refresh(const struct moment *before, const struct moment *pic
 
     if (before->layer == picture->layer && before->source == picture->source)
         return apart_ns == 0;
-    /* Windows that are drawn for one vsync finish one after the other. */
-    return apart_ns < SAME_REFRESH_NS ||
-           (picture->at_render_end && is_known(picture->begun_ns) && picture->begun_ns == before->begun_ns);
+    if (apart_ns < SAME_REFRESH_NS || !picture->at_render_end || !is_known(picture->begun_ns) ||
+        !is_known(before->begun_ns))
+        return apart_ns < SAME_REFRESH_NS;
+    /* Windows that are drawn for one vsync finish one after the other, and two processes do not wake at one instant. */
+    return picture->begun_ns == before->begun_ns ||
+           (llabs(picture->begun_ns - before->begun_ns) < picture->refresh_ns / 2 && apart_ns < picture->refresh_ns);
 }
 
 /* A majority vote that needs no table. */

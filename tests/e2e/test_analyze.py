@@ -22,12 +22,12 @@ def test_counts_are_the_truth_however_the_file_arrives(generate, tmp_path):
     trace, truth = generate("--scenario", "janky", "--seconds", 8)
     report = report_of(trace, "--frames", tmp_path / "frames.csv")
     with open(tmp_path / "frames.csv") as frames, open(truth) as sent:
-        ours = {row["token"]: row["missed"] for row in csv.DictReader(frames) if row["kind"] == "surface"}
-        theirs = {row["token"]: row["missed"] for row in csv.DictReader(sent)}
+        ours = [(row["pid"], row["token"], row["missed"]) for row in csv.DictReader(frames) if row["kind"] == "surface"]
+        theirs = [(row["pid"], row["token"], row["missed"]) for row in csv.DictReader(sent)]
 
-    assert len(theirs) - 3 <= report["frames"]["total"] == len(ours), "only the frames still in flight are absent"
-    assert ours.items() <= theirs.items()
-    assert report["frames"]["missed"] == list(ours.values()).count("1") > 0
+    assert len(theirs) - 4 <= report["frames"]["total"] == len(ours), "only the frames still in flight are absent"
+    assert ours == theirs[:len(ours)]
+    assert report["frames"]["missed"] == sum(missed == "1" for *_, missed in ours) > 0
     assert report["losses"] == {}
     assert report_of("-", stdin=gzip.compress(trace.read_bytes())) == report
 

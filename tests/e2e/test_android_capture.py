@@ -16,7 +16,8 @@ def assert_every_frame_counted_once(rig):
     end_ns = rig.watch.messages("summary")[-1]["end_ns"]
     assert rig.watch.total() == ledger["frames_sent"]
     assert rig.watch.total("missed") == ledger["missed_sent"]
-    assert rig.total() >= sum(frame["present_ns"] <= end_ns for frame in truth) - 2
+    shown = [frame["present_ns"] for frame in truth if frame["present_ns"] <= end_ns]
+    assert rig.total() >= shown.index(sorted(set(shown))[-2]), "only the last two compositions may be on their way"
     assert {summary["epoch"] for summary in rig.watch.messages("summary")} == {rig.watch.wait_for("summary")["epoch"]}
     assert rig.losses() == {}
     assert ledger["sessions"] == []

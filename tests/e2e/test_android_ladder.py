@@ -9,6 +9,16 @@ POLLING_SPEED = 1.5
 # A frame is drawn this long before it is shown, and some sources know only the former.
 DRAWN_AHEAD_NS = {"render-ends/1": 25_000_000}
 
+# The frames that each source sees, by their window and oddity. A doFrame is one frame, however many windows it draws.
+SEES = {"frametimeline": lambda window, oddity: True, "buffer_events": lambda window, oddity: True,
+        "slices": lambda window, oddity: window not in ("popup", "navigation_bar"),
+        "framestats": lambda window, oddity: window in ("app", "popup") and oddity != "ripple",
+        "latency": lambda window, oddity: window == "app" and oddity != "dropped"}
+
+# A still screen holds the last composition back, a layer's last two present fences are never reported, and framestats
+# flags the first frame of the app's window and of its popup.
+UNSEEN = {"frametimeline": (1, 2, 3), "buffer_events": (0, 1, 2), "slices": (0,), "framestats": (1, 2), "latency": (0,)}
+
 
 def start_on_rung(keep, android, rung, scenario):
     rig = start_rig(keep, "--android", android, "--scenario", scenario, "--speed", POLLING_SPEED, best_rung=rung)
@@ -25,12 +35,14 @@ def valid_fps(rig):
 
 
 def assert_matches_the_truth(rig, rung, source):
-    truth = [frame["present_ns"] for frame in rig.poke("frames")]
+    frames = rig.poke("frames")
+    truth = [frame["present_ns"] for frame in frames if frame["window"] == "app" and frame["oddity"] != "dropped"]
     assert {state["rung"] for state in rig.messages("state") if state["state"] == "capturing"} == {rung}
     if "vanished_layers" in rig.losses():  # the game has left, and taken the rows since the last poll with it
         assert source == "latency" and abs(rig.total() - rig.poke("status")["frames_sent"]) <= 1
-    else:  # a layer's last two present fences are never reported, and framestats flags a window's first frame
-        assert 0 <= len(truth) - rig.total() <= {"buffer_events": 2, "framestats": 1}.get(source, 0), source
+    else:
+        seen = sum(SEES[source](frame["window"], frame["oddity"]) for frame in frames)
+        assert seen - rig.total() in UNSEEN[source], source
     for point in valid_points(rig)[:11]:
         start_ns = point["start_ns"] + DRAWN_AHEAD_NS.get(point["algorithm"], 0)
         assert abs(point["value"] - sum(start_ns <= shown_ns < start_ns + SECOND for shown_ns in truth)) <= 1, point

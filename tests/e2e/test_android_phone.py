@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import json
 import zlib
 from collections import Counter
 from itertools import pairwise
@@ -10,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from adb_client import Consumer, ShellCommand, devices
-from harness import Lab, wait_for
+from harness import Lab, run, wait_for
 from phones import scenarios
-from phones.android import trace_config, wire
+from phones.android import trace_config, untidiness, wire
 from phones.android.trace_config import FRAME_TIMELINE, FTRACE, PROCESS_STATS, SURFACE_FRAMES
 from phones.android.wire import Message
 from phones.clock import MS, SECOND
@@ -100,9 +101,27 @@ def test_scenarios_draw_at_their_rates(name, start, end, fps):
     assert len(shown) / (end - start) == pytest.approx(fps, abs=0.7)
 
 
-def test_a_quiet_day_is_late_only_at_launches():
-    late = [frame for frame in frames_of("quiet-day", 300) if frame.missed]
-    assert late and all(frame.first_in_window for frame in late)
+def test_a_quiet_day_is_seldom_late_and_by_much_only_at_launches():
+    frames = frames_of("quiet-day", 300)
+    assert 0 < sum(frame.missed for frame in frames) < 0.023 * len(frames)
+    assert {frame.first_in_window for frame in frames if frame.late_vsyncs * frame.period_ns > 60 * MS} == {True}
+
+
+def test_a_phone_is_about_as_untidy_as_the_recordings(generate, corpus, tmp_path):
+    recorded = untidiness.shares(corpus(f"android/expected/android{name}.frames.csv")
+                                 for name in ("12-startup", "13-scroll", "15-startup"))
+    run("jankd", "analyze", generate("--scenario", "everyday", "--hz", 120, "--seconds", 20)[0],
+        "--frames", tmp_path / "frames.csv")
+    drawn = untidiness.shares([tmp_path / "frames.csv"])
+    for name in recorded.keys() - {"expired"}:  # Only a launch has those.
+        assert recorded[name] / 3 < drawn[name] < recorded[name] * 2, name
+
+
+@pytest.mark.parametrize("android, form", [(13, "perfetto"), (11, "perfetto"), (13, "systrace"), (9, "framestats")])
+def test_other_windows_add_no_pictures_and_a_smooth_phone_passes(generate, android, form):
+    capture, _ = generate("--scenario", "smooth", "--seconds", 12, "--android", android, "--format", form)
+    report = json.loads(run("jankd", "analyze", capture, "--json", "--budget", "missed_percent<1").stdout)
+    assert all(58 <= fps <= 62 for fps in report["fps"]["per_second"][:11]), report["fps"]["per_second"]
 
 
 def test_the_shell_quotes_pipes_and_fails_like_a_shell(releases):
@@ -133,7 +152,8 @@ def test_the_dumps_hold_the_latest_frames(releases, version, columns):
     wait_for(lambda: phone.poke("status")["frames_drawn"] > 140)
     period, *table = phone.text(f"dumpsys SurfaceFlinger --latency '{layer}'").strip().splitlines()
     presents = [int(row.split("\t")[1]) for row in table[:-1]]
-    assert len(table) == 127 and {later - earlier for earlier, later in pairwise(presents)} == {int(period)}
+    assert len(table) == 127
+    assert {round((later - earlier) / int(period)) for earlier, later in pairwise(presents)} == {1}
     assert phone.text("dumpsys SurfaceFlinger --latency wrong") == f"{period}\n"
     table = phone.text("dumpsys gfxinfo com.example.shop framestats").split("---PROFILEDATA---\n")[1].splitlines()
     assert len(table) == 121 and {row.count(",") for row in table} == {columns}
@@ -145,13 +165,14 @@ def test_overlapping_sessions_give_the_scenario_with_the_same_cookies(start_lab)
     phone.wait(6)
     packets = first.flush_and_read()
     frames, truth = rows(packets, 4), phone.poke("frames")
-    assert [(row.number(2), row.number(9) == 64) for row in frames] == [
-        (frame["token"], frame["missed"]) for frame in truth[:len(frames)]]
-    assert len(rows(packets, 5)) == 4 * len(frames) - 1, "the last end is held back"
+    assert [(row.number(2), row.number(4), row.number(9) == 64) for row in frames] == [
+        (frame["token"], frame["pid"], bool(frame["causes"])) for frame in truth[:len(frames)]]
+    assert len(rows(packets, 5)) == 2 * (len(frames) + len(rows(packets, 2))) - 1, "the last end is held back"
     assert [packet.blob(33) for packet in packets if 33 in packet] == [LIGHT]
     assert not any(1 in packet or 57 in packet for packet in packets)
     status = phone.poke("status")
-    assert (status["frames_sent"], status["missed_sent"]) == (len(frames), sum(row.number(9) == 64 for row in frames))
+    assert status["frames_sent"] == len(frames)
+    assert status["missed_sent"] == sum(row.number(9) in (4, 64) or row.number(6) == 4 for row in frames)
     assert status["missed_sent"] > 10
     assert frames[-1].number(1) in [row.number(1) for row in rows(second.flush_and_read(), 4)]
     first.close()
@@ -268,7 +289,8 @@ def test_a_loop_has_fresh_times_and_tokens(start_lab, generate):
     assert len(tokens) > 150 and tokens == sorted(set(tokens)) and starts == sorted(set(starts))
     frames = {int(event.message(3).text(2).split()[1]): event.number(1)
               for event in ftrace_events(packets) if "doFrame" in event.message(3).text(2)}
-    assert all(abs(frames[token] - start) < MS for token, start in list(zip(tokens, starts))[:150])
+    assert all(abs(frames[token] - start) < MS for token, start in list(zip(tokens, starts))[:150] if token in frames)
+    assert len(frames.keys() & tokens[:150]) > 140, "a ripple has no doFrame"
 
 
 def test_a_real_trace_is_replayed_whole(start_lab, corpus):
@@ -281,7 +303,8 @@ def test_a_real_trace_is_replayed_whole(start_lab, corpus):
 
 
 @pytest.mark.parametrize("scenario, hz", [
-    ("cause-mixed", 120), ("cause-buffer_wait", 60), ("cause-compositor_cpu", 60)])
+    ("cause-mixed", 120), ("cause-buffer_wait", 60), ("cause-compositor_cpu", 60), ("cause-gpu", 120),
+    ("cause-main_thread_busy", 165)])
 def test_kernel_events_are_a_possible_history(generate, scenario, hz):
     """Only the thread on a CPU acts there, no thread is on two, and slices nest."""
     trace, truth = generate("--scenario", scenario, "--hz", hz, "--seconds", 6, "--profile", "deep",

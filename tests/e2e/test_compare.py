@@ -85,9 +85,10 @@ def test_the_cause_that_grew_is_named(measure):
                            for scenario in ("smooth", "cause-binder"))
     answer = verdict(baseline, candidate)
     assert answer["verdict"] == "regression"
-    assert [cause["name"] for cause in answer["causes"]] == ["binder"]
+    assert [cause["name"] for cause in answer["causes"] if cause["name"] != "prediction_error"] == ["binder"]
+    assert answer["causes"][0]["name"] == "binder"
     text = compare(baseline, candidate, status=3).stdout
-    assert text.startswith("Regression\n  missed_percent rose from 0.00% to ")
+    assert text.startswith("Regression\n  missed_percent rose from 0.")
     assert "on a binder call to system_server" in text
     assert verdict(candidate, baseline)["verdict"] == "improvement"
     assert verdict(candidate, candidate)["causes"] == []

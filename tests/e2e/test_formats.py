@@ -183,9 +183,9 @@ def test_a_test_phones_dumps_give_its_frames(generate, kind, scenario):
     capture, truth = generate("--format", kind, "--scenario", scenario, "--seconds", 8)
     report = analyze(capture)
     with truth.open() as rows:
-        drawn = len(list(csv.DictReader(rows)))
+        drawn = sum(row["window"] in ("app", "popup") and row["oddity"] != "ripple" for row in csv.DictReader(rows))
     assert report["source"]["kind"] == kind and "poll_gaps" not in report["losses"]
-    assert drawn - 3 <= report["frames"]["total"] <= drawn  # The last are still on their way at the last poll.
+    assert drawn - 4 <= report["frames"]["total"] <= drawn  # The last are still on their way at the last poll.
 
 
 def test_dumps_without_rows_have_null_frames_and_say_what_to_run(save):

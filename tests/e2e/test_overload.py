@@ -75,7 +75,10 @@ def stop_and_count(rigs):
     rigs[0].stop()
     for rig in rigs:
         truth = rig.poke("frames")
-        assert rig.total() == len(truth), rig.serial
+        if rig.poke("status")["android"] >= 12:  # The last composition waits for a next.
+            assert rig.total() == sum(frame["present_ns"] < truth[-1]["present_ns"] for frame in truth), rig.serial
+        else:  # One doFrame draws all of a process's windows.
+            assert rig.total() == len({(frame["pid"], frame["token"]) for frame in truth}), rig.serial
         assert rig.losses().keys() <= {"overloads"}
         assert rig.sessions() == []
     return [rig.losses().get("overloads", 0) for rig in rigs]

@@ -113,7 +113,7 @@ def test_both_programs_write_the_same_page(janky, report):
 def test_frames_have_perfettos_colours_and_places(browser, generate, analyze, scenario, colour):
     browser.open(analyze(generate("--scenario", scenario, "--seconds", 6)[0])[0])
     places = dict(browser.each("#frame-times path", "[getComputedStyle(e).fill, e.getBBox().x / 10000]"))
-    assert places.keys() == {GREEN, colour}
+    assert {GREEN, colour} <= places.keys() and (RED in places) == (colour == RED)
     assert places[GREEN] < 0.01 and 0.49 < places[colour] < 0.6, "the trouble starts after 3 s"
 
 

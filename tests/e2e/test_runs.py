@@ -71,10 +71,11 @@ def test_a_run_covers_exactly_its_frames_and_labels_its_alerts(start_rack, start
     truth = rack.lab.poke("android-1", "frames")
     assert [step["name"] for step in result["steps"]] == ["(start)", "scroll", "checkout"]
     for span in [result, *result["steps"]]:
-        shown = [frame for frame in truth if span["start_ns"] <= frame["present_ns"] < span["end_ns"]]
+        shown = [frame for frame in truth
+                 if frame["app"] == SHOP and span["start_ns"] <= frame["present_ns"] < span["end_ns"]]
         assert span["frames"]["total"] == len(shown) > 0
         assert span["frames"]["missed"] == sum(frame["missed"] for frame in shown)
-    assert result["steps"][0]["metrics"]["missed"] == 0 < result["steps"][1]["metrics"]["missed"]
+    assert result["steps"][0]["metrics"]["missed"] < 10 < result["steps"][1]["metrics"]["missed"]
     assert alert["run"] == {"id": run_id, "tags": {"build": "123"}}
     # The alert would have made this phone go deep.
     assert (result["conditions"]["profile"], result["conditions_changed"], result["doubts"]) == ("light", [], {})

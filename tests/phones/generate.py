@@ -12,11 +12,11 @@ from .android.device import Ledger, Setup
 from .android.drawing import token_of
 from .android.events import WAKEUP
 from .android.ftrace import EventFilter
+from .android.pipeline import AndroidFrame
 from .android.scenario_feed import ScenarioFeed
 from .android.system import Programme, System
 from .clock import MS, SECOND, PhoneClock
 from .options import add_scenario_options, android_release, positive
-from .playback import Frame
 
 POLL_NS = 500 * MS
 
@@ -87,14 +87,15 @@ FORMATS: dict[str, Callable[[Capture], Iterator[bytes]]] = {
     "latency": Capture.latency}
 
 
-def _write_truth(path: Path, frames: list[Frame], suspended_ns: int) -> None:
+def _write_truth(path: Path, frames: list[AndroidFrame], suspended_ns: int) -> None:
     with path.open("w", newline="") as file:
         table = csv.writer(file, lineterminator="\n")
         table.writerow(["pid", "app", "token", "missed", "causes", "late_vsyncs", "period_ns", "vsync_ns", "present_ns",
-                        "monotonic_present_ns", "first_in_window"])
+                        "monotonic_present_ns", "first_in_window", "window", "oddity"])
         table.writerows([frame.app.pid, frame.app.package, token_of(frame), int(frame.missed), "+".join(frame.causes),
                          frame.late_vsyncs, frame.period_ns, frame.vsync_ns, frame.present_ns,
-                         frame.present_ns - suspended_ns, int(frame.first_in_window)] for frame in frames)
+                         frame.present_ns - suspended_ns, int(frame.first_in_window), frame.role, frame.oddity]
+                        for frame in frames)
 
 
 def main() -> int:

@@ -31,6 +31,7 @@ class Frame:
     present_ns: int
     causes: tuple[str, ...]  # empty unless late
     first_in_window: bool
+    first_in_spell: bool
     touch_ns: int | None = None  # when the finger did what it answers
 
     @property
@@ -103,12 +104,12 @@ class Playback:
         self._spell_end_ns = now_ns
         self._begin_spell()
 
-    def begun_by(self, now_ns: int) -> list[Frame]:
-        """The frames whose vsync has come since the last call; some are not yet on screen."""
+    def begun_by(self, now_ns: int, refreshes_ahead: int = 0) -> list[Frame]:
+        """The frames whose vsync has come since the last call, or within a spell is that near; not all are shown."""
         frames = []
         while True:
             if self.state.drawing:
-                last_vsync_ns = min(now_ns, self._spell_end_ns - 1)
+                last_vsync_ns = min(now_ns + refreshes_ahead * self._period_ns, self._spell_end_ns - 1)
                 while self._vsync_ns <= last_vsync_ns:
                     frames.append(self._draw())
             if now_ns < self._spell_end_ns:
@@ -154,6 +155,7 @@ class Playback:
             self._vsync_ns = start_ns + (self._vsync_ns - start_ns) % self._period_ns
         self._vsyncs_per_frame = max(1.0, self.state.hz / (spell.fps or self.state.hz))
         self._vsyncs_owed = 0.0
+        self._count_before_spell = self._frame_count
         self._next_stall_ns = start_ns + 400 * MS
 
     def _draw(self) -> Frame:
@@ -169,6 +171,7 @@ class Playback:
         self._frame_count += 1
         return Frame(self._frame_count, self.state.app, self.state.window, vsync_ns, period_ns,
                      late, vsync_ns + (PIPELINE_VSYNCS + late) * period_ns, causes, first,
+                     self._frame_count == self._count_before_spell + 1,
                      vsync_ns - TOUCH_LEAD_NS if self._spell.touched else None)
 
     def _delay(self, first_in_window: bool) -> tuple[float, tuple[str, ...]]:

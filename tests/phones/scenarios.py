@@ -135,9 +135,12 @@ _GAME_STRUGGLES = Jank(("gpu",), share=5 / 7, late_ms=(16.6, 16.7))
 
 _ONE_FREEZE = Jank(("binder",), stall_every_s=60, stall_ms=(800, 1000))
 
+# What a healthy app missed while it scrolled in a recording.
+_EVERYDAY = Jank(("app_work", "render_thread"), share=0.023, late_ms=(8, 45))
+
 _FIVE_QUIET_MINUTES = [
-    Spell(20), still(25), Spell(4), still(11), locked(30),
-    launch(15, NEWS), Spell(15, NEWS, hz=120), Spell(10, NEWS, hz=60), still(20, NEWS),
+    Spell(20, jank=_EVERYDAY), still(25), Spell(4, jank=_EVERYDAY), still(11), locked(30), launch(15, NEWS),
+    Spell(15, NEWS, hz=120, jank=_EVERYDAY), Spell(10, NEWS, hz=60, jank=_EVERYDAY), still(20, NEWS),
     Spell(50, GAME, fps=30), locked(10),
     Spell(20, VIDEO, fps=24), still(5, VIDEO), Spell(25, VIDEO, fps=24), still(8, VIDEO), home_after("force_stop", 2),
     launch(6, SHOP, 1100), home_after("force_stop", 1), launch(3, SHOP), Spell(10, hz=120), still(10),
@@ -145,6 +148,7 @@ _FIVE_QUIET_MINUTES = [
 
 SCENARIOS: dict[str, Scenario] = {
     "smooth": Scenario([Spell(60)]),
+    "everyday": Scenario([Spell(60, jank=_EVERYDAY)]),
     "idle": Scenario([still(60)]),
     "janky": bad_stretch(Jank(("binder",), share=0.3, stall_every_s=1.0)),
     "always-janky": Scenario([Spell(60, jank=Jank(("binder",), share=0.2))]),

@@ -5,15 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..clock import SECOND
-from ..playback import PID_STEP, Frame, State
-from ..scenarios import App
+from ..playback import PID_STEP, State
+from ..scenarios import LAUNCHER, App
 from .activity_manager import SYSTEM_SERVER_PID as SYSTEM_SERVER_PID, ActivityManager
 from .drawing import Drawing, Receipt, Window
+from .pipeline import AndroidFrame
 from .release import Release
 
 KEPT_COMMANDS, KEPT_FRAMES = 1000, 20_000
 SURFACEFLINGER_PID, TRACED_PID, TRACED_PROBES_PID, SYNC_PID = 620, 910, 912, 3100
 ADBD_PID = 1010
+SYSTEM_UI, KEYBOARD = App("com.android.systemui", 1700), App("com.android.inputmethod.latin", 2600)
 SYSTEM_UID, TRACED_UID, SHELL_UID = 1000, 9999, 2000
 # An app's threads, as offsets from its pid.
 HEAP_DAEMON, APP_WORKER, RENDER_THREAD, GPU_WAITER = 7, 15, 21, 30
@@ -24,14 +26,14 @@ SCRIPT_THREAD, HELPER_PROCESS = 35, 50
 class Ledger:
     """What the phone has done, for tests to compare against. It outlives reboots."""
 
-    frames_drawn: int = 0
+    frames_drawn: int = 0  # by the main window of the app in front; the other counts are of all windows
     frames_sent: int = 0
     missed_sent: int = 0
     trace_bytes_sent: int = 0
     chunks_lost: int = 0  # to a full buffer
     sessions_started: int = 0
     followers: list[Callable[[int], None]] = field(default_factory=list)  # told when each frame was shown
-    frames: deque[Frame] = field(default_factory=lambda: deque(maxlen=KEPT_FRAMES))
+    frames: deque[AndroidFrame] = field(default_factory=lambda: deque(maxlen=KEPT_FRAMES))
     # The time, and the CPU time of all processes of an app with a load.
     usage: deque[tuple[int, int]] = field(default_factory=lambda: deque(maxlen=KEPT_FRAMES))
     shell_lines: deque[str] = field(default_factory=lambda: deque(maxlen=KEPT_COMMANDS))
@@ -120,9 +122,12 @@ class Device:
         self.last_windows: dict[str, Window] = {}  # by package; an app keeps its window when it leaves the front
         self._window_number = 0
         self.traced_sources: set[str] = set()  # those that a client's session gets now
+        self.other_windows: dict[str, Window] = {}  # by role
         self.activities = ActivityManager(self.release, self.boot_wall_ns, state)
         self.state = state
         self._booted_ns = self._loaded_ns = now_ns
+        for app in (SYSTEM_UI, KEYBOARD, LAUNCHER):
+            self._start(app)
         self.enter(state)
 
     def pass_through(self, states: list[State]) -> None:
@@ -169,6 +174,15 @@ class Device:
             self.last_windows[app.package] = self.window
         return self.window
 
+    def other_window(self, role: str, app: App, name: str, layer_id: int) -> Window:
+        self._start(app)
+        window = self.other_windows.get(role)
+        if window is None or (window.app, window.layer_id) != (app, layer_id):
+            layer = self.release.layer_name(name, layer_id, own_surface=False)
+            window = self.other_windows[role] = Window(
+                app, name, layer_id, layer.removeprefix("VRI-") if app.pid == SYSTEM_SERVER_PID else layer)
+        return window
+
     def recreate_window(self) -> None:
         self.window = None
         self.enter(self.state)
@@ -177,7 +191,7 @@ class Device:
         pid = drawing.frame.app.pid
         cpu_ns, render_tid = self.processes[pid].cpu_ns, pid + RENDER_THREAD
         waited_ns = drawing.delay("cpu_wait", "binder", "io", "lock", "gc") if drawing.delays else 0
-        cpu_ns[pid] += drawing.ui_end_ns - drawing.ui_start_ns - waited_ns
+        cpu_ns[pid] += drawing.ui_end_ns - drawing.ui_start_ns - waited_ns - drawing.sync_wait_ns
         cpu_ns[render_tid] += drawing.queued_ns - drawing.ui_end_ns - drawing.delays.get("buffer_wait", 0)
 
     def running(self) -> list[Process]:

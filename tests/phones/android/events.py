@@ -10,7 +10,7 @@ SYNC_ENTER, SYNC_EXIT = "f2fs/f2fs_sync_file_enter", "f2fs/f2fs_sync_file_exit"
 CPU_FREQUENCY, CPU_LIMITS, GPU_FREQUENCY = "power/cpu_frequency", "power/cpu_frequency_limits", "power/gpu_frequency"
 MARKER = "ftrace/print"
 
-CPUS = 8
+CPUS = 10
 SLEEPING, BLOCKED, PREEMPTED = "S", "D", "R+"
 APP_CATEGORY = "app"  # enabled for each package by name, not with the other categories
 DISK_MAJOR, DISK_MINOR = 8, 16

@@ -8,6 +8,7 @@ from .trace_config import FRAME_TIMELINE, FTRACE, SURFACE_FRAMES
 
 FRAMESTATS_ROWS, LATENCY_ROWS, DISPLAY_FRAMES = 120, 127, 64
 PENDING = 2**63 - 1
+STAYS_OPEN_NS = 4000 * MS
 _FIRST = "HandleInputStart AnimationStart PerformTraversalsStart DrawStart"
 _THEN = "SyncQueued SyncStart IssueDrawCommandsStart SwapBuffers FrameCompleted"
 _OLD = f"Flags IntendedVsync Vsync OldestInputEvent NewestInputEvent {_FIRST} {_THEN}"
@@ -36,21 +37,33 @@ def gfxinfo(device: Device, args: list[str]) -> str:
         return f"No process found for: {target}\n"
     windows = (device.window, device.last_windows.get(process.name))
     window = next((window for window in windows if window and window.app.pid == process.pid), None)
-    drawings = [drawing for drawing in (window.frames if window and not window.app.own_surface else ())
-                if drawing.ready_ns <= device.now_ns][-FRAMESTATS_ROWS:]
-    total = drawings[-1].buffer_number if drawings else 0
+    windows_drawn = {each: [drawing for drawing in each.frames if drawing.ready_ns <= device.now_ns][-FRAMESTATS_ROWS:]
+                     for each in (window, *_open_windows(device))
+                     if each and each.app.pid == process.pid}
+    totals = {each: drawings[-1].buffer_number if drawings and not each.app.own_surface else 0
+              for each, drawings in windows_drawn.items()}
+    total = sum(totals.values())
     text = (f"Applications Graphics Acceleration Info:\n"
             f"Uptime: {(device.now_ns - device.suspended_ns) // MS} Realtime: {device.now_ns // MS}\n\n"
             f"** Graphics info for pid {process.pid} [{target if target == 'system' else process.name}] **\n\n"
             f"Stats since: {max(device.state.since_ns - device.suspended_ns, 0)}ns\nTotal frames rendered: {total}\n\n"
             "Pipeline=Skia (OpenGL)\n\nProfile data in ms:\n\n")
-    if window is None:
-        return text + "View hierarchy:\n\n\nTotal ViewRootImpl: 0\n"
-    root = f"{window.activity}/android.view.ViewRootImpl@{window.layer_id * 1_000_003:07x}"
-    text += f"\t{root} (visibility={0 if window is device.window else 8})\n"
-    if "framestats" in args and "framestats" not in device.setup.broken:
-        text += f"Window: {window.activity}\nTotal frames rendered: {total}\n\n{_profile_data(device, drawings)}\n"
-    return text + f"View hierarchy:\n\n  {root}\n  214 views, 301.45 kB of display lists\n\n\nTotal ViewRootImpl: 1\n"
+    hierarchy = ""
+    for each, drawings in windows_drawn.items():
+        root = f"{each.activity}/android.view.ViewRootImpl@{each.layer_id * 1_000_003:07x}"
+        text += f"\t{root} (visibility={8 if each is window and window is not device.window else 0})\n"
+        if "framestats" in args and "framestats" not in device.setup.broken:
+            rows = _profile_data(device, [] if each.app.own_surface else drawings)
+            text += f"Window: {each.activity}\nTotal frames rendered: {totals[each]}\n\n{rows}\n"
+        hierarchy += f"  {root}\n  214 views, 301.45 kB of display lists\n\n"
+    return text + f"View hierarchy:\n\n{hierarchy}\nTotal ViewRootImpl: {len(windows_drawn)}\n"
+
+
+def _open_windows(device: Device) -> list[Window]:
+    """The windows beside the app's own. The bars stay, and the others close a while after their last frame."""
+    return [window for role, window in device.other_windows.items()
+            if window.frames and window.frames[-1].frame.drawn
+            and (role.endswith("_bar") or device.now_ns < window.frames[-1].frame.present_ns + STAYS_OPEN_NS)]
 
 
 def _profile_data(device: Device, drawings: list[Drawing]) -> str:
@@ -78,18 +91,18 @@ def _framestats_values(device: Device, drawing: Drawing, column_count: int) -> d
         "IntendedVsync": frame.vsync_ns, "Vsync": frame.vsync_ns + skipped_ns, "FrameStartTime": drawing.ui_start_ns,
         "AnimationTime": frame.vsync_ns, "HandleInputStart": marks.input_ns, "AnimationStart": marks.animation_ns,
         "PerformTraversalsStart": marks.traversal_ns, "DrawStart": marks.draw_ns,
-        "FrameDeadline": frame.vsync_ns + frame.period_ns, "SyncQueued": marks.sync_ns,
+        "FrameDeadline": frame.deadline_ns, "SyncQueued": marks.sync_ns,
         "SyncStart": marks.sync_ns + 30 * US, "IssueDrawCommandsStart": drawing.ui_end_ns - 60 * US,
         "SwapBuffers": marks.swap_ns, "CommandSubmissionCompleted": marks.swap_ns,
         "SwapBuffersCompleted": drawing.queued_ns, "GpuCompleted": drawing.ready_ns,
         "FrameCompleted": drawing.ready_ns if waits_for_gpu else drawing.queued_ns,
         "DisplayPresentTime": frame.present_ns}
     values = {name: time_ns - device.suspended_ns for name, time_ns in times.items()} | {
-        "Flags": int(frame.first_in_window), "FrameTimelineVsyncId": drawing.token, "InputEventId": 0,
+        "Flags": frame.first_in_window + 2 * frame.ripple, "FrameTimelineVsyncId": drawing.token, "InputEventId": 0,
         "OldestInputEvent": PENDING, "NewestInputEvent": 0, "FrameInterval": frame.period_ns,
-        "WorkloadTarget": frame.period_ns, "DequeueBufferDuration": 40 * US + drawing.delay("buffer_wait"),
+        "WorkloadTarget": frame.budget_ns, "DequeueBufferDuration": 40 * US + drawing.delay("buffer_wait"),
         "QueueBufferDuration": QUEUE_NS + drawing.delay("gpu_backlog")}
-    if frame.present_ns > device.now_ns:
+    if frame.present_ns > device.now_ns or frame.dropped:
         values["DisplayPresentTime"] = 0
     if column_count == 23:  # this layout's header has the two names the wrong way round
         values["FrameInterval"], values["FrameStartTime"] = values["FrameStartTime"], values["FrameInterval"]
@@ -120,6 +133,7 @@ def _buffer_layer(device: Device) -> str | None:
 def layer_list(device: Device) -> str:
     layer = _buffer_layer(device)
     names = _bufferless_layers(device, device.window) + ([layer] if layer else [])
+    names += [window.layer for window in _open_windows(device) if window.layer not in names]
     if device.release.version >= 15:
         names = [f"RequestedLayerState{{{name} parentId={index + 1}{' z=-2' * (index % 2)}}}"
                  for index, name in enumerate(names)]
@@ -144,8 +158,11 @@ def latency(device: Device, layer: str | None) -> str:
     header = f"{round(SECOND / (render_hz(device) if device.release.version >= 15 else device.state.hz))}\n"
     if "latency" in device.setup.broken:
         return header
-    if window and layer and layer == _buffer_layer(device):
-        latched = [drawing for drawing in window.frames if drawing.latch_ns <= device.now_ns][-LATENCY_ROWS:]
+    named = window if layer == _buffer_layer(device) else next(
+        (each for each in _open_windows(device) if each.layer == layer), None)
+    if named and layer:
+        latched = [drawing for drawing in named.frames
+                   if drawing.latch_ns <= device.now_ns and not drawing.frame.dropped][-LATENCY_ROWS:]
     elif layer in _bufferless_layers(device, window):
         latched = []
     else:

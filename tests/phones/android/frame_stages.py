@@ -22,9 +22,10 @@ def marks_of(drawing: Drawing) -> Marks:
     """A thread-level cause strikes during layout. A capped CPU slows all of the main thread's stages."""
     delay = drawing.delay
     in_layout_ns = delay("layout", *MIXABLE_CAUSES)
-    work_ns = drawing.ui_end_ns - drawing.ui_start_ns - in_layout_ns - delay("input", "animation", "draw", "upload")
+    sync_ns = drawing.ui_end_ns - 250 * US - delay("upload") - drawing.sync_wait_ns
+    work_ns = sync_ns - drawing.ui_start_ns - in_layout_ns - delay("input", "animation", "draw")
+    input_ns = drawing.ui_start_ns + work_ns // 200
     animation_ns = drawing.ui_start_ns + work_ns // 20 + delay("input")
     traversal_ns = animation_ns + work_ns * 3 // 20 + delay("animation")
-    return Marks(drawing.ui_start_ns + 10 * US, animation_ns, traversal_ns, traversal_ns + work_ns // 4 + in_layout_ns,
-                 drawing.ui_end_ns - 250 * US - delay("upload"),
+    return Marks(input_ns, animation_ns, traversal_ns, traversal_ns + work_ns // 4 + in_layout_ns, sync_ns,
                  drawing.queued_ns - QUEUE_NS - 10 * US - delay("gpu_backlog"))

@@ -1,7 +1,8 @@
 """Acts out each frame on the phone's threads, as ftrace would see it.
 
 Each role has its own CPU, so that no two threads ever claim one: 0 and 1 unrelated load, 2 whatever the
-app waits for, 3 the compositor, 4 and 5 the main thread, 6 the render thread, 7 the GPU's fence waiter.
+app waits for, 3 the compositor, 4 and 5 the main thread, 6 the render thread, 7 the GPU's fence waiter,
+8 and 9 the main and render threads of other processes that draw.
 """
 
 import bisect
@@ -15,6 +16,7 @@ from .device import GPU_WAITER, HEAP_DAEMON, RENDER_THREAD, SURFACEFLINGER_PID, 
 from .drawing import Drawing
 from .events import Actor, Event
 from .frame_stages import SYNC_NS, marks_of
+from .pipeline import APP_WINDOW
 
 CAPPED_KHZ = 300_000
 _TIME = itemgetter(0)
@@ -48,20 +50,26 @@ class Kernel:
         del pending[:count]
         return due
 
-    def draw(self, drawing: Drawing) -> None:
-        pid = drawing.frame.app.pid
-        render = self._stage.actor(pid, RENDER_THREAD, cpu=6, priority=110)
-        self._govern(drawing)
-        if drawing.frame.app.own_surface:
+    def draw(self, drawing: Drawing, is_in_front: bool) -> None:
+        frame = drawing.frame
+        render = self._stage.actor(frame.app.pid, RENDER_THREAD, cpu=6 if is_in_front else 9, priority=110)
+        if frame.role == APP_WINDOW:
+            self._govern(drawing)
+        if frame.app.own_surface:
             render.wake_at(drawing.ui_start_ns)
             render.work_until(drawing.ui_end_ns)
             self._swap(render, drawing)
+        elif frame.ripple:
+            render.wake_at(drawing.ui_start_ns - Actor.WAKE_NS - US)
+            render.begin("view", "prepareAndDraw")
+            self._render_thread(render, drawing)
         else:
-            self._main_thread(self._stage.actor(pid, 0, cpu=4 + drawing.frame.number % 2, priority=110),
-                              render, drawing)
+            cpu = 4 + frame.number % 2 if is_in_front else 8
+            self._main_thread(self._stage.actor(frame.app.pid, 0, cpu, priority=110), render, drawing)
             self._render_thread(render, drawing)
         render.leave()
-        self._compose(drawing)
+        if frame.role == APP_WINDOW and not frame.dropped:
+            self._compose(drawing)
 
     def _named(self, name: str, token: int) -> str:
         return f"{name} {token}" if self._device.release.has_frame_timeline else name
@@ -70,19 +78,20 @@ class Kernel:
         """doFrame, up to the end of its wait for the render thread to take over the display list."""
         marks = marks_of(drawing)
         if drawing.delay("main_thread_busy"):
-            main.wake_at(drawing.frame.vsync_ns - 500 * US)
+            main.wake_at(max(drawing.frame.vsync_ns - 500 * US, drawing.main_free_ns))
             main.slice("view", "inflate", drawing.ui_start_ns - main.now_ns - 50 * US)
             main.work_until(drawing.ui_start_ns - US)
         else:
             main.wake_at(drawing.ui_start_ns - Actor.WAKE_NS - US)
-        main.begin("view", self._named("Choreographer#doFrame", drawing.token))
-        main.begin("view", "input")
-        if drawing.frame.touch_ns is not None and self._device.release.version >= 12:
-            monotonic_ns = drawing.frame.touch_ns - self._device.suspended_ns
-            main.slice("view", f"deliverInputEvent src=0x1002 eventTimeNano={monotonic_ns} id=0x{drawing.token:x}", 0)
-        main.work_until(marks.animation_ns)
-        main.end()
-        main.slice("view", "animation", marks.traversal_ns - main.now_ns)
+        if drawing.opens_do_frame:
+            main.begin("view", self._named("Choreographer#doFrame", drawing.token))
+            main.begin("view", "input")
+            if drawing.frame.touch_ns is not None and self._device.release.version >= 12:
+                event_ns = drawing.frame.touch_ns - self._device.suspended_ns
+                main.slice("view", f"deliverInputEvent src=0x1002 eventTimeNano={event_ns} id=0x{drawing.token:x}", 0)
+            main.work_until(marks.animation_ns)
+            main.end()
+            main.slice("view", "animation", marks.traversal_ns - main.now_ns)
         main.begin("view", "traversal")
         main.slice("view", "measure", 100 * US)
         main.begin("view", "layout")
@@ -97,12 +106,17 @@ class Kernel:
         waits_in_slice = self._device.release.version >= 12
         if waits_in_slice:
             main.begin("view", "postAndWait")
-        main.wake(render)
+        if drawing.sync_wait_ns:  # the render thread is still busy with the frame before
+            render.wake_at(main.now_ns + drawing.sync_wait_ns)
+        else:
+            main.wake(render)
         main.leave()
         render.begin("view", self._named("DrawFrames" if waits_in_slice else "DrawFrame", drawing.token))
         render.slice("view", "syncFrameState", SYNC_NS + drawing.delay("upload"))
         render.wake(main)
-        main.end(3 + waits_in_slice)
+        main.end(2 + waits_in_slice)
+        if drawing.closes_do_frame:
+            main.emit(ev.MARKER, "view", f"E|{main.thread.pid}")
         main.leave()
 
     def _render_thread(self, render: Actor, drawing: Drawing) -> None:
@@ -130,9 +144,12 @@ class Kernel:
             render.leave()
             render.wake_at(drawing.queued_ns - 100 * US)
         render.work_until(drawing.queued_ns - 10 * US)
-        if self._device.release.version >= 11:
+        if self._device.release.version >= 11 and render.cpu == 6:
             render.slice("gfx", f"Trace GPU completion fence {drawing.frame.number}", 0)
-            render.wake(waiter)
+            if render.now_ns < drawing.gpu_free_ns:
+                waiter.wake_at(drawing.gpu_free_ns)
+            else:
+                render.wake(waiter)
             waiter.begin("gfx", f"waiting for GPU completion {drawing.frame.number}")
             waiter.leave()
             waiter.wake_at(drawing.ready_ns)
@@ -156,6 +173,7 @@ class Kernel:
         if drawing.delay("cpu_capped"):
             self._set_frequency(start_ns, CAPPED_KHZ, CAPPED_KHZ, CAPPED_KHZ)
             self._set_frequency(drawing.ready_ns + 100 * US, BIG_MIN_KHZ, BIG_MAX_KHZ, BIG_MAX_KHZ)
+            self._governor_ns = drawing.ready_ns + 300 * MS
         elif start_ns >= self._governor_ns:
             self._governor_ns = start_ns + 300 * MS
             khz = self._stage.chance.choice((1_800_000, 2_100_000, BIG_MAX_KHZ))

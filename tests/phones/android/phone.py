@@ -83,11 +83,11 @@ class AndroidPhone:
             "bytes_sent": self._daemon.bytes_sent, "unknown_commands": list(ledger.unknown_commands)}
 
     def frames(self) -> list[dict[str, Any]]:
-        """The truth about the latest frames that have been shown, on the boot clock."""
+        """The truth about the latest frames of all windows that have been shown or dropped, on the boot clock."""
         self._system.traced.catch_up()
         return [{"token": token_of(frame), "pid": frame.app.pid, "app": frame.app.package, "vsync_ns": frame.vsync_ns,
                  "present_ns": frame.present_ns, "missed": frame.missed, "causes": frame.causes,
-                 "touch_ns": frame.touch_ns}
+                 "touch_ns": frame.touch_ns, "window": frame.role, "oddity": frame.oddity}
                 for frame in self._ledger.frames if frame.present_ns <= self._system.device.now_ns]
 
     def usage(self) -> list[tuple[int, int]]:

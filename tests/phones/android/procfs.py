@@ -5,11 +5,11 @@ from functools import partial
 
 from ..clock import MS, SECOND
 from .device import Device, Process
+from .events import CPUS
 from .overhead import Overhead
 from .traced import Traced
 
 TICK_NS = 10 * MS
-CPUS = 8
 APP_RSS_KB, OTHER_RSS_KB = 184_320, 12_288
 
 

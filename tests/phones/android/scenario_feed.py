@@ -3,18 +3,25 @@
 import random
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from ..playback import Playback
+from ..clock import MS
+from ..playback import Playback, State
 from . import compositor
+from .compositor import Composition
 from .device import Device
 from .drawing import Drawing
 from .events import Event
 from .ftrace import EventFilter, FtraceReader
 from .kernel import Kernel
+from .other_windows import OtherWindows
+from .pipeline import AndroidFrame, Pipeline
 from .process_names import ProcessNames, list_packages
 from .session import Session
 from .trace_config import FRAME_TIMELINE, FTRACE, SURFACE_FRAMES
+
+IDLE_AFTER_NS, IDLE_HZ = 1500 * MS, 60
 
 
 class ScenarioFeed:
@@ -23,9 +30,13 @@ class ScenarioFeed:
         self._chance = random.Random(seed)
         self._playback: Playback | None = None
         self._kernel = Kernel(device, seed)
-        self._unreported: deque[Drawing] = deque()
+        self._pipeline = Pipeline(device.release, seed)
+        self._others = OtherWindows(device)
+        self._last_drawings: dict[bool, Drawing] = {}  # by whether the app in front made it
+        self._dropped: list[Drawing] = []
+        self._unshown: deque[Composition] = deque()
+        self._unreported: deque[Composition] = deque()
         self._last_cookie = 0  # SurfaceFlinger has one counter for all rows and sessions.
-        self._fences_pending: deque[Drawing] = deque()
         self._names: WeakKeyDictionary[Session, ProcessNames] = WeakKeyDictionary()
         self._readers: WeakKeyDictionary[Session, FtraceReader] = WeakKeyDictionary()
         self._listeners: list[tuple[EventFilter, Callable[[list[Event]], None]]] = []
@@ -74,48 +85,87 @@ class ScenarioFeed:
             take(wanted.select(events))
         for session in sessions:
             self._names[session].advance()
-        # The compositor reports a frame during the composition after its present.
-        while self._unreported and _reported_ns(self._unreported[0]) <= device.now_ns:
+        while self._unshown and _shown_ns(self._unshown[0]) <= device.now_ns:
+            self._show(self._unshown.popleft(), sessions)
+        # The compositor reports a frame during the next composition, however long the screen is still before that.
+        while len(self._unreported) > 1 and _reported_ns(self._unreported[0], self._unreported[1]) <= device.now_ns:
             self._report(self._unreported.popleft(), sessions)
 
     def _draw(self, playback: Playback, traced: bool) -> None:
         device = self._device
-        for frame in playback.begun_by(device.now_ns):
-            drawing = Drawing(frame, device.window_of(frame.app, frame.window), self._chance)
-            drawing.last_cookie = self._last_cookie
-            self._last_cookie += 4 if compositor.has_rows(drawing, device.release.version) else 2
-            device.charge_cpu(drawing)
-            device.ledger.frames_drawn += 1
-            self._unreported.append(drawing)
-            device.ledger.frames.append(frame)
-            if traced:
-                self._kernel.draw(drawing)
+        for planned in playback.begun_by(device.now_ns, refreshes_ahead=1):
+            for frame in self._pipeline.carry(planned):
+                self._compose(frame, traced)
         device.pass_through(playback.take_states())
-        device.enter(playback.state)
+        device.enter(_with_idle_rate(playback.state, device.now_ns))
 
-    def _report(self, drawing: Drawing, sessions: list[Session]) -> None:
-        for follower in self._device.ledger.followers:
-            follower(compositor.fence_ns(drawing))
-        presented = self._fence_seen_after(drawing)
-        timeline: list[bytes] = []
+    def _compose(self, frame: AndroidFrame, traced: bool) -> None:
+        device, drawings = self._device, []
+        window = device.window_of(frame.app, frame.window)
+        for each, its_window in [(frame, window), *self._others.beside(frame, window)]:
+            is_in_front = each.app == frame.app
+            drawing = Drawing(each, its_window, self._chance,
+                              self._last_drawings.get(is_in_front) if each.drawn else None)
+            drawings.append(drawing)
+            device.ledger.frames.append(each)
+            if each.drawn:
+                self._last_drawings[is_in_front] = drawing
+                device.charge_cpu(drawing)
+        device.ledger.frames_drawn += 1
+        for drawing in drawings if traced else ():
+            if drawing.frame.drawn:
+                self._kernel.draw(drawing, drawing.frame.app == frame.app)
+        if frame.dropped:
+            self._dropped += drawings
+            return
+        composition = Composition(drawings[0], self._dropped + drawings)
+        self._dropped = []
+        self._unshown.append(composition)
+        self._unreported.append(composition)
+
+    def _show(self, composition: Composition, sessions: list[Session]) -> None:
+        for drawing in composition.drawings:
+            for follower in self._device.ledger.followers:
+                follower(compositor.fence_ns(drawing.frame))
+            # The compositor traces only buffers that were dequeued, which a browser's own never are.
+            if not drawing.frame.drawn or drawing.frame.app.is_browser:
+                continue
+            presented = _fence_seen_after(drawing)
+            for session in sessions:
+                if writer := session.writers.get(SURFACE_FRAMES):
+                    counts = presented and (presented.frame.app.own_surface or FRAME_TIMELINE not in session.writers)
+                    writer.write(compositor.buffer_packets(drawing, self._device, presented),
+                                 (presented.receipt,) if presented and counts else ())
+
+    def _report(self, composition: Composition, sessions: list[Session]) -> None:
+        version = self._device.release.version
+        rows = composition.rows(version)
+        packets: list[bytes] = []
         for session in sessions:
             if writer := session.writers.get(FRAME_TIMELINE):
-                timeline = timeline or compositor.timeline_packets(drawing, self._device)
-                writer.write(timeline, (drawing.receipt,) * compositor.has_rows(drawing, self._device.release.version))
-            # The compositor traces only buffers that were dequeued, which a browser's own never are.
-            if (writer := session.writers.get(SURFACE_FRAMES)) and not drawing.frame.app.is_browser:
-                counts = presented and (presented.frame.app.own_surface or FRAME_TIMELINE not in session.writers)
-                writer.write(compositor.buffer_packets(drawing, self._device, presented),
-                             (presented.receipt,) if presented and counts else ())
+                packets = packets or compositor.timeline_packets(rows, self._last_cookie, self._device)
+                writer.write(packets, [each.receipt for each in composition.drawings if compositor.has_rows(each, version)])
+        self._last_cookie += len(rows)
 
-    def _fence_seen_after(self, drawing: Drawing) -> Drawing | None:
-        """A present fence is looked at when its buffer is next used, so a layer's last ones never are."""
-        pending = self._fences_pending
-        if pending and pending[-1].window is not drawing.window:
-            pending.clear()
+
+def _fence_seen_after(drawing: Drawing) -> Drawing | None:
+    """A present fence is looked at when its buffer is next used, so a layer's last ones never are."""
+    pending = drawing.window.fences_pending
+    if not drawing.frame.dropped:
         pending.append(drawing)
-        return pending.popleft() if len(pending) == compositor.BUFFERS else None
+    return pending.popleft() if len(pending) == compositor.BUFFERS else None
 
 
-def _reported_ns(drawing: Drawing) -> int:
-    return drawing.frame.present_ns + drawing.frame.period_ns // 2
+def _with_idle_rate(state: State, now_ns: int) -> State:
+    """A fast panel slows down while nothing is drawn."""
+    is_idle = not state.drawing and state.hz > IDLE_HZ and now_ns - state.since_ns > IDLE_AFTER_NS
+    return replace(state, hz=IDLE_HZ) if is_idle else state
+
+
+def _shown_ns(composition: Composition) -> int:
+    frame = composition.front.frame
+    return frame.present_ns + frame.period_ns // 2
+
+
+def _reported_ns(composition: Composition, following: Composition) -> int:
+    return max(composition.front.frame.present_ns, following.front.latch_ns) + following.front.frame.period_ns // 4

@@ -133,8 +133,7 @@ class Session:
         self._service_packets += self._event(FLUSHED)
 
     def lose_records(self, count: int) -> None:
-        """Not before its first read, when it has had no time to fill a ring."""
-        for buffer in self._buffers if self.emptied_ns >= 0 else ():
+        for buffer in self._buffers:
             buffer.entries_to_lose = count
 
     def stop(self) -> None:
