@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "capture/android/dumpsys/app_reports.h"
+#include "capture/android/dumpsys/context_text.h"
 #include "model/readings.h"
 
 #define FROZEN_NS (FROZEN_OVER_MS * NS_PER_MS)
@@ -22,7 +23,7 @@
 #define RATE_PERIOD_NS (3 * NS_PER_S)
 
 enum { STEADY_FPS = 10, EVEN_WITHIN_FPS = 2, SAME_RATE_PERCENT = 85 };
-enum { PLAYBACK_STATUS, PLAYBACK_PLAYERS, PLAYBACK_CODECS }; /* From `playback_part` on. */
+enum { PLAYBACK_STATUS, PLAYBACK_PLAYERS, PLAYBACK_CODECS, PLAYBACK_UPTIME }; /* From `playback_part` on. */
 enum { VOTES_LAYERS, VOTES_OVERRIDES };
 
 static bool is_lower(int64_t fps, int64_t than_fps)
@@ -182,6 +183,7 @@ void surface_watch_ask(struct surface_watch *watch, struct script *script, const
         watch->playback_part = script_add(script, "cat /proc/%" PRId32 "/status | grep -e Uid:", watch->asked_pid);
         script_add(script, PLAYERS_COMMAND);
         script_add(script, CODECS_COMMAND);
+        script_add(script, UPTIME_COMMAND);
     }
     if (watch->rate_of && watch->has_votes &&
         (refresh_fps(scene) == 0 || is_lower(watch->rate_of->even_fps, refresh_fps(scene)))) {
@@ -239,6 +241,8 @@ static void take_answers(struct surface_watch *watch, const struct script_output
     const struct playback playback =
         parse_playback(answers[PLAYBACK_PLAYERS], answers[PLAYBACK_CODECS], uid, watch->asked_pid);
     const bool is_same_app = watch->asked_pid == app_log_pid(watch->log, scene->app);
+    /* The dumps take time, in which a pause may end: they vouch for playback only as of their end. */
+    const int64_t answered_ns = max_i64(now_ns, parse_uptime_ns(answers[PLAYBACK_UPTIME]));
 
     for (struct surface *surface = watch->surfaces; surface < watch->surfaces + SURFACES_MAX; surface++) {
         const bool is_in_front = is_same_app && surface->app[0] && strcmp(surface->app, scene->app) == 0;
@@ -249,8 +253,9 @@ static void take_answers(struct surface_watch *watch, const struct script_output
             surface->is_video = playback.has_video;
         if (is_in_front && scene->draws_on_demand)
             surface->rests = true;
+        const bool shows_pause = !is_in_front || is_gone || (surface->is_video && !playback.is_playing);
         if (watch->list_part && is_suspect(surface, scene))
-            note_look(surface, !is_in_front || is_gone || (surface->is_video && !playback.is_playing), now_ns);
+            note_look(surface, shows_pause, shows_pause ? now_ns : answered_ns);
         if (is_in_front && surface == watch->rate_of)
             take_rate(watch, watch->votes_part ? &output->of[watch->votes_part] : NULL, uid, scene);
     }

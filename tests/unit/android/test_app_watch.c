@@ -23,6 +23,7 @@ struct phone {
     const char *exits;
     const char *votes;
     int64_t touched_ms;
+    int64_t audio_takes_ms;
     bool has_no_log, has_no_layer, has_decoder, is_paused, draws_on_demand;
     int dear_commands;
 };
@@ -101,8 +102,10 @@ static void answer(struct phone *phone, struct bytes command, char *out)
         APPEND(out, "StatusBar#1\n%s\n", phone->has_no_layer ? "" : LAYER);
     if (bytes_contains(command, "Uid:"))
         APPEND(out, "Uid:\t10041\n");
-    if (bytes_contains(command, "audio"))
+    if (bytes_contains(command, "audio")) {
+        phone->now_ms += phone->audio_takes_ms;
         APPEND(out, "u/pid:10041/41 state:%s\n", phone->is_paused ? "paused" : "started");
+    }
     if (bytes_contains(command, "resource_manager") && phone->has_decoder)
         APPEND(out, "Pid: 41\nnon-secure-codec/video-codec:1\n");
     if (bytes_contains(command, "--hwclayers"))
@@ -330,6 +333,20 @@ static void what_the_phone_shows_to_be_a_pause_is_no_freeze(void **state)
     }
 }
 
+static void a_video_that_resumes_while_the_phone_is_asked_did_not_freeze(void **state)
+{
+    struct phone *phone = new_game(true);
+
+    (void)state;
+    phone->now_ms += 1000;
+    phone->audio_takes_ms = 100;
+    look(phone);
+    phone->now_ms -= 100;
+    phone->audio_takes_ms = 0;
+    play(phone, 3000, 20);
+    assert_null(strstr(phone->told, "freeze"));
+}
+
 static void the_phone_is_asked_about_a_rate_once_it_has_changed(void **state)
 {
     struct phone *phone = new_game(false);
@@ -356,6 +373,7 @@ int main(void)
         cmocka_unit_test(a_frame_that_does_not_end_is_a_hang_unless_events_were_lost),
         cmocka_unit_test(a_game_freezes_briefly_for_good_or_until_its_user_gives_up),
         cmocka_unit_test(what_the_phone_shows_to_be_a_pause_is_no_freeze),
+        cmocka_unit_test(a_video_that_resumes_while_the_phone_is_asked_did_not_freeze),
         cmocka_unit_test(the_phone_is_asked_about_a_rate_once_it_has_changed),
     };
 
