@@ -8,4 +8,4 @@ COUNT(overrun_positive, KNOWS_OVERRUN, frame_overrun_ns(frame) > 0, "Those that 
 COUNT(missed, KNOWS_MISSED, frame->verdict == VERDICT_MISSED, "Those that were shown late, or never.")
 COUNT(app, KNOWS_JANK_TYPES, (frame->jank_type & JANK_MASK_APP) != 0, "Those that the app made late.")
 COUNT(compositor, KNOWS_JANK_TYPES, (frame->jank_type & JANK_MASK_COMPOSITOR) != 0, "Those that the compositor did.")
-COUNT(dropped, KNOWS_JANK_TYPES, frame_was_dropped(frame), "Those that were never shown.")
+COUNT(dropped, KNOWS_DROPS, frame_was_dropped(frame), "Those that were never shown.")

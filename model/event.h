@@ -89,6 +89,7 @@ struct source_frame {
     enum verdict verdict; /* If unknown, it follows from `end_ns` and `deadline_ns` where both are given. */
     bool follows_gap;     /* Frames may be missing since this layer's last: the time between them is no frame time. */
     bool opens_window;    /* The source marks it as a first frame after a window or layout change. */
+    bool tells_drops;     /* Its source also lists the frames that were never shown. */
     int32_t pid;          /* 0 if unknown. */
     struct bytes app;     /* If empty, it is taken from the layer's name where that holds one. */
     struct bytes layer;

@@ -13,12 +13,13 @@ enum frame_source {
 };
 
 enum source_ability {
-    /* Which counts are known. These four are part of the fleet contract. */
+    /* Which counts are known. These five are part of the fleet contract. */
     KNOWS_FRAMES = 1 << 0,
     KNOWS_MISSED = 1 << 1,
     KNOWS_OVERRUN = 1 << 2,
-    KNOWS_JANK_TYPES = 1 << 3, /* With them blame, drops, present types, tags and the compositor's own frames. */
-    KNOWS_COUNTS = KNOWS_FRAMES | KNOWS_MISSED | KNOWS_OVERRUN | KNOWS_JANK_TYPES,
+    KNOWS_JANK_TYPES = 1 << 3, /* With them blame, present types, tags and the compositor's own frames. */
+    KNOWS_DROPS = 1 << 30,
+    KNOWS_COUNTS = KNOWS_FRAMES | KNOWS_MISSED | KNOWS_OVERRUN | KNOWS_JANK_TYPES | KNOWS_DROPS,
 
     KNOWS_THREADS = 1 << 4,      /* Its frames are in a trace, and can be joined with their threads' work. */
     ESTIMATES_MISSED = 1 << 5,   /* Its deadlines come from a measured refresh period. */

@@ -10,14 +10,16 @@ void frame_counts_expect(struct frame_counts *counts, enum frame_source source)
 /* A source that could judge frames, but judged none of those that it saw, has not shown that none was missed. */
 bool frame_counts_know(const struct frame_counts *counts, enum source_ability ability)
 {
-    return (counts->abilities & ability) && (ability == KNOWS_FRAMES || counts->total == 0 || counts->judged > 0);
+    return (counts->abilities & ability) &&
+           ((ability & (KNOWS_FRAMES | KNOWS_DROPS)) || counts->total == 0 || counts->judged > 0);
 }
 
 static unsigned abilities_shown_by(const struct frame *frame)
 {
     return KNOWS_FRAMES | (frame->verdict != VERDICT_UNKNOWN ? KNOWS_MISSED : 0U) |
            (is_known(frame_overrun_ns(frame)) ? KNOWS_OVERRUN : 0U) |
-           (source_kinds[frame->source].abilities & KNOWS_JANK_TYPES);
+           (frame->present_type != PRESENT_UNSPECIFIED ? KNOWS_DROPS : 0U) |
+           (source_kinds[frame->source].abilities & (KNOWS_JANK_TYPES | KNOWS_DROPS));
 }
 
 void frame_counts_add(struct frame_counts *counts, const struct frame *frame)

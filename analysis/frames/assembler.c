@@ -180,6 +180,8 @@ static void take_source_frame(struct assembler *assembler, const struct source_f
     frame->stage = given->stage;
     if (source_can(given->source, LISTS_INTERVALS) && !is_known(given->present_ns))
         frame->present_type = PRESENT_DROPPED;
+    else if (given->tells_drops)
+        frame->present_type = PRESENT_UNKNOWN;
     if (given->verdict == VERDICT_UNKNOWN && is_known(frame_overrun_ns(frame)))
         frame->verdict = frame_overrun_ns(frame) > 0 ? VERDICT_MISSED : VERDICT_ON_TIME;
     assembler->names_cut += !text_clean(frame->app, sizeof frame->app, given->app);
@@ -199,7 +201,8 @@ static void take_slice_frame(struct assembler *assembler, const struct thread_fr
     frame->end_ns = ui->end_ns;
     frame->refresh_ns = refresh_meter_period_ns(&assembler->refresh);
     frame->drawn = true;
-    place_on_layer(assembler, frame, ui->tid, bytes_of(NULL, 0));
+    frame->render_tid = ui->role == ROLE_ANIMATION_FRAME ? ui->tid : 0;
+    place_on_layer(assembler, frame, frame->render_tid ? ui->pid : ui->tid, bytes_of(NULL, 0));
     joiner_add(&assembler->joiner, &record, ui->drawn_group);
 }
 
@@ -215,11 +218,12 @@ static void on_frame_begun(void *context, const struct thread_frame *frame)
 static void on_frame_ended(void *context, const struct thread_frame *frame)
 {
     struct assembler *assembler = context;
+    const bool stands_in = frame->role == ROLE_DO_FRAME || frame->role == ROLE_ANIMATION_FRAME;
 
     thread_work_end(&assembler->work, frame);
-    if (frame->role == ROLE_DO_FRAME && assembler->source == SOURCE_NONE)
+    if (stands_in && assembler->source == SOURCE_NONE)
         declare_source(assembler, SOURCE_SLICES);
-    if (frame->role == ROLE_DO_FRAME && source_is_slices(assembler->source))
+    if (stands_in && source_is_slices(assembler->source))
         take_slice_frame(assembler, frame);
     joiner_advance(&assembler->joiner, assembler->joiner.now_ns);
 }

@@ -113,6 +113,12 @@ static bool slice_frame_is_ready(const struct joiner *joiner, const struct frame
            (is_known(frame->refresh_ns) || is_known(refresh_meter_period_ns(joiner->refresh)));
 }
 
+/* The render thread drew it alone. It may wait a whole refresh for a buffer and be on time, so it gets no verdict. */
+static bool is_animation(const struct frame *frame, int64_t group_number)
+{
+    return frame->render_tid != 0 && !is_known(group_number);
+}
+
 static bool is_ready(const struct joiner *joiner, const struct frame *frame, int64_t group_number)
 {
     const struct work_group *group = thread_work_group(joiner->work, frame->pid, group_number);
@@ -123,7 +129,8 @@ static bool is_ready(const struct joiner *joiner, const struct frame *frame, int
         return timeline_frame_is_ready(joiner, frame, group);
     if (source_can(frame->source, FILLS_IN_LAYERS) && is_known(group_number))
         return joiner->now_ns > frame_time_ns(frame) + ROW_FOLLOWS_WITHIN_NS;
-    return !source_is_slices(frame->source) || slice_frame_is_ready(joiner, frame, group);
+    return !source_is_slices(frame->source) || is_animation(frame, group_number) ||
+           slice_frame_is_ready(joiner, frame, group);
 }
 
 static void complete_timeline_frame(const struct joiner *joiner, struct frame *frame,
@@ -244,7 +251,7 @@ static void send(struct joiner *joiner, struct record *record, int64_t group_num
     }
     if (source_is_timeline(frame->source))
         complete_timeline_frame(joiner, frame, witnesses.display);
-    else if (source_is_slices(frame->source))
+    else if (source_is_slices(frame->source) && !is_animation(frame, group_number))
         complete_slice_frame(joiner, frame, &witnesses);
     stage_finder_see(&joiner->stages, frame, &witnesses);
     if (frame->verdict == VERDICT_MISSED)

@@ -125,6 +125,8 @@ void figures_of_frames(const struct tally *tally, const struct tally_spread *spr
         metrics[METRIC_APP_MISSED_PERCENT] = share_of(frames->app, frames->judged, untold);
         metrics[METRIC_COMPOSITOR_MISSED_PERCENT] = share_of(frames->compositor, frames->judged, untold);
         metrics[METRIC_DROPPED_PERCENT] = share_of(frames->dropped, frames->judged, untold);
+    } else if (frames->total > 0 && (frames->abilities & KNOWS_COUNTS) == (KNOWS_FRAMES | KNOWS_DROPS)) {
+        metrics[METRIC_DROPPED_PERCENT] = share_of(frames->dropped, frames->total, 0);
     }
     if (spread->input_latency.count > 0) {
         metrics[METRIC_INPUT_LATENCY_P50] = percentile_in(&spread->input_latency, spread->longest_input_latency_ns, 50);

@@ -90,6 +90,8 @@ static struct slice_meaning slice_meaning_of(struct bytes name)
         read_frame_name(&meaning, ROLE_DRAW_FRAME, rest);
     else if (bytes_is(name, "Choreographer#scheduleVsyncLocked"))
         meaning.role = ROLE_VSYNC_REQUEST;
+    else if (bytes_is(name, "prepareAndDraw"))
+        meaning.role = ROLE_ANIMATION;
     else if (bytes_take_prefix(&rest, "AChoreographer_vsyncCallback"))
         read_frame_name(&meaning, ROLE_NATIVE_FRAME, rest);
     else if (bytes_starts_with(name, "dequeueBuffer") || bytes_starts_with(name, "waitForBufferRelease"))
@@ -263,6 +265,15 @@ static void begin_frame(struct tracker *tracker, struct thread *thread, const st
     tracker->listener.frame_begun(tracker->listener.context, frame);
 }
 
+/* An animation may find nothing to draw. */
+static void note_picture(struct open_slice *slice, struct bytes name)
+{
+    if (!bytes_starts_with(name, "eglSwapBuffers") && !bytes_is(name, "queueBuffer"))
+        return;
+    for (; slice; slice = slice->around)
+        slice->role = slice->role == ROLE_ANIMATION ? ROLE_ANIMATION_FRAME : slice->role;
+}
+
 void slices_begin(struct tracker *tracker, struct thread *thread, const struct event *event)
 {
     const struct slice_meaning meaning = slice_meaning_of(event->marker.name);
@@ -275,6 +286,7 @@ void slices_begin(struct tracker *tracker, struct thread *thread, const struct e
     struct open_slice *slice = push_slice(tracker, thread);
     slice->role = meaning.role;
     slice->owner_tid = meaning.owner_tid;
+    note_picture(slice, event->marker.name);
     if (role_is_frame(meaning.role) || slice->waits_for == CAUSE_NONE)
         slice->waits_for = meaning.waits_for;
     slice->label_size = (uint8_t)min_size(meaning.label.size, sizeof slice->label);
@@ -345,6 +357,21 @@ static void report_slice(const struct tracker *tracker, const struct thread *thr
                                                                                 .name = name});
 }
 
+/* It has no doFrame and no id, so nothing joins it. */
+static void end_animation_frame(const struct tracker *tracker, const struct thread *thread, int64_t start_ns)
+{
+    const struct thread_frame frame = {.role = ROLE_ANIMATION_FRAME,
+                                       .pid = thread->pid,
+                                       .tid = thread->tid,
+                                       .token = UNKNOWN,
+                                       .group = UNKNOWN,
+                                       .drawn_group = UNKNOWN,
+                                       .start_ns = start_ns,
+                                       .end_ns = tracker->now_ns};
+
+    tracker->listener.frame_ended(tracker->listener.context, &frame);
+}
+
 void slices_end(struct tracker *tracker, struct thread *thread)
 {
     struct open_slice *slice = thread->top;
@@ -364,8 +391,10 @@ void slices_end(struct tracker *tracker, struct thread *thread)
             stages_end_slice(thread, tracker->now_ns);
         if (open)
             end_frame(tracker, thread, open);
-        else if (thread->watch && slice->role == ROLE_NONE)
+        else if (thread->watch && (slice->role == ROLE_NONE || slice->role >= ROLE_ANIMATION))
             charge_slice_work(thread, slice);
+        if (slice->role == ROLE_ANIMATION_FRAME)
+            end_animation_frame(tracker, thread, slice->start_ns);
         thread->top = slice->around;
         table_remove(tracker->slices, slice);
     }

@@ -73,7 +73,9 @@ enum slice_role {
     ROLE_DO_FRAME,
     ROLE_NATIVE_FRAME, /* AChoreographer_vsyncCallback */
     ROLE_DRAW_FRAME,
-    ROLE_RESYNC, /* Inside a doFrame: some releases then draw the frame under this token. */
+    ROLE_RESYNC,          /* Inside a doFrame: some releases then draw the frame under this token. */
+    ROLE_ANIMATION,       /* The render thread animates by itself, as for a spinner or a ripple. */
+    ROLE_ANIMATION_FRAME, /* The same, once it is seen to draw. */
 };
 
 /* What the slices inside a doFrame show of it. */

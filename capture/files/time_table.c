@@ -87,9 +87,18 @@ static struct source_frame frame_of(const struct table_row *row, int64_t start_n
 
 static void emit_shown(struct table_reader *reader, struct stream *stream, struct source_frame frame)
 {
+    frame.tells_drops =
+        reader->layout.columns[COLUMN_DROPPED] != NO_COLUMN || reader->layout.columns[COLUMN_SHOWN_FOR] != NO_COLUMN;
     frame.follows_gap |= stream->breaks != reader->breaks && is_known(stream->present_ns);
     stream->breaks = reader->breaks;
     stream->present_ns = frame.present_ns;
+    event_emit_frame(source_announcer_sink(&reader->announcer), &frame);
+}
+
+static void emit_dropped(struct table_reader *reader, const struct table_row *row, int64_t start_ns)
+{
+    const struct source_frame frame = frame_of(row, start_ns, UNKNOWN);
+
     event_emit_frame(source_announcer_sink(&reader->announcer), &frame);
 }
 
@@ -98,7 +107,9 @@ static void take_present_time(struct table_reader *reader, const struct table_ro
 {
     struct stream *stream = stream_of(reader, row);
 
-    if (present_ns == 0 && !is_known(stream->present_ns) && !stream->starts_at_zero) {
+    if (row->kind == ROW_DROPPED) {
+        emit_dropped(reader, row, max_i64(0, max_i64(stream->present_ns, present_ns)));
+    } else if (present_ns == 0 && !is_known(stream->present_ns) && !stream->starts_at_zero) {
         stream->starts_at_zero = true;
         reader->without_time++;
     } else if (present_ns <= 0) {
@@ -139,11 +150,9 @@ static void take_frame_time(struct table_reader *reader, const struct table_row 
     const int64_t start_ns = start_of(reader, stream, frame_ns, clock_ns);
 
     if (row->kind == ROW_DROPPED) {
-        const struct source_frame frame = frame_of(row, max_i64(stream->present_ns, reader->latest_ns), UNKNOWN);
-
         if (is_possible && !reader->layout.skips_dropped)
             stream->dropped_ns = min_i64(frame_ns, FRAME_TIME_MAX_NS);
-        event_emit_frame(source_announcer_sink(&reader->announcer), &frame);
+        emit_dropped(reader, row, max_i64(stream->present_ns, reader->latest_ns));
     } else if (is_possible && is_valid_time(start_ns + frame_ns)) {
         struct source_frame frame = frame_of(row, start_ns, start_ns + frame_ns);
 

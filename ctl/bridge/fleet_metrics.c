@@ -200,7 +200,7 @@ static void phone_incidents(struct scrape *scrape, const struct bridged_phone *p
 WRITER_OF_COUNT(app_frames, KNOWS_FRAMES, frames)
 WRITER_OF_COUNT(app_judged, KNOWS_MISSED, judged)
 WRITER_OF_COUNT(app_missed, KNOWS_MISSED, missed)
-WRITER_OF_COUNT(app_dropped, KNOWS_JANK_TYPES, dropped)
+WRITER_OF_COUNT(app_dropped, KNOWS_DROPS, dropped)
 
 static void app_causes(struct scrape *scrape, const struct app_sums *app)
 {

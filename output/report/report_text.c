@@ -82,6 +82,8 @@ static void print_totals(const struct report *report, FILE *out)
     if (frames->abilities & KNOWS_JANK_TYPES)
         fprintf(out, ": %" PRIu64 " by the app, %" PRIu64 " by the compositor, %" PRIu64 " dropped", frames->app,
                 frames->compositor, frames->dropped);
+    else if (frames->abilities & KNOWS_DROPS)
+        fprintf(out, ", %" PRIu64 " dropped", frames->dropped);
     if (frames->drawn < frames->total && !(frames->abilities & KNOWS_JANK_TYPES))
         fprintf(out, "; %" PRIu64 " drew nothing", frames->total - frames->drawn);
     if (frames->unfinished > 0)

@@ -18,6 +18,28 @@ def test_a_known_tools_table_needs_no_option(corpus, name, frames, fps):
     assert (report["frames"]["total"], round(report["fps"]["average"]), report["losses"]) == (frames, fps, {})
 
 
+def test_dropped_rows_are_counted_where_the_table_tells_of_them(corpus, tmp_path):
+    path = corpus("field/presentmon-dropped-na.csv")
+    assert [analyze(corpus(f"field/{name}.csv"))["frames"]["dropped"]
+            for name in ("presentmon-dropped-na", "presentmon-v2", "devlib-frames")] == [60, 0, None]
+    assert "120 frames, 60 dropped" in run("jankd", "analyze", path).stdout
+    run("jankd", "analyze", path, "--budget", "dropped_percent<50", status=3)
+    run("jankd", "analyze", path, "--budget", "dropped_percent<=50")
+
+
+def test_a_spinner_that_the_render_thread_draws_alone_is_no_still_screen(tmp_path):
+    def marks(frame, *texts):
+        return "".join(f"RenderThread-11 (10) [000] ...1 {100 + frame / 50 + step / 1000:.6f}: tracing_mark_write: "
+                       f"{text}\n" for step, text in enumerate(texts))
+
+    path = tmp_path / "spinner.txt"
+    path.write_text("# tracer: nop\n" + "".join(
+        marks(frame, "B|10|prepareAndDraw", *(["B|10|queueBuffer", "E|10"] if frame < 100 else []), "E|10")
+        for frame in range(110)))
+    report = analyze(path)
+    assert (report["frames"]["drawn"], report["frames"]["missed"], report["fps"]["per_second"]) == (100, None, [50, 50])
+
+
 def test_two_processes_are_two_apps(corpus):
     report = analyze(corpus("field/presentmon-two-processes.csv"))
     assert [(app["name"], app["pid"], app["frames"]["total"], app["fps"]["average"]) for app in report["apps"]] == [

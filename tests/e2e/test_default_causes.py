@@ -13,7 +13,7 @@ STAGES = (*STAGE_CAUSES, "render_thread", "buffer_wait", "gpu")
 
 
 def assert_named(causes, stage, least=20):
-    missed = sum(causes.values())
+    missed = sum(causes.values()) - causes["prediction_error"]  # Any phone has a few.
     assert missed >= least and causes[stage] >= 0.95 * missed, (stage, causes)
     assert missed - causes[stage] - causes["unknown"] < 0.01 * missed, (stage, causes)
 

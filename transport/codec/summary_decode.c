@@ -20,7 +20,7 @@ static void take_list(uint64_t *counts, size_t count, size_t other, const int64_
 static unsigned abilities_of(bool frames, bool missed, bool overrun, bool jank_types)
 {
     return (frames ? KNOWS_FRAMES : 0U) | (missed ? KNOWS_MISSED : 0U) | (overrun ? KNOWS_OVERRUN : 0U) |
-           (jank_types ? KNOWS_JANK_TYPES : 0U);
+           (jank_types ? KNOWS_JANK_TYPES | KNOWS_DROPS : 0U);
 }
 
 static void take_counts(struct frame_counts *counts, const Jankd__V1__FrameCounts *message)

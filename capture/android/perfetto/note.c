@@ -25,7 +25,7 @@ enum {
     USUAL,
     FIELD_COUNT
 };
-enum { VERDICT_MASK = 3, FOLLOWS_GAP = 4, OPENS_WINDOW = 8 };
+enum { VERDICT_MASK = 3, FOLLOWS_GAP = 4, OPENS_WINDOW = 8, TELLS_DROPS = 16 };
 enum { NOTES_LOSSES = 1 };
 
 static void put_known(struct buffer *out, uint32_t number, int64_t value)
@@ -47,7 +47,8 @@ static void put_frame(struct buffer *out, const struct source_frame *frame)
 {
     wire_put_number(out, NUMBER, frame->source);
     wire_put_number(out, FLAGS,
-                    frame->verdict | (frame->follows_gap ? FOLLOWS_GAP : 0) | (frame->opens_window ? OPENS_WINDOW : 0));
+                    frame->verdict | (frame->follows_gap ? FOLLOWS_GAP : 0) | (frame->opens_window ? OPENS_WINDOW : 0) |
+                        (frame->tells_drops ? TELLS_DROPS : 0));
     wire_put_number(out, PID, (uint32_t)frame->pid);
     wire_put_bytes(out, NAME, frame->app);
     wire_put_bytes(out, TEXT, frame->layer);
@@ -235,6 +236,7 @@ static bool read_frame(const struct fields *fields, struct event *event)
                                          .verdict = (enum verdict)(flags & VERDICT_MASK),
                                          .follows_gap = flags & FOLLOWS_GAP,
                                          .opens_window = flags & OPENS_WINDOW,
+                                         .tells_drops = flags & TELLS_DROPS,
                                          .pid = (int32_t)of[PID],
                                          .app = fields->name,
                                          .layer = fields->text,
