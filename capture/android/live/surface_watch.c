@@ -16,6 +16,9 @@
 /* The phone is asked early, so that it is seen even in a short pause. */
 #define SUSPECT_NS (450 * NS_PER_MS)
 
+/* A player says that it plays before its first picture is shown. */
+#define PLAYER_STARTS_NS (250 * NS_PER_MS)
+
 /* An app may draw on for this long after it was interrupted, as it does while it slides away. */
 #define WIND_DOWN_NS (1500 * NS_PER_MS)
 
@@ -219,7 +222,8 @@ static void take_rate(struct surface_watch *watch, const struct bytes *votes, in
     watch->rate_asked_ns = scene->tick_ns;
 }
 
-static void note_look(struct surface *surface, bool shows_pause, int64_t now_ns)
+/* The dumps take from `now_ns` to `answered_ns`, and playback counts only if all of that lies within the silence. */
+static void note_look(struct surface *surface, bool shows_pause, int64_t now_ns, int64_t answered_ns)
 {
     surface->was_asked_about = true;
     if (surface->paused_ns || (surface->silent_until_ns && now_ns > surface->silent_until_ns))
@@ -228,7 +232,7 @@ static void note_look(struct surface *surface, bool shows_pause, int64_t now_ns)
         surface->paused_ns = now_ns;
         return;
     }
-    surface->first_unpaused_ns = surface->first_unpaused_ns ? surface->first_unpaused_ns : now_ns;
+    surface->first_unpaused_ns = surface->first_unpaused_ns ? surface->first_unpaused_ns : answered_ns;
     surface->last_unpaused_ns = now_ns;
 }
 
@@ -241,7 +245,6 @@ static void take_answers(struct surface_watch *watch, const struct script_output
     const struct playback playback =
         parse_playback(answers[PLAYBACK_PLAYERS], answers[PLAYBACK_CODECS], uid, watch->asked_pid);
     const bool is_same_app = watch->asked_pid == app_log_pid(watch->log, scene->app);
-    /* The dumps take time, in which a pause may end: they vouch for playback only as of their end. */
     const int64_t answered_ns = max_i64(now_ns, parse_uptime_ns(answers[PLAYBACK_UPTIME]));
 
     for (struct surface *surface = watch->surfaces; surface < watch->surfaces + SURFACES_MAX; surface++) {
@@ -255,7 +258,7 @@ static void take_answers(struct surface_watch *watch, const struct script_output
             surface->rests = true;
         const bool shows_pause = !is_in_front || is_gone || (surface->is_video && !playback.is_playing);
         if (watch->list_part && is_suspect(surface, scene))
-            note_look(surface, shows_pause, shows_pause ? now_ns : answered_ns);
+            note_look(surface, shows_pause, now_ns, answered_ns);
         if (is_in_front && surface == watch->rate_of)
             take_rate(watch, watch->votes_part ? &output->of[watch->votes_part] : NULL, uid, scene);
     }
@@ -276,8 +279,9 @@ static void judge(struct surface_watch *watch, struct surface *surface, const st
     if (surface->paused_ns && surface->paused_ns <= end_ns)
         end_ns = surface->last_unpaused_ns;
     const bool is_over = has_resumed || end_ns < until_ns;
-    const bool was_unpaused =
-        (surface->first_unpaused_ns && surface->first_unpaused_ns <= until_ns) || (has_resumed && !surface->is_video);
+    const int64_t stuck_until_ns = until_ns - (has_resumed ? PLAYER_STARTS_NS : 0);
+    const bool was_unpaused = (surface->first_unpaused_ns && surface->first_unpaused_ns <= stuck_until_ns) ||
+                              (has_resumed && !surface->is_video);
     const bool is_freeze = was_unpaused && !surface->rests && end_ns > since_ns + FROZEN_NS;
 
     if (is_freeze || surface->told_since_ns)

@@ -144,7 +144,8 @@ class ScenarioFeed:
         for session in sessions:
             if writer := session.writers.get(FRAME_TIMELINE):
                 packets = packets or compositor.timeline_packets(rows, self._last_cookie, self._device)
-                writer.write(packets, [each.receipt for each in composition.drawings if compositor.has_rows(each, version)])
+                writer.write(packets,
+                             [each.receipt for each in composition.drawings if compositor.has_rows(each, version)])
         self._last_cookie += len(rows)
 
 

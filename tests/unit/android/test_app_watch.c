@@ -339,9 +339,9 @@ static void a_video_that_resumes_while_the_phone_is_asked_did_not_freeze(void **
 
     (void)state;
     phone->now_ms += 1000;
-    phone->audio_takes_ms = 100;
+    phone->audio_takes_ms = 400;
     look(phone);
-    phone->now_ms -= 100;
+    phone->now_ms -= 400;
     phone->audio_takes_ms = 0;
     play(phone, 3000, 20);
     assert_null(strstr(phone->told, "freeze"));
