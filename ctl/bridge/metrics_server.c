@@ -53,7 +53,8 @@ static ssize_t read_plain(void *context, uint64_t position, char *out, size_t ro
     const int code = inflate(stream, Z_NO_FLUSH);
     if (stream->avail_out < room)
         return (ssize_t)(room - stream->avail_out);
-    return code == Z_STREAM_END ? MHD_CONTENT_READER_END_OF_STREAM : MHD_CONTENT_READER_END_WITH_ERROR;
+    return code == Z_STREAM_END ? (ssize_t)MHD_CONTENT_READER_END_OF_STREAM
+                                : (ssize_t)MHD_CONTENT_READER_END_WITH_ERROR;
 }
 
 static bool takes_gzip(struct MHD_Connection *connection)

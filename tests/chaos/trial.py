@@ -78,10 +78,16 @@ class Trial:
 
     async def _play_round(self, faults: list[Fault], scenario: str) -> None:
         await self._play(scenario)
-        async with asyncio.TaskGroup() as running:
+        running = []
+        try:
             for fault in faults:
                 await asyncio.sleep(fault.pause_s)
-                running.create_task(self._strike(fault))
+                running.append(asyncio.create_task(self._strike(fault)))
+            await asyncio.gather(*running)
+        finally:
+            for task in running:
+                task.cancel()
+            await asyncio.gather(*running, return_exceptions=True)
         await self._play("smooth")
 
     async def _strike(self, fault: Fault) -> None:

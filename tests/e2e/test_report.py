@@ -2,6 +2,8 @@
 import json
 import re
 import shlex
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +17,8 @@ RED, YELLOW, GREEN = "rgb(244, 67, 54)", "rgb(245, 197, 24)", "rgb(76, 175, 80)"
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
+    if not shutil.which("chromium") and "UBUNTU_CODENAME" in Path("/etc/os-release").read_text():
+        pytest.skip("Ubuntu has Chromium only as a snap")
     started = Browser(tmp_path_factory.mktemp("chromium"))
     yield started
     started.stop()

@@ -21,7 +21,7 @@ class RawClient:
                  login: tuple[str, str] | None = None, client_id: str = "", keeps_session: bool = False) -> None:
         self.received: list[tuple[str, bytes]] = []
         self._acks: queue.Queue[object] = queue.Queue()
-        self._client = mqtt.Client(client_id, protocol=mqtt.MQTTv5)
+        self._client = mqtt.Client(client_id=client_id, protocol=mqtt.MQTTv5)
         self._client.on_connect = self._client.on_subscribe = self._client.on_publish = lambda *_: self._acks.put(None)
         self._client.on_message = self._take
         if tls:

@@ -132,13 +132,17 @@ class Connection(Link):
     async def _progress_within(self, seconds: float) -> bool:
         """Whether the host takes more, or there is more to send, before the time is up."""
         before = self._acknowledged
+
+        async def progress() -> None:
+            while self._acknowledged == before and not self._aborted and not self._sendable(probe=False):
+                await self._wait()
+
+        waiting = asyncio.create_task(progress())
         try:
-            async with asyncio.timeout(seconds):
-                while self._acknowledged == before and not self._aborted and not self._sendable(probe=False):
-                    await self._wait()
-        except TimeoutError:
-            return False
-        return True
+            await asyncio.wait([waiting], timeout=seconds)
+            return waiting.done()
+        finally:
+            waiting.cancel()
 
     def _sendable(self, probe: bool) -> tuple[int, bytes] | None:
         """The flags and data of the next segment. A probe ignores a closed window."""
