@@ -40,7 +40,7 @@ enum chunk_kind {
     CHUNK_RESUME = 48,
     CHUNK_TRACE = 49, /* The next bytes of the session as a Perfetto trace. */
 
-    CHUNK_TRIAL = 56,    /* In a bundle, the name of the way of capture that the following chunks are from. */
+    CHUNK_TRIAL = 56,    /* In a bundle, the lines of config that the following chunks were captured with. */
     CHUNK_FINDINGS = 57, /* The next bytes of what the doctor understood, as JSON. */
 };
 

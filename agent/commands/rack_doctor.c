@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "agent/commands/agent_commands.h"
+#include "agent/commands/bundle.h"
 #include "agent/supervisor/phone_finding.h"
 #include "agent/supervisor/reconfigure.h"
 #include "agent/supervisor/self_check.h"
@@ -236,17 +237,29 @@ int doctor_main(int argc, char **argv)
     static struct checkup checkup;
     const char *config_path = NULL;
     bool as_json = false;
+    struct bundle_order order = {0};
     struct config *config = NULL;
     struct error err;
     const struct command_syntax syntax = {
-        .usage = "[--config FILE] [--json]",
-        .about = "Checks the config, the disk, the broker and each phone, and says how to fix what fails.",
-        .options = OPTIONS(CONFIG_OPTION(&config_path), {"json", NULL, "print one JSON object", .flag = &as_json}),
+        .usage = "[--config FILE] [--json]\n--device SERIAL [--bundle FILE] [--seconds N] [--config FILE] [--json]",
+        .about = "Checks the config, the disk, the broker and each phone, and says how to fix what fails. With "
+                 "--device, it tries every way of capture on that phone, and says what it understood. If jankd is "
+                 "capturing the phone, run that under jankctl hold.",
+        .options = OPTIONS(
+            CONFIG_OPTION(&config_path), {"json", NULL, "print one JSON object", .flag = &as_json},
+            {"device", "SERIAL", "examine this phone alone", .text = &order.device},
+            {"bundle", "FILE", "save all that it says, for a bug report", .text = &order.path, .is_output = true},
+            {"seconds", "N", "how long to try each way", .integer = &order.seconds, .fallback = "10", .least = "1",
+             .most = "600"}),
     };
     const int early_status = options_parse(argc, argv, &syntax);
 
     if (early_status != OPTIONS_PARSED)
         return early_status;
+    if (order.path && !order.device)
+        return options_mistake("--bundle needs --device");
+    if (order.device)
+        return bundle_make(&order, config_path, as_json);
     signal(SIGPIPE, SIG_IGN);
     config_path = config_choose_path(config_path);
     if (config_load(config_path, &config, &err) < 0 || reconfigurer_peek(&config, &err) < 0) {

@@ -94,6 +94,10 @@ def test_a_rack_takes_over_its_state(release, expected, broker, start_agent, sta
     assert json.loads(ctl("runs", "--json"))["id"] == old_run["id"] and not (agent.state_dir / "runs").exists()
     ctl("pull", "--run", old_run["id"], "-o", tmp_path / "run.pftrace")
     assert frame_counts(tmp_path / "run.pftrace") == old_run["frames"]
+    if release.name == "0.1.0":
+        refused = run("jankctl", "pull", "--run", old_run["id"], "--raw", "-o", tmp_path / "run.raw", "--broker",
+                      broker.url, "--rack", "lab", status=1)
+        assert "kept no raw bytes" in refused.stderr
     assert not watch.messages("gap") and not list(agent.state_dir.rglob("*.corrupt"))
 
 

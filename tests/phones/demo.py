@@ -65,7 +65,7 @@ async def _until(condition: Callable[[], bool], longest_s: float | None = None) 
 def _duration_s(options: argparse.Namespace) -> float | None:
     if options.seconds is not None:
         return options.seconds or None
-    return None if options.trace or options.ios_dtx else CYCLE_S
+    return None if options.trace or options.ios_dtx or options.bundle else CYCLE_S
 
 
 async def _run(options: argparse.Namespace, directory: Path) -> None:

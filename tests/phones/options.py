@@ -6,6 +6,7 @@ from pathlib import Path
 
 from . import scenarios
 from .android import release
+from .bundle import Bundle
 from .ios.models import DEFAULT_VERSIONS
 
 MAX_PHONES = 256
@@ -66,6 +67,8 @@ def add_lab_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--broker", metavar="URL", help="use this broker and start none")
     parser.add_argument("--trace", type=Path, metavar="FILE", help="a Perfetto trace for Android phones to replay")
     parser.add_argument("--ios-dtx", type=Path, metavar="FILE", help="a DTX stream for iPhones to replay")
+    parser.add_argument("--bundle", type=Path, metavar="FILE", help="a bundle of jankd doctor, to play as a phone")
+    parser.add_argument("--way", metavar="NAME", help="the bundle's way of capture to begin with (default its first)")
     parser.add_argument("--loop", action="store_true", help="repeat the replay, with fresh times and tokens")
     parser.add_argument("--android", type=lambda text: [android_release(version) for version in text.split(",")],
                         default=[release.RELEASES[release.DEFAULT_VERSION]], metavar="V,V",
@@ -79,6 +82,8 @@ def add_lab_options(parser: argparse.ArgumentParser) -> None:
 
 def phone_counts(options: argparse.Namespace) -> dict[str, int]:
     """Raises ValueError if no phone would play a recording that was named."""
+    if options.way:
+        raise ValueError("--way goes with --bundle")
     replays = options.trace or options.ios_dtx
     counts: dict[str, int] = options.phones or {
         "android": 2 if options.trace or not replays else 0, "ios": 1 if options.ios_dtx or not replays else 0}
@@ -86,3 +91,9 @@ def phone_counts(options: argparse.Namespace) -> dict[str, int]:
         if recording and not counts[kind]:
             raise ValueError(f"{flag} needs a phone to play it: add {kind}=1 to --phones")
     return counts
+
+
+def open_bundle(options: argparse.Namespace) -> Bundle | None:
+    if options.bundle and (options.trace or options.ios_dtx or options.loop):
+        raise ValueError("--bundle goes with none of --trace, --ios-dtx and --loop")
+    return Bundle(options.bundle, options.way, options.profile == "deep") if options.bundle else None

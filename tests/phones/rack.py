@@ -10,18 +10,23 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from .android.bundled_phone import BundledPhone
 from .android.device import Setup
 from .android.phone import AndroidPhone
 from .android.replay_feed import Replay
 from .android.system import Programme
+from .ios.models import Route
 from .ios.phone import IPhone
 from .ios.rack import IPhoneOptions, IPhoneRack
-from .options import phone_counts
+from .options import open_bundle, phone_counts
 from .poke import DESCRIPTION
 from .servers import AdbServer, Broker, Server
 
 RACK_NAME = "lab"
 SERVER_ACTIONS = "stop, start, kill, freeze, thaw"
+RUNGS = ("consumer_socket", "perfetto", "framestats", "latency")
+
+Phone = AndroidPhone | BundledPhone | IPhone
 
 
 def keys_for_speed(speed: float) -> str:
@@ -35,7 +40,8 @@ class Rack:
     """An async context manager. Bad options raise ValueError or OSError."""
 
     def __init__(self, directory: Path, options: argparse.Namespace, summary_period: str | None = None) -> None:
-        counts = phone_counts(options)
+        self._bundle = bundle = open_bundle(options)
+        counts = {"android": 0, "ios": int(bundle.platform == "ios")} if bundle else phone_counts(options)
         replay = Replay(options.trace, options.loop) if options.trace else None
         self.directory, self._options, self._summary_period = directory.resolve(), options, summary_period
         self.config = self.directory / "jankd.conf"
@@ -45,9 +51,12 @@ class Rack:
             AndroidPhone(self._adb, Setup(options.android[index % len(options.android)], f"TESTPHONE{index + 1:03}"),
                          Programme(options.scenario, options.hz, options.seed + index, replay), options.speed)
             for index in range(counts["android"])]
+        self._on_adb: list[AndroidPhone | BundledPhone] = [*self.androids]
+        if bundle and bundle.platform == "android":
+            self._on_adb.append(BundledPhone(self._adb, bundle))
         self._ios_options = IPhoneOptions(
             count=counts["ios"], versions=options.ios_versions, scenario=options.scenario, speed=options.speed,
-            hz=options.hz, dtx=options.ios_dtx, loop=options.loop, settings=dict(options.ios_set))
+            hz=options.hz, dtx=options.ios_dtx, loop=options.loop, bundle=bundle, settings=dict(options.ios_set))
         self._ios: IPhoneRack | None = None
         self._cleanup = contextlib.AsyncExitStack()
 
@@ -62,8 +71,8 @@ class Rack:
     @property
     def replay_done(self) -> bool:
         """Whether there is a replay, and every phone that plays it has handed over its last bytes."""
-        playing: list[AndroidPhone | IPhone] = [*(self.androids if self._options.trace else []),
-                                                *(self.iphones if self._options.ios_dtx else [])]
+        playing: list[Phone] = [*(self._on_adb if self._options.trace or self._bundle else []),
+                                *(self.iphones if self._options.ios_dtx or self._bundle else [])]
         return bool(playing) and all(phone.replay_done for phone in playing)
 
     async def __aenter__(self) -> "Rack":
@@ -89,7 +98,7 @@ class Rack:
         for server in self._servers().values():
             self._cleanup.callback(server.stop)
             server.start()
-        for phone in self.androids:
+        for phone in self._on_adb:
             await phone.start()
             self._cleanup.push_async_callback(phone.stop)
             await phone.poke("plug")
@@ -100,25 +109,32 @@ class Rack:
 
     def _servers(self) -> dict[str, Server]:
         servers: dict[str, Server] = {"broker": self._broker} if self._broker else {}
-        return servers | ({"adb": self._adb} if self.androids else {})
+        return servers | ({"adb": self._adb} if self._on_adb else {})
 
-    def phones(self) -> dict[str, AndroidPhone | IPhone]:
-        return {**{f"android-{number}": phone for number, phone in enumerate(self.androids, 1)},
+    def phones(self) -> dict[str, Phone]:
+        return {**{f"android-{number}": phone for number, phone in enumerate(self._on_adb, 1)},
                 **{f"ios-{number}": phone for number, phone in enumerate(self.iphones, 1)}}
 
     def _write_config(self) -> None:
         summary = f"\n[summary]\nperiod = {self._summary_period}\n" if self._summary_period else ""
+        android, ios, profile = "", "", self._options.profile
+        if self._bundle:
+            android = self._bundle.config_line("best_rung", RUNGS)
+            ios = self._bundle.config_line("gpu_counters", ("on",))
+            profile = "deep" if self._bundle.config_line("profile", ("deep",)) else "light"
+        if self._bundle and self._ios and self.iphones[0].device.model.route is Route.OUTSIDE_TUNNEL:
+            ios += f"tunnel_daemon = {self._ios.daemon_address}\n"
         self.config.write_text(
             f"[agent]\nrack = {RACK_NAME}\nstate_dir = {self.directory / 'state'}\n\n"
             f"[broker]\nurl = {self.broker_url}\n\n"
-            f"[android]\nadb = {self._adb.address if self.androids else 'off'}\nprofile = {self._options.profile}\n"
+            f"[android]\nadb = {self._adb.address if self._on_adb else 'off'}\nprofile = {profile}\n{android}"
             f"{keys_for_speed(self._options.speed)}\n"
-            f"[ios]\nusbmuxd = {self._ios.usbmuxd_address if self._ios else 'off'}\n{summary}")
+            f"[ios]\nusbmuxd = {self._ios.usbmuxd_address if self._ios else 'off'}\n{ios}{summary}")
 
     def _describe(self, control: Path) -> None:
         path = self.directory / DESCRIPTION
         path.write_text(json.dumps({
-            "broker": self.broker_url, "adb": self._adb.address if self.androids else None,
+            "broker": self.broker_url, "adb": self._adb.address if self._on_adb else None,
             "usbmuxd": self._ios and self._ios.usbmuxd_address, "tunnel_daemon": self._ios and self._ios.daemon_address,
             "control": str(control), "phones": {name: phone.serial for name, phone in self.phones().items()}},
             indent=2) + "\n")
@@ -146,7 +162,7 @@ class Rack:
             return phone.frames()
         if action == "usage" and isinstance(phone, AndroidPhone):
             return phone.usage()
-        if action == "freezes":
+        if action == "freezes" and not isinstance(phone, BundledPhone):
             return phone.freezes()
         await phone.poke(action, args)
         return phone.status() if action == "status" else None
@@ -158,7 +174,7 @@ class Rack:
             server.send_signal(signal.SIGSTOP if action == "freeze" else signal.SIGCONT)
         elif action == "start":
             server.start()
-            for phone in self.androids if server is self._adb else ():
+            for phone in self._on_adb if server is self._adb else ():
                 await phone.reconnect()
         else:
             raise ValueError(f"a server cannot {action!r}; it can: {SERVER_ACTIONS}")

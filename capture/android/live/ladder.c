@@ -266,6 +266,8 @@ int android_capture(struct live *live, struct error *err)
         code = error_set(err, -ENOMEM, "out of memory");
     for (size_t id = 0; code == 0 && id < ladder.phone.settings->best_rung; id++)
         phone_note(&ladder.phone, RUNG_NAMES[id], "ruled out by the setting best_rung");
+    if (code == 0 && live->is_trial)
+        context_ask_rare(&ladder.phone);
     live_new_epoch(live);
     while (code == 0 && !live->stopping)
         code = run_once(&ladder, err);

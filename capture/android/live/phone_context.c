@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "capture/android/dumpsys/app_reports.h"
 #include "capture/android/dumpsys/app_usage.h"
 #include "capture/android/live/app_watch.h"
 #include "model/readings.h"
@@ -523,4 +524,24 @@ int context_read_foreground(struct android_phone *phone, struct error *err)
     if (code == 0)
         take_foreground(phone, &output);
     return code;
+}
+
+void context_ask_rare(struct android_phone *phone)
+{
+    static const char *const commands[] = {INPUT_WITH_WINDOWS_COMMAND, PLAYERS_COMMAND, CODECS_COMMAND, VOTES_COMMAND,
+                                           "dumpsys SurfaceFlinger --list"};
+    struct script script = {0};
+    struct script_output output;
+    struct error why;
+
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
+        script_add(&script, "%s", commands[i]);
+    int code = context_read_foreground(phone, &why);
+    if (phone->sdk < SDK_ANDROID_11)
+        script_add(&script, MEMORY_KILLS_FORMAT, INT64_C(0));
+    else if (phone->foreground[0])
+        script_add_quoting(&script, "dumpsys activity exit-info ", phone->foreground, "");
+    if (code == 0)
+        code = phone_run(phone, &script, &output, &why);
+    phone_note(phone, "rare_commands", code < 0 ? why.message : NULL);
 }

@@ -45,3 +45,6 @@ struct readings {
 void readings_gauge(struct readings *readings, const char *name, double value);
 void readings_fact(struct readings *readings, const char *name, struct bytes value);
 void readings_word(struct readings *readings, const char *name, const char *value);
+
+/* Runs the commands that otherwise wait for an incident, so that a bundle has their answers. */
+void context_ask_rare(struct android_phone *phone);

@@ -57,11 +57,31 @@ def _zipped(method: int, **entries: bytes) -> bytes:
     return packed.getvalue()
 
 
+def _raw_sessions(framestats: bytes) -> Iterator[bytes]:
+    def chunk(kind: int, stream: int, content: bytes) -> bytes:
+        return struct.pack("<HHIqq", kind, stream, len(content), SECOND, SECOND) + content
+
+    def numbers(kind: int, *values: int, stream: int = 0) -> bytes:
+        return chunk(kind, stream, struct.pack(f"<{len(values)}q", *values))
+
+    def shell(answers: dict[str, bytes]) -> bytes:
+        output = b"--jankd--\n".join(answers.values())
+        return (chunk(32, 1, ("shell,v2,raw:" + "; echo --jankd--; ".join(answers)).encode())
+                + chunk(1, 1, struct.pack("<BI", 1, len(output)) + output + struct.pack("<BIB", 3, 1, 0)))
+
+    start = b"JANKDRAW" + struct.pack("<I", 1) + numbers(48, 0, -1, -1)
+    poll = shell({"cat /proc/uptime": b"1.00 0.00\n", "dumpsys gfxinfo 'com.example.shop' framestats": framestats})
+    yield start + poll + numbers(40, 2, SECOND, 3, 28, 1, -1) + numbers(40, 3, SECOND, 3, 28, 1, -1)
+    recap = b"".join(numbers(kind, -1, -1, -1, -1, stream=0xffff) for kind in (41, 42))
+    yield start + recap + (PROJECT / "fixtures/releases/0.1.0/iphone.dtx").read_bytes()[12:30_000]
+
+
 def captures() -> Iterator[bytes]:
     heads = {path.name: b"".join(path.read_bytes().splitlines(keepends=True)[:_FIXTURE_LINES])
              for path in sorted(FIXTURES.iterdir())}
     table = heads["frame-times.csv"]
     yield from heads.values()
+    yield from _raw_sessions(heads["framestats.txt"])
     yield b'Title\n"Index";"Present time"\n;s\n1;"1.000,25"\n2;1.000,27\n3;1,00029e3\nTotal;3\n'
     yield b"16.6ms 16.7ms 33.3ms 16.6ms"
     yield from (table.decode().encode(encoding) for encoding in ("utf-16", "utf-16-be", "utf-8-sig"))

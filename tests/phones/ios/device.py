@@ -40,6 +40,7 @@ class Device:
         self.image_signature: bytes | None = bytes(128)
         self.packets_to_drop = 0
         self.reports: dict[str, bytes] = {}
+        self.recorded_services: dict[str, Handler] | None = None  # of a bundle, in place of the simulated ones
         self.awake = asyncio.Event()
         self.awake.set()
         self.ledger = Counter(dict.fromkeys(COUNTERS, 0))

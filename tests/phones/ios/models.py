@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import Any
 
 
 class Route(Enum):
@@ -64,6 +65,17 @@ def find_model(version: str) -> Model:
     if version not in MODELS:
         raise ValueError(f"no test iPhone runs iOS {version!r}; there are: {', '.join(MODELS)}")
     return MODELS[version]
+
+
+def described_model(findings: dict[str, Any]) -> Model:
+    """That of a bundle's phone."""
+    parts = str(findings.get("os_version")).split(".")
+    if not all(part.isdecimal() for part in parts):
+        raise ValueError("the bundle's iPhone never told its version, so there is nothing to replay")
+    major, minor, patch = (*map(int, parts), 0, 0)[:3]
+    route = (Route.HANDSHAKE_ONLY_TLS if major < 14 else Route.SECURE_PROXY if major < 17
+             else Route.OUTSIDE_TUNNEL if (major, minor) < (17, 4) else Route.OWN_TUNNEL)
+    return Model((major, minor, patch), str(findings.get("os_build")), str(findings.get("model")), route)
 
 
 class Settings:

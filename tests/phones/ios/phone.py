@@ -7,6 +7,7 @@ from typing import Any
 from phones.ios.clocks import DENOMINATOR, NUMERATOR
 from phones.ios.device import Device
 from phones.ios.instruments import faults
+from phones.ios.instruments.bundled import BundledServer
 from phones.ios.instruments.channel import Channel
 from phones.ios.instruments.replay import Replay
 from phones.ios.instruments.server import Server
@@ -22,13 +23,17 @@ _IN_FLIGHT_S = 0.05
 
 
 class IPhone:
-    def __init__(self, device: Device, usbmuxd: Usbmuxd, replay: Replay | None) -> None:
+    def __init__(self, device: Device, usbmuxd: Usbmuxd, replay: Replay | None,
+                 bundled: BundledServer | None = None) -> None:
         self.serial = device.serial
         self.device = device
-        self.instruments = Server(device, replay)
+        self.instruments = bundled or Server(device, replay)
         self._usbmuxd = usbmuxd
-        self._replay = replay
+        self._replay = bundled or replay
         self._booting = Tasks()
+        self._ending = Tasks()
+        if bundled:
+            bundled.run_out = self._run_out
         usbmuxd.attach(device, Lockdown(device, self.instruments.serve))
 
     @property
@@ -151,6 +156,9 @@ class IPhone:
         self.device.plugged = False
         self._usbmuxd.detach(self.device)
         await self.device.hang_up()
+
+    def _run_out(self) -> None:
+        self._ending.spawn(self._unplug())
 
     def _plug(self) -> None:
         if not self.device.plugged:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from phones.bundle import Bundle
 from phones.ios import models
 from phones.ios.clocks import Clocks
 from phones.ios.device import Device
+from phones.ios.instruments.bundled import BundledServer
 from phones.ios.instruments.replay import Recording, Replay
 from phones.ios.pairing import Pairing
 from phones.ios.phone import IPhone
@@ -24,6 +26,7 @@ class IPhoneOptions:
     hz: int = 60
     dtx: Path | None = None  # a recorded stream to play in place of the scenario
     loop: bool = False
+    bundle: Bundle | None = None  # likewise, with its phone's model and side services
     settings: dict[str, str] = field(default_factory=dict)  # see `models.CHOICES`
     daemon_port: int = 0  # of the outside tunnel daemon; 0 picks a free one
 
@@ -42,10 +45,13 @@ class IPhoneRack:
     def _make_phone(self, number: int) -> IPhone:
         options = self._options
         model = models.find_model(options.versions[(number - 1) % len(options.versions)])
+        if options.bundle:
+            model = models.described_model(options.bundle.findings)
         clocks = Clocks(options.speed)
         device = Device(number, model, models.Settings({**model.settings, **options.settings}), self._pairing, clocks,
                         Screen(clocks, options.scenario, options.hz, seed=number))
-        phone = IPhone(device, self._usbmuxd, Replay(self._recording, options.loop) if self._recording else None)
+        phone = IPhone(device, self._usbmuxd, Replay(self._recording, options.loop) if self._recording else None,
+                       BundledServer(device, options.bundle, options.speed) if options.bundle else None)
         if model.major >= 17:
             self._daemon.add(device, phone.instruments.serve)
         return phone

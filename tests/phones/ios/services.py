@@ -17,6 +17,8 @@ _UPLOAD_CHUNK_BYTES = 1 << 16
 
 
 def handlers(device: Device) -> dict[str, Handler]:
+    if device.recorded_services is not None:
+        return device.recorded_services
     offered: dict[str, Handler] = {IMAGE_MOUNTER: ImageMounter(device).serve, INSTALLATION_PROXY: _serve_installed_apps,
                                    DIAGNOSTICS_RELAY: partial(_serve_diagnostics, device)}
     if device.settings["reports"] == "offered":
