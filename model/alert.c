@@ -11,8 +11,8 @@ static const struct peak_kind {
     const char *name, *before, *after;
     bool is_worse_low;
 } peak_kinds[] = {
-    {"missed_percent", "", "% missed", false},
-    {"stutter_percent", "", "% stutter", false},
+    {"missed_percent", "", "% of a whole window", false},
+    {"stutter_percent", "", "% stutter in a whole window", false},
     {"fps", "", " FPS", true},
     {"duration_ms", "", " ms at once", false},
     {GAUGE_THERMAL_STATUS, "thermal status ", "", false},
@@ -78,7 +78,8 @@ struct episode_text alert_episode_text(const struct alert *alert)
                 units_duration(alert_duration_ns(alert)).text);
     if (is_known(episode->missed))
         text_format(text + strlen(text), sizeof words.text - strlen(text),
-                    ", missed %" PRId64 " of %" PRId64 " frames and lost %s", episode->missed, episode->frames,
+                    ", missed %" PRId64 " of %" PRId64 " frames (%.0f%%) and lost %s", episode->missed, episode->frames,
+                    100 * (double)episode->missed / (double)max_i64(1, episode->frames),
                     units_duration(episode->lost_ns).text);
     else if (episode->frames > 0)
         text_format(text + strlen(text), sizeof words.text - strlen(text), " and %" PRId64 " frames", episode->frames);

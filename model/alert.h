@@ -90,7 +90,7 @@ void alert_note_peak(struct alert *alert, const char *name, double value);
 /* The episode's; where the phone's clock does not tell, the time since it fired. */
 int64_t alert_duration_ns(const struct alert *alert);
 
-/* "over 8.10 s it missed 144 of 400 frames and lost 2.31 s, at worst 36% missed" */
+/* "it lasted 8.10 s, missed 144 of 400 frames (36%) and lost 2.31 s, at worst 30% of a whole window" */
 struct episode_text {
     char text[256];
 };

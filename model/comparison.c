@@ -102,9 +102,11 @@ static void add_causes(struct comparison *comparison, enum side side, const stru
 {
     const struct frame_counts *frames = &result->whole.frames;
 
-    for (enum cause cause = CAUSE_UNKNOWN; cause < CAUSE_COUNT && frames->judged > 0; cause++)
+    for (enum cause cause = CAUSE_UNKNOWN; cause < CAUSE_COUNT && frames->judged > 0; cause++) {
+        comparison->causes[cause].lost_ns[side] += (double)frames->lost_ns[cause] / (double)frames->judged;
         sample_add(&comparison->causes[cause].change.sides[side],
                    100 * (double)frames->causes[cause] / (double)frames->judged);
+    }
     for (size_t i = 0; i < result->cause_count && side == CANDIDATE; i++) {
         const struct explanation *seen = &result->causes[i].worst;
         struct explanation *worst = &comparison->causes[seen->cause].worst;
@@ -316,10 +318,20 @@ static size_t give_reasons(struct comparison *comparison, enum finding finding)
     return comparison->reason_count;
 }
 
+static double growth_of_time_lost(const struct cause_change *cause)
+{
+    return cause->lost_ns[CANDIDATE] / fmax(1, (double)cause->change.sides[CANDIDATE].count) -
+           cause->lost_ns[BASELINE] / fmax(1, (double)cause->change.sides[BASELINE].count);
+}
+
+/* Results of 0.1.0 tell no time, and go by frames. */
 static int by_growth(const void *one, const void *other)
 {
-    const double first = change_of_mean(&((const struct cause_change *)one)->change);
-    const double second = change_of_mean(&((const struct cause_change *)other)->change);
+    const struct cause_change *a = one;
+    const struct cause_change *b = other;
+    const bool is_timed = growth_of_time_lost(a) != growth_of_time_lost(b);
+    const double first = is_timed ? growth_of_time_lost(a) : change_of_mean(&a->change);
+    const double second = is_timed ? growth_of_time_lost(b) : change_of_mean(&b->change);
 
     return (first < second) - (first > second);
 }

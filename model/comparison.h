@@ -38,6 +38,7 @@ struct change {
 struct cause_change {
     enum cause cause;
     struct change change;
+    double lost_ns[2];        /* By side: for each judged frame, added up over the runs. */
     struct explanation worst; /* In the candidate. */
 };
 

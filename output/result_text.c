@@ -120,6 +120,9 @@ void run_result_write_text(const struct run_result *result, FILE *out)
         fputs("\n", out);
     }
     repeats_write_text(result, out);
+    if (result->whole.metrics[METRIC_TIME_LOST].value > 0)
+        fprintf(out, "  %-12s  %s\n", "time lost",
+                metric_format(METRIC_TIME_LOST, result->whole.metrics[METRIC_TIME_LOST].value).text);
     for (size_t i = 0; i < min_size(result->cause_count, 3); i++) {
         explanation_sentence(&result->causes[i].worst, sentence);
         fprintf(out, "  %-12s  %s, %s lost, %" PRIu64 " missed; at worst: %s\n", "cause",

@@ -166,6 +166,7 @@ void body_for_slack(const struct notification *notification, int64_t wall_ns, st
     char command[STATUS_TEXT_MAX] = "";
     char delay[STATUS_NAME_MAX] = "";
     char tags[TAGS_TEXT_MAX];
+    char id[ALERT_ID_MAX + 4] = "";
     char lasted[STATUS_NAME_MAX] = "";
     char signatures[SIGNATURES_TEXT_MAX];
     char text[LINE_MAX_BYTES];
@@ -179,10 +180,12 @@ void body_for_slack(const struct notification *notification, int64_t wall_ns, st
     list_signatures(&message->alert, "Signature: ", signatures);
     if (!is_firing && !is_known(message->alert.episode.duration_ns)) /* Otherwise its message tells. */
         text_format(lasted, sizeof lasted, " after %s", units_duration(alert_duration_ns(&message->alert)).text);
-    snprintf(text, sizeof text, "%s%s: %s on %s/%s%s\n%s%s%s%s%s%s\nAlert: %s%s%s", is_firing ? "Firing" : "Resolved",
-             delay, alert_rule_name(message->alert.rule), message->topic.rack, message->topic.leaf, lasted,
-             message->alert.message, sentence[0] ? "\nCause: " : "", sentence, signatures, tags[0] ? "\nRun: " : "",
-             tags, has_safe_id(&message->alert) ? message->alert.id : "?", command[0] ? "\n" : "", command);
+    if (has_safe_id(&message->alert))
+        text_format(id, sizeof id, " [%s]", message->alert.id);
+    snprintf(text, sizeof text, "%s%s: %s on %s/%s%s\n%s%s%s%s%s%s%s%s%s", is_firing ? "Firing" : "Resolved", delay,
+             alert_rule_name(message->alert.rule), message->topic.rack, message->topic.leaf, lasted,
+             message->alert.message, id, sentence[0] ? "\nCause: " : "", sentence, signatures, tags[0] ? "\nRun: " : "",
+             tags, command[0] ? "\n" : "", command);
     json_open_object(json, NULL);
     write_for_slack(json, "text", text);
     json_bool(json, "mrkdwn", false);

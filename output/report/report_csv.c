@@ -12,6 +12,8 @@ static const char *const thread_columns[] = {"ui_tid",         "ui_start_ns",   
                                              "vsync_delay_ns", "cpu_time_ns",    "cpu_estimated", "ui_running_ns",
                                              "ui_runnable_ns", "ui_sleeping_ns", "ui_blocked_ns"};
 
+static const char *const cost_columns[] = {"stage", "lost_ns", "signature"};
+
 static void write_names(struct csv *csv, const char *const *names, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -31,6 +33,7 @@ void frames_csv_write_header(struct csv *csv)
     write_names(csv, timeline_columns, ARRAY_LENGTH(timeline_columns));
     write_names(csv, verdict_columns, ARRAY_LENGTH(verdict_columns));
     write_names(csv, thread_columns, ARRAY_LENGTH(thread_columns));
+    write_names(csv, cost_columns, ARRAY_LENGTH(cost_columns));
     csv_end_row(csv);
 }
 
@@ -65,6 +68,19 @@ static void write_cause(struct csv *csv, const struct explanation *explanation)
     csv_text(csv, explanation->culprit);
 }
 
+static void write_cost(struct csv *csv, const struct frame *frame)
+{
+    if (frame->verdict != VERDICT_MISSED) {
+        write_empty(csv, ARRAY_LENGTH(cost_columns));
+        return;
+    }
+    const struct signature signature = signature_of(frame);
+
+    csv_text(csv, cause_name(frame->cause.stage != CAUSE_NONE ? frame->cause.stage : frame->stage.stage));
+    csv_integer(csv, frame_lost_ns(frame));
+    csv_text(csv, signature_text(&signature).text);
+}
+
 void frames_csv_write_frame(void *context, const struct frame *frame)
 {
     struct csv *csv = context;
@@ -88,6 +104,7 @@ void frames_csv_write_frame(void *context, const struct frame *frame)
     write_cause(csv, &frame->cause);
     write_cause(csv, &frame->second_cause);
     write_empty(csv, ARRAY_LENGTH(thread_columns));
+    write_cost(csv, frame);
     csv_end_row(csv);
 }
 
@@ -108,6 +125,7 @@ void frames_csv_write_thread_row(void *context, const struct thread_row *row)
     csv_integer(csv, is_native ? UNKNOWN : row->cpu_estimated);
     for (size_t state = THREAD_RUNNING; state < THREAD_STATES; state++)
         csv_integer(csv, ui->state_ns[state]);
+    write_empty(csv, ARRAY_LENGTH(cost_columns));
     csv_end_row(csv);
 }
 

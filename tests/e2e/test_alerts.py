@@ -51,6 +51,9 @@ def test_janky_raises_one_alert_a_cycle(rack):
     assert all(firing["start_ns"] <= frame["time_ns"] <= firing["end_ns"] for frame in firing["worst_frames"])
     assert resolved["worst_frames"][0]["duration_ms"] > 130
     assert 7 * SECOND < resolved["end_ns"] - resolved["start_ns"] < 10 * SECOND
+    episode = resolved["episode"]
+    assert episode["peak"] > firing["episode"]["peak"] and episode["missed"] > firing["episode"]["missed"]
+    assert sum(signature["lost_ns"] for signature in resolved["signatures"]) > 0.9 * episode["lost_ns"] > SECOND
 
 
 @pytest.mark.parametrize("scenario, fps", [("smooth", 60), ("idle", 0)])

@@ -174,6 +174,26 @@ def test_a_backlog_pages_only_for_what_still_fires(broker, rack, hooks, start_br
     assert (bridge.value("jankd_frames_total"), bridge.value("jankd_temperature_celsius")) == (10, None)
 
 
+def test_every_receiver_gets_a_resolutions_episode(rack, hooks, start_bridge):
+    bridge = start_bridge("--webhook", f"{hooks.url}/hook", "--slack", f"{hooks.url}/slack",
+                          "--alertmanager", hooks.url)
+    rack.alert("ab12", "firing")
+    bridge.wait_for("jankd_alerts_firing", 1)
+    rack.alert("ab12", "resolved", fields="""
+        episode { duration_ns: 8000000000 frames: 400 missed: 144 lost_ns: 2000000000 }
+        figures { name: "missed_percent" value: 10 threshold: 10 peak: 30 } cause { cause: CAUSE_GC }
+        signatures { app: "shop" screen: "Cart" cause: CAUSE_GC frames: 144 lost_ns: 2000000000 }""")
+    signature = "2.00 s in 144 frames: shop / Cart / gc"
+
+    wait_for(lambda: all(len(hooks.delivered(path)) >= 2 for path in ("/hook", "/slack", "/api/v2/alerts")))
+    assert hooks.delivered("/hook")[1]["episode"] == {
+        "duration_ns": 8 * 10**9, "frames": 400, "missed": 144, "lost_ns": 2 * 10**9, "peak": 30, "partial": False}
+    assert f"[ab12]\nSignature: {signature}" in hooks.delivered("/slack")[1]["text"]
+    notes = hooks.delivered("/api/v2/alerts")[-1][0]["annotations"]
+    assert (notes["cause"], notes["signatures"]) == ("gc", signature)
+    assert notes["episode"].startswith("it lasted 8.00 s, missed 144 of 400 frames (36%) and lost 2.00 s, at worst 30%")
+
+
 def test_a_new_store_ends_the_alerts_of_the_old_one(rack, hooks, start_bridge):
     bridge = start_bridge("--webhook", f"{hooks.url}/hook")
     rack.alert("1", "firing")

@@ -235,6 +235,8 @@ def test_auto_goes_deep_after_an_alert_and_then_stays_light(start_lab, start_wat
     profiles = [state["profile"] for state in watch.messages("state") if state["profile"]]
     assert [now for before, now in zip([None] + profiles, profiles) if now != before] == ["light", "deep", "light"]
     assert watch.messages("summary", profile="deep")
+    learned = watch.messages("alert", rule="missed_frames", state="resolved")[0]["cause"]
+    assert learned["name"] != "unknown" and learned["thread"], "what `deep` found, and no bare stage"
     assert watch.messages("summary")[-1]["profile"] == "light"
 
 

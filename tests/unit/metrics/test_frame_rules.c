@@ -165,7 +165,7 @@ static void a_resolution_gives_the_whole_episode_and_the_causes_learned_in_it(vo
     assert_int_equal(end->signatures[0].frames, rig->frames.causes[CAUSE_UNKNOWN]);
     assert_int_equal(end->signatures[1].lost_ns, rig->frames.lost_ns[CAUSE_BINDER]);
     assert_string_equal(signature_text(&end->signatures[1].signature).text, SHOP " / Main / binder / system_server");
-    assert_contains(end->message, "% missed: main thread waited 33.0 ms on a binder call to system_server");
+    assert_contains(end->message, "% of a whole window: main thread waited 33.0 ms on a binder call to system_server");
 }
 
 static void exempt_frames_count_but_trip_no_rule(void **state)
