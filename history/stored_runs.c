@@ -116,8 +116,10 @@ int stored_runs_get(struct history *history, const char *id, struct buffer *json
 static int apply_outcome(const Jankd__V1__RunOutcome *outcome, struct run_result *result, struct error *err)
 {
     struct budgets *budgets = calloc(1, sizeof *budgets);
-    int code = budgets ? 0 : error_set(err, -ENOMEM, "out of memory");
 
+    if (!budgets)
+        return error_set(err, -ENOMEM, "out of memory");
+    int code = 0;
     for (size_t i = 0; code == 0 && i < outcome->n_budgets; i++)
         code = budgets_add(budgets, outcome->budgets[i], err);
     if (code == 0) {
@@ -154,8 +156,10 @@ int stored_runs_judge(struct history *history, const Jankd__V1__RunOutcome *outc
 {
     struct run_result *result = run_result_new();
     struct buffer json = {.limit = RUN_JSON_MAX};
-    int code = result ? stored_runs_get(history, outcome->id, &json, err) : error_set(err, -ENOMEM, "out of memory");
 
+    if (!result)
+        return error_set(err, -ENOMEM, "out of memory");
+    int code = stored_runs_get(history, outcome->id, &json, err);
     if (code == 0 && (code = run_result_read_json(result, buffer_bytes(&json), err)) == 0 &&
         result->verdict == RUN_UNJUDGED && !is_known(result->command_status) &&
         (code = apply_outcome(outcome, result, err)) == 0)
@@ -246,8 +250,10 @@ static int adopt_file(struct history *history, int folder_fd, const char *name, 
 {
     struct run_result *result = run_result_new();
     struct buffer json = {.limit = RUN_JSON_MAX};
-    int code = result ? read_whole(folder_fd, name, &json, err) : error_set(err, -ENOMEM, "out of memory");
 
+    if (!result)
+        return error_set(err, -ENOMEM, "out of memory");
+    int code = read_whole(folder_fd, name, &json, err);
     if (code == 0 && (code = run_result_read_json(result, buffer_bytes(&json), err)) == 0)
         code = run_id_is_valid(result->label.id) ? stored_runs_put(history, result, buffer_bytes(&json), err)
                                                  : error_set(err, -EBADMSG, "it names no run");

@@ -70,7 +70,7 @@ static uint64_t take(void *context, const char *rack, const Jankd__V1__Reply *re
 int fleet_runs_list(struct client *client, const char *only_rack, const struct run_filter *filter,
                     struct fleet_runs *runs, struct error *err)
 {
-    *runs = (struct fleet_runs){.filter = filter, .survey = {ask, take, runs}};
+    *runs = (struct fleet_runs){.filter = filter, .survey = {.ask = ask, .take = take, .context = runs}};
     if (!(runs->list = calloc(HELD_MAX, sizeof *runs->list)))
         return error_set(err, -ENOMEM, "out of memory");
     const int result = survey_run(client, only_rack, &runs->survey, err);

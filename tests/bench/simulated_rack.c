@@ -168,7 +168,8 @@ static int64_t remember(struct rack *rack, struct database *database, int64_t da
         for (int64_t i = 0; i < 6; i++) {
             struct signature_cost *cost = &summary->signatures[summary->signature_count++];
 
-            *cost = (struct signature_cost){{.cause = CAUSE_APP_WORK + below(4)}, 1, NS_PER_MS + below(NS_PER_S)};
+            *cost =
+                (struct signature_cost){{.cause = CAUSE_APP_WORK + (unsigned)below(4)}, 1, NS_PER_MS + below(NS_PER_S)};
             text_copy(cost->signature.app, sizeof cost->signature.app, apps[0]);
             text_format(cost->signature.screen, sizeof cost->signature.screen, "Screen%cActivity", 'A' + (int)i);
             app->tally.frames.missed++;
