@@ -1,6 +1,7 @@
 """What racks remember, as jankctl runs, top, trend, alerts and run --baseline get it."""
 
 import json
+import shlex
 
 from broker_tools import listing
 from harness import run, wait_for
@@ -39,12 +40,15 @@ def test_top_equals_the_summaries_and_names_racks_that_do_not_answer(start_lab, 
     row = top(lab, "--app", SHOP)["rows"][0]
     assert (row["app"], row["phones"], row["models"], row["course"]) == (SHOP, 2, [states[0]["model"]], None)
     assert row["first_version"].startswith("4.2.1")
+    ctl(lab, *shlex.split(row["pull"])[1:-1], tmp_path / "example.pftrace")
+    assert json.loads(run("jankd", "analyze", "--json", tmp_path / "example.pftrace").stdout)["frames"]["missed"] > 0
+    ctl(lab, "pull", "--alert", shlex.split(row["pull"])[5][:8], "-o", tmp_path / "short.pftrace")
 
     other = start_agent(lab, {"agent": {"rack": "away", "state_dir": tmp_path / "away"}, "android": {"adb": "off"}})
     watch.wait_for("status", rack="away", online=True)
     other.stop()
     done = ctl(lab, "top", "--html", tmp_path / "top.html", status=4)
-    assert "rack away is missing" in done.stderr and "on 1 of 2 racks" in done.stdout
+    assert "rack away is missing" in done.stderr and "on 1 of 2 racks" in done.stdout and row["pull"] in done.stdout
     assert "away" in (tmp_path / "top.html").read_text()
     assert top(lab, status=4)["racks_silent"] == [{"rack": "away", "why": "is offline"}]
 
