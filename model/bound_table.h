@@ -78,7 +78,13 @@ BOUND(SIGNPOST_ARGUMENTS_MAX, 32, AS_NUMBER, "Arguments of a frame signpost", LO
 BOUND(CLOCK_LEAP_MAX_S, 600, AS_SECONDS, "How far a frame may be from the phone's other times",
       LOSS_SIGNPOSTS_OFF_CLOCK)
 BOUND(TIMELINE_DISPLAYS_MAX, 4, AS_NUMBER, "Displays of one iPhone", LOSS_DISPLAYS_OVER_LIMIT)
-BOUND(FRONT_CHANGES_MAX, 16, AS_NUMBER, "Switches of apps while frames are held back", LOSS_APP_SWITCHES_OVER_LIMIT)
+BOUND(FRONT_CHANGES_MAX, 32, AS_NUMBER, "Switches of apps while frames are held back", LOSS_APP_SWITCHES_OVER_LIMIT)
+BOUND(FRONT_CUES_MAX, 64, AS_NUMBER, "Changes of an app's state that wait for an iPhone's process list",
+      LOSS_APP_SWITCHES_OVER_LIMIT)
+BOUND(PROCESS_LIST_WAIT_S, 12, AS_SECONDS, "How long frames wait for that list", LOSS_PROCESS_LIST_LATE)
+BOUND(TIMELINE_HELD_MAX, 2048, AS_NUMBER, "Frames that wait for it", LOSS_PROCESS_LIST_LATE)
+BOUND(SAMPLED_PROCESSES_MAX, 4096, AS_NUMBER, "Processes of one iPhone whose CPU and memory are known",
+      LOSS_PROCESSES_NOT_SAMPLED)
 BOUND(WATCHED_APPS_MAX, 32, AS_NUMBER, "Apps that were in front or have just died, on one iPhone",
       LOSS_APPS_NOT_WATCHED)
 BOUND(CRASH_REPORT_MAX, MIB, AS_BYTES, "A report of kills for memory", LOSS_CRASH_REPORTS_UNREADABLE)

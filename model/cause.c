@@ -61,19 +61,29 @@ static void add_to_sentence(const struct explanation *explanation, char *sentenc
                     "; %s of the delay went elsewhere", units_duration(explanation->left_ns).text);
 }
 
+/* The time of a stage is how long it took, and not by how much it was late. NULL where the table's words fit. */
+static const char *stage_verb(enum cause cause)
+{
+    return cause == CAUSE_APP_WORK         ? "the app's work and commit took"
+           : cause == CAUSE_COMPOSITOR_CPU ? "the render server took"
+           : cause == CAUSE_DISPLAY        ? "the display held it for"
+                                           : NULL;
+}
+
 void explanation_sentence(const struct explanation *explanation, char sentence[CAUSE_SENTENCE_MAX])
 {
     const enum cause cause = explanation->cause < CAUSE_COUNT ? explanation->cause : CAUSE_UNKNOWN;
     const char *thread = cause_thread_name(explanation->thread);
     const char *link = explanation->culprit[0] ? causes[cause].link : "";
+    const char *verb = explanation->has_usual && !thread[0] ? stage_verb(cause) : NULL;
     char usually[48] = "";
 
     if (explanation->has_usual)
         text_format(usually, sizeof usually, ", usually %.1f ms", (double)explanation->usual_ns / 1e6);
     if (cause != CAUSE_NONE && is_known(explanation->evidence_ns))
         text_format(sentence, CAUSE_SENTENCE_MAX, "%s%s%s %s%s%s%s%s", thread, thread[0] ? " thread " : "",
-                    causes[cause].verb, units_duration(explanation->evidence_ns).text, causes[cause].object, usually,
-                    link, explanation->culprit);
+                    verb ? verb : causes[cause].verb, units_duration(explanation->evidence_ns).text,
+                    verb ? "" : causes[cause].object, usually, link, explanation->culprit);
     else
         text_format(sentence, CAUSE_SENTENCE_MAX, "%s%s%s", causes[cause].plain, link, explanation->culprit);
     add_to_sentence(explanation, sentence);

@@ -24,6 +24,7 @@ enum chunk_kind {
     CHUNK_REPORT = 5,      /* From health_write_report(). */
     CHUNK_LOOK = 6,        /* A 32-bit look_outcome, after the reports that the look found. */
     CHUNK_APP = 7,         /* From health_write_app(). */
+    CHUNK_SAMPLED = 8,     /* In a recap, from samples_write_rows(). */
 
     CHUNK_OPENED = 32,  /* The name of the service that this stream leads to. */
     CHUNK_REFUSED = 33, /* The name of one that the phone would not open. */

@@ -99,6 +99,7 @@ struct source_frame {
     int64_t deadline_ns;
     int64_t present_ns;
     int64_t refresh_ns;
+    int64_t input_latency_ns; /* 0 unless it answers a touch. */
     struct grown_stage stage; /* Of a late frame. */
 };
 

@@ -155,6 +155,10 @@ LOSS(LOSS_ARCHIVE_DAMAGED, "archive_damaged", LOSES_FRAMES, "An archived object 
 LOSS(LOSS_ARCHIVE_TOO_LARGE, "archive_too_large", LOSES_FRAMES, "An archived object is too deep or too large.")
 LOSS(LOSS_APP_SWITCHES_OVER_LIMIT, "app_switches_over_limit", LOSES_FRAMES,
      "Changes of the app in front that found no room while frames were held back.")
+LOSS(LOSS_PROCESS_LIST_LATE, "process_list_late", LOSES_FRAMES,
+     "Frames went out before an iPhone had told which app was in front, and may count for the wrong one.")
+LOSS(LOSS_PROCESSES_NOT_SAMPLED, "processes_not_sampled", LOSES_DETAIL,
+     "Processes whose last sample found no room. Their CPU and memory are missing until they change.")
 LOSS(LOSS_HANG_SIGNPOSTS_UNREADABLE, "hang_signposts_unreadable", LOSES_FRAMES,
      "Signposts of a hang whose layout or time cannot be read.")
 LOSS(LOSS_CRASH_REPORTS_UNREADABLE, "crash_reports_unreadable", LOSES_DETAIL,

@@ -33,7 +33,7 @@ const char *metric_why_untold(enum metric metric)
     if (metric == METRIC_FULLY_DRAWN_TIME)
         return "the phone reported no launch after which the app called reportFullyDrawn()";
     if (metric_kinds[metric].flags & NEEDS_TOUCHES)
-        return "no frame is known to answer a touch, which takes Android's deep profile";
+        return "no frame is known to answer a touch, which on Android takes the deep profile";
     return metric_kinds[metric].flags & NEEDS_NO_FRAMES ? "the phone gave too few readings" : NULL;
 }
 

@@ -46,7 +46,7 @@ METRIC(METRIC_LAUNCH_TIME, "launch_time", "Launch", UNIT_MS, NEEDS_NO_FRAMES | O
 METRIC(METRIC_FULLY_DRAWN_TIME, "fully_drawn_time", "Fully drawn", UNIT_MS, NEEDS_NO_FRAMES | ONLY_GROWS,
        "The slowest launch, until the app called `reportFullyDrawn()`.")
 METRIC(METRIC_INPUT_LATENCY_P50, "input_latency_p50", "Input latency, median", UNIT_MS, NEEDS_TOUCHES,
-       "From a touch until the frame that answers it is shown. Needs the deep profile.")
+       "From a touch until the frame that answers it is shown. Android needs the deep profile.")
 METRIC(METRIC_INPUT_LATENCY_P95, "input_latency_p95", "Input latency, p95", UNIT_MS, NEEDS_TOUCHES,
        "Its 95th percentile.")
 METRIC(METRIC_INPUT_LATENCY_MAX, "input_latency_max", "Input latency, longest", UNIT_MS, NEEDS_TOUCHES | ONLY_GROWS,

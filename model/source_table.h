@@ -16,8 +16,7 @@ SOURCE(SOURCE_BUFFER_EVENTS, "buffer_events", KNOWS_FRAMES | FILLS_IN_LAYERS | H
 SOURCE(SOURCE_LATENCY, "latency", KNOWS_FRAMES | FILLS_IN_LAYERS, .origin = "`dumpsys SurfaceFlinger --latency`",
        .tells = TELLS_PACE, .cannot_tell = NO_DEADLINES)
 SOURCE(SOURCE_SIGNPOSTS, "signposts", KNOWS_FRAMES | KNOWS_MISSED | SEES_WHOLE_SCREEN | CHAINS_FRAMES,
-       .origin = "an iPhone's frame signposts", .tells = TELLS_MISSED,
-       .no_cause = "iOS tells which frames were late, but not why")
+       .origin = "an iPhone's frame signposts", .tells = TELLS_MISSED, .no_cause = "its signposts do not tell")
 SOURCE(SOURCE_TABLE, "table", KNOWS_FRAMES | LISTS_INTERVALS, .origin = "a list of frame times or present times",
        .tells = TELLS_PACE, .cannot_tell = NO_DEADLINES)
 SOURCE(SOURCE_GRAPHICS_GAUGE, "graphics_gauge", SEES_WHOLE_SCREEN | READS_FPS, .origin = "an iPhone's FPS gauge",

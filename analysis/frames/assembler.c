@@ -178,6 +178,7 @@ static void take_source_frame(struct assembler *assembler, const struct source_f
     frame->opens_window = given->opens_window;
     frame->verdict = given->verdict;
     frame->stage = given->stage;
+    frame->input_latency_ns = given->input_latency_ns;
     if (source_can(given->source, LISTS_INTERVALS) && !is_known(given->present_ns))
         frame->present_type = PRESENT_DROPPED;
     else if (given->tells_drops)
@@ -325,6 +326,7 @@ OUT_OF_LINE void take_stream_event(struct assembler *assembler, const struct eve
     case EVENT_MARK:
         if (event->type == EVENT_FACT && strcmp(event->fact.name, FACT_FOREGROUND_APP) == 0)
             layers_note_foreground(&assembler->layers, event->fact.value);
+        circumstances_take(&assembler->joiner.circumstances, event);
         assembler->names_cut += !notice_send(event, assembler->now_ns, assembler->records);
         break;
     case EVENT_PROCESS:

@@ -258,9 +258,12 @@ static void send(struct joiner *joiner, struct record *record, int64_t group_num
         explain_frame(frame, &witnesses);
     else if (frame->stage.stage != CAUSE_NONE) /* A long wait for a picture that has no deadline. */
         frame->cause = explanation_of_stage(&frame->stage);
+    if (frame->cause.cause == CAUSE_UNKNOWN && !witnesses.group && frame->kind == FRAME_SURFACE)
+        circumstances_tell(&joiner->circumstances, frame);
     if (frame->verdict == VERDICT_MISSED || (!is_known(frame->deadline_ns) && is_known(frame->refresh_ns)))
         share_lateness(joiner, frame);
-    time_answer(joiner, frame, witnesses.group ? witnesses.group->touched_ns : UNKNOWN);
+    if (frame->input_latency_ns == 0)
+        time_answer(joiner, frame, witnesses.group ? witnesses.group->touched_ns : UNKNOWN);
     record->type = RECORD_FRAME;
     record->time_ns = frame_time_ns(frame);
     joiner->records.take(joiner->records.context, record);

@@ -1,6 +1,7 @@
 /* Holds each frame until its deadline, display frame, process name and thread work are there, then completes it.
  * Frames leave in the order in which they came. */
 #pragma once
+#include "analysis/frames/circumstances.h"
 #include "analysis/frames/frame_layers.h"
 #include "analysis/frames/stage_finder.h"
 #include "analysis/frames/thread_work.h"
@@ -39,6 +40,7 @@ struct joiner {
 
     struct table *waiting;
     struct stage_finder stages;
+    struct circumstances circumstances;
     int64_t now_ns;
     bool threads_are_traced;
     uint64_t added;

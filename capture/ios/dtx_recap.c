@@ -146,6 +146,7 @@ void recap_tell(const struct recap *recap, struct ios_decoder *decoder, struct l
     for (size_t i = 0; i < recap->count; i++)
         live_tap_chunk(live, &recap->kept[i].chunk);
     tell_activity(live, &inside);
+    live_tap(live, CHUNK_SAMPLED, STREAM_RECAP, samples_write_rows(inside.samples, (int64_t[SAMPLED_NUMBERS_MAX]){0}));
     tell_clocks(live, CHUNK_RECAP_END, inside.clocks);
 }
 

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -189,20 +190,34 @@ def test_a_still_screen_is_zero_only_by_watermark(start_iphone, capture, waterma
     assert not rig.lost()
 
 
-@pytest.mark.parametrize("version", ["15", "17.4"])
-def test_frames_follow_the_app_in_front(start_iphone, capture, version):
-    rig = capture(start_iphone(version, "app-switch", speed=8))
-    wait_for(lambda: len(rig.points()) >= 24, "two switches")
+@pytest.mark.parametrize("version, process_list", [("16", "varied"), ("17.4", "slowest")])
+def test_frames_follow_the_app_in_front_among_widgets_and_overlays(start_iphone, capture, version, process_list):
+    rig = capture(start_iphone(version, "app-switch", speed=6, **{"process-list": process_list}))
+    wait_for(lambda: rig.ledger()["frames_by_app"].get("com.example.shop", 0) > 660, "two switches")
+    rig.poke("scenario", "smooth")
+    wait_for(lambda: len(rig.points()) >= 36, "a late batch of samples")
     ledger = rig.finish()
 
-    counted = {"Shop": 0, "News": 0}
+    counted = Counter()
     for summary in rig.watch.messages("summary"):
-        for app in summary["apps"]:
-            counted[app["name"]] += app["frames"]["total"]
-    for name, frames in counted.items():
-        assert frames == pytest.approx(ledger["frames_by_app"][f"com.example.{name.lower()}"], abs=4)
-    assert "not-foreground" in {point["quality"] for point in rig.points()}
-    assert not rig.watch.messages("alert")
+        counted.update({app["name"]: app["frames"]["total"] for app in summary["apps"]})
+    assert counted.total() == ledger["frames_sent"]
+    assert counted == {name: pytest.approx(ledger["frames_by_app"][f"com.example.{name.lower()}"], abs=4)
+                       for name in ("Shop", "News")}
+    assert len(rig.gauge("app_memory_bytes")) >= ledger["system_samples"] - 3
+    assert set(rig.gauge("app_memory_bytes")) == {180 << 20}
+    assert ledger["process_lists"] <= 3 + len(rig.points()) / 4
+    assert not rig.lost() and not rig.watch.messages("alert")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", ["15", "16", "17.4", "26"])
+def test_a_quiet_day_raises_nothing(start_iphone, capture, version):
+    rig = capture(start_iphone(version, "quiet-day", speed=8))
+    for seconds in (100, 200, 310):
+        wait_for(lambda: len(rig.points()) >= seconds, f"{seconds} s of the day")
+    assert rig.finish()["frames_sent"] == rig.watch.total()
+    assert not rig.lost() and not rig.watch.messages("alert")
 
 
 @pytest.mark.parametrize("version, signposts, why", [("13", "none", "no frame signposts"), ("15", "unknown", "layout")])
@@ -264,7 +279,8 @@ def test_the_users_image_is_mounted_again_after_a_reboot(start_iphone, capture, 
 
 
 def test_the_labs_mount_command_is_run_after_a_reboot(start_iphone, capture, tmp_path):
-    lab = start_iphone("26", reboot="unmounts")
+    """iOS 27 shows the image only to CopyDevices, and pymobiledevice3 exits 0 when it fails."""
+    lab = start_iphone("27", reboot="unmounts")
     poke = shlex.join(["env", f"PYTHONPATH={harness.PROJECT / 'tests'}",
                        *harness.phones_command("poke", "--dir", lab.directory)])
     script = tmp_path / "mount.sh"
@@ -272,10 +288,15 @@ def test_the_labs_mount_command_is_run_after_a_reboot(start_iphone, capture, tmp
     rig = capture(lab, mount_command=f"sh {script}")
     rig.frames_flow()
     rig.poke("reboot")
-    assert rig.reaches("image_not_mounted")["detail"].endswith("status 3: no ticket for iOS 26.1")
-    script.write_text(f'{poke} "$JANKD_UDID" mount\n')
+    assert rig.reaches("image_not_mounted")["detail"].endswith("status 3: no ticket for iOS 27.0")
+    script.write_text("echo ERROR Unable to find the image\n")
+    rig.reaches("image_not_mounted", lambda state: state["detail"].endswith("0: ERROR Unable to find the image"))
+    assert "mounted the developer image" not in rig.agent.stderr
+    script.write_text(f'test -S "$USBMUXD_SOCKET_ADDRESS" && test "$JANKD_USBMUXD" = {lab.description["usbmuxd"]} && '
+                      f'{poke} "$JANKD_UDID" mount\n')
     rig.frames_flow()
     assert rig.finish()["image_mounts"] == 1
+    assert "mounted the developer image" in rig.agent.stderr
 
 
 def test_the_mount_command_and_its_children_die_with_a_killed_worker(start_iphone, capture, tmp_path):
@@ -387,6 +408,40 @@ def test_bad_input_is_counted_and_frames_go_on(start_iphone, capture):
     assert rig.lost("frame_chain_broken") >= 5
     assert {round(point["value"] / 60) for point in rig.points() if point["quality"] == "valid"} == {1}
     assert not rig.watch.messages("alert")
+
+
+# The scenario's cause, and what iOS 15 and 17, which do not log the GPU's time, and 26 make of it.
+SPLITS = [("layout", "app_work", "app_work"), ("compositor_cpu", "compositor_cpu", "compositor_cpu"),
+          ("gpu", "unknown", "gpu"), ("display", "unknown", "display")]
+
+
+@pytest.mark.parametrize("hz", [60, pytest.param(120, marks=pytest.mark.slow)])
+def test_late_frames_are_split_as_far_as_their_signposts_allow(start_lab, tmp_path, hz):
+    lab = start_lab("--phones", "ios=3", "--speed", 600 // hz, "--hz", hz)
+
+    def split(serial):
+        for injected, *causes in SPLITS:
+            path = tmp_path / f"{serial}-{injected}.dtx"
+            lab.poke(serial, "scenario", "smooth")
+            taps = lab.status(serial)["taps_started"]
+            recording = pool.submit(record, lab, path, "--device", serial, "--duration", f"{hz // 60}s")
+            wait_for(lambda: lab.status(serial)["taps_started"] > taps, "the recording to start")
+            lab.poke(serial, "scenario", f"cause-{injected}")
+            recording.result()
+            report, cause = analyze(path), causes[serial == lab.serials[-1]]
+            assert report["frames"]["causes"] == {cause: report["frames"]["missed"]}
+            assert ("meanwhile GPU" in json.dumps(report["worst_frames"])) == (cause == "unknown")
+
+    with ThreadPoolExecutor(2 * len(lab.serials)) as pool:
+        list(pool.map(split, lab.serials))
+
+
+def test_the_apps_version_is_read_anew_after_a_reinstall(start_iphone, capture):
+    rig = capture(start_iphone())
+    rig.reaches("capturing", lambda state: state["facts"].get("app_version") == "4.2.0 (420)")
+    rig.poke("reinstall", "com.example.shop")
+    rig.poke("scenario", "smooth")
+    rig.reaches("capturing", lambda state: state["facts"].get("app_version") == "4.2.0 (421)")
 
 
 def test_gpu_counters_are_off_by_default(start_iphone, capture):

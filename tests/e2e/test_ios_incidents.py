@@ -1,4 +1,4 @@
-"""The worst that an app can do on an iPhone, and runs across a stall of the phone or its worker."""
+"""The worst that an app can do on an iPhone, what it uses, and runs across a stall of the phone or its worker."""
 
 import json
 import os
@@ -9,6 +9,7 @@ import pytest
 
 from broker_tools import listing
 from harness import DEADLINE_S, Child, binary, run, wait_for
+from phones.playback import TOUCH_LEAD_NS
 
 BUDGET = ("--budget", "missed_percent<1")
 
@@ -91,6 +92,9 @@ def test_a_run_that_ends_inside_a_hang_fails(start_rack, version, scenario, dete
     (serial,) = rack.lab.serials
     rack.play(serial, scenario)
     wait_for(lambda: rack.lab.status(serial)["hung"], "the hang")
+    if scenario == "hang":  # On a busy host, a mark at its very start could fall before it.
+        samples = rack.lab.status(serial)["gauge_samples"]
+        wait_for(lambda: rack.lab.status(serial)["gauge_samples"] >= samples + 2, "a second of it")
 
     assert any(reason in hang["reason"] for hang in rack.stop(serial, 3)["hangs"])
     rack.watch.wait_for("alert", rule="app_hang", state="firing")
@@ -109,6 +113,30 @@ def test_a_game_that_freezes_or_slows_is_heard_of_and_a_paused_video_is_not(star
 
     for serial, rules in zip(rack.lab.serials, plays.values()):
         assert [rule for rule in rack.rules(serial) if rule != "thermal"] == rules
+
+
+def test_touches_cpu_memory_and_heat_are_the_phones_however_late_its_samples_come(start_rack, tmp_path):
+    rack = start_rack(["15", "16", "26"], "--scenario", "busy")
+    for serial in rack.lab.serials:
+        rack.watch.wait_for("summary", lambda summary: "app_cpu_percent" in summary["gauges"], device=serial)
+        rack.run(serial, "start", "--app", "Shop")
+    for serial in rack.lab.serials:
+        samples = rack.lab.status(serial)["gauge_samples"]
+        wait_for(lambda: rack.lab.status(serial)["gauge_samples"] > samples + (12 if serial.endswith("1") else 0))
+        result = json.loads(rack.run(serial, "stop", "--json", "--budget", "memory_growth<1MiB", "--budget",
+                                     "launch_time<1s", "--artifacts", tmp_path / serial, status=3))
+        metrics, seconds = result["metrics"], (result["end_ns"] - result["start_ns"]) / 1e9
+        apart_s = 5 if serial.endswith("2") else 1
+
+        assert [budget["verdict"] for budget in result["budgets"]] == ["fail", "inconclusive"]
+        assert metrics["cpu_percent"] == pytest.approx(77.5)
+        assert metrics["cpu_time"] == pytest.approx(775 * seconds, abs=1)
+        assert 2 * (seconds - 2 * apart_s - 2) <= metrics["memory_growth"] <= 2 * seconds
+        assert metrics["input_latency_p50"] == pytest.approx(TOUCH_LEAD_NS / 1e6 + 2000 / 60, rel=0.04)
+        assert (result["memory_measure"], metrics["temperature_max"]) == ("footprint", 36.29)
+        assert (metrics["launch_time"], metrics["thermal_status_max"], result["busiest_threads"]) == (None, None, [])
+        again = json.loads(run("jankd", "analyze", tmp_path / serial / "session.pftrace", "--json").stdout)["span"]
+        assert again["metrics"] == metrics
 
 
 def test_a_stall_moves_neither_a_step_nor_the_end(start_rack, keep):

@@ -52,10 +52,10 @@ class Jank:
 
 @dataclass(frozen=True)
 class Load:
-    """What an Android app does besides drawing."""
+    """What an app does besides drawing."""
 
     script_cores: float  # on a React Native script thread
-    helper_cores: float  # in a second process
+    helper_cores: float  # in a second process, on Android
     leak_kb_per_s: int
 
 

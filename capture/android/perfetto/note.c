@@ -23,6 +23,7 @@ enum {
     STAGE,
     TOOK,
     USUAL,
+    INPUT_LATENCY,
     FIELD_COUNT
 };
 enum { VERDICT_MASK = 3, FOLLOWS_GAP = 4, OPENS_WINDOW = 8, TELLS_DROPS = 16 };
@@ -58,6 +59,7 @@ static void put_frame(struct buffer *out, const struct source_frame *frame)
     put_known(out, END, frame->end_ns);
     put_known(out, DEADLINE, frame->deadline_ns);
     put_known(out, PRESENT, frame->present_ns);
+    put_known(out, INPUT_LATENCY, frame->input_latency_ns > 0 ? frame->input_latency_ns : UNKNOWN);
     put_stage(out, &frame->stage);
 }
 
@@ -246,6 +248,7 @@ static bool read_frame(const struct fields *fields, struct event *event)
                                          .deadline_ns = of[DEADLINE],
                                          .present_ns = of[PRESENT],
                                          .refresh_ns = of[REFRESH],
+                                         .input_latency_ns = is_valid_time(of[INPUT_LATENCY]) ? of[INPUT_LATENCY] : 0,
                                          .stage = read_stage(of)};
     event->time_ns = max_i64(of[PRESENT], max_i64(of[END], of[START]));
     return is_known(event->time_ns) && fields->number < SOURCE_COUNT && event->frame.verdict <= VERDICT_MISSED;

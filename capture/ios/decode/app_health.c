@@ -7,7 +7,8 @@
 
 #define FROZEN_NS (FROZEN_OVER_MS * NS_PER_MS)
 #define REPORT_PATIENCE_NS (5 * NS_PER_S)
-#define LATE_REPORT_NS (60 * NS_PER_S) /* One that comes this late still corrects an end that seemed asked for. */
+#define LATE_REPORT_NS (60 * NS_PER_S)     /* One that comes this late still corrects an end that seemed asked for. */
+#define SAMPLE_PATIENCE_NS (17 * NS_PER_S) /* A little over how late a system sample can be. */
 #define STEADY_NS (3 * NS_PER_S)
 #define STEADY_INTERVAL_NS (100 * NS_PER_MS)
 
@@ -23,6 +24,7 @@ struct process {
     bool is_described;
     bool is_game;
     char bundle_id[APP_NAME_MAX];
+    char version[APP_VERSION_MAX]; /* Empty if the phone does not tell. */
 
     int64_t hung_since_ns; /* Of its last hang, or UNKNOWN. */
     bool logs_hangs;
@@ -76,6 +78,7 @@ bool health_init(struct app_health *health, const struct timeline *timeline, str
                                   .processes = table_new(WATCHED_APPS_MAX, sizeof(struct process)),
                                   .asked_ns = UNKNOWN,
                                   .alive_ns = UNKNOWN,
+                                  .sampled_ns = UNKNOWN,
                                   .drawn_ns = UNKNOWN,
                                   .clear_ns = UNKNOWN};
     return health->processes != NULL;
@@ -89,17 +92,10 @@ void health_done(struct app_health *health)
 
 /* Deaths */
 
-static void note_death(struct app_health *health, struct process *process)
+static void announce_death(const struct app_health *health, const struct process *process)
 {
-    const int64_t noticed_ns = foreground_noticed_at(health->foreground, process->pid);
-    const int64_t time_ns = is_known(noticed_ns) ? noticed_ns : health->alive_ns;
     char value[APP_NAME_MAX + 16];
 
-    process->died_ns = is_known(time_ns) ? time_ns : now_of(health);
-    process->state =
-        process->died_ns >= health->timeline->began_ns && is_known(process->died_ns) ? AWAITS_REPORT : EXPLAINED;
-    process->clear_ns = health->clear_ns;
-    process->may_lack_report = !health->sees_reports;
     if (process->state == EXPLAINED || !process->name[0])
         return;
     text_format(value, sizeof value, "%d %s", (int)process->pid, process->name);
@@ -107,24 +103,24 @@ static void note_death(struct app_health *health, struct process *process)
     tell_death(health, process, INCIDENT_DIED, "");
 }
 
-static void check_against_list(struct app_health *health, const struct value *processes)
+static void note_death(struct app_health *health, struct process *process, int64_t time_ns)
 {
-    const struct foreground *foreground = health->foreground;
+    process->died_ns = is_known(time_ns) ? time_ns : now_of(health);
+    process->state =
+        process->died_ns >= health->timeline->began_ns && is_known(process->died_ns) ? AWAITS_REPORT : EXPLAINED;
+    process->clear_ns = health->clear_ns;
+    process->may_lack_report = !health->sees_reports;
+    announce_death(health, process);
+}
 
-    for (struct process *process = table_oldest(health->processes), *newer = NULL; process; process = newer) {
-        newer = table_newer(health->processes, process);
-        if (process->state == ALIVE && !foreground_list_has(processes, process->pid))
-            note_death(health, process);
-        else if (process->state >= UNREPORTED && known_difference(now_of(health), process->died_ns) > LATE_REPORT_NS)
-            table_remove(health->processes, process);
-    }
+void health_notice(struct app_health *health, const struct cue *cue)
+{
+    struct process *process = find(health, cue->app.pid);
+
+    foreground_notice(health->foreground, cue);
     /* An app that crashes as it is launched is never listed. Its report will say whether it was in front. */
-    for (size_t i = 0; i < min_size(foreground->cue_count, FRONT_CUES_MAX); i++) {
-        const int32_t pid = foreground->cues[i].pid;
-
-        if (pid != 0 && !find(health, pid) && !foreground_list_has(processes, pid))
-            note_death(health, follow(health, pid, ""));
-    }
+    if (cue->state == APP_ENDED && (!process || process->state == ALIVE))
+        note_death(health, process ? process : follow(health, cue->app.pid, ""), cue->app.since_ns);
 }
 
 void health_list_asked(struct app_health *health)
@@ -133,31 +129,57 @@ void health_list_asked(struct app_health *health)
     foreground_list_asked(health->foreground);
 }
 
-void health_take_list(struct app_health *health, const struct value *processes)
+static void check_against_list(struct app_health *health, const struct value *processes)
 {
-    const struct front *front = &health->foreground->latest;
-
-    if (health->foreground->needs_list) /* It is older than the last notification. */
-        return;
-    check_against_list(health, processes);
-    health->alive_ns = max_i64(health->alive_ns, health->asked_ns);
-    foreground_take_list(health->foreground, processes, now_of(health));
-
-    struct process *process = find(health, front->pid);
-    if (process && process->state == ALIVE) {
-        table_make_newest(health->processes, process);
-    } else if (front->pid != 0) {
-        if (process)
+    for (struct process *process = table_oldest(health->processes), *newer = NULL; process; process = newer) {
+        newer = table_newer(health->processes, process);
+        if (process->state == ALIVE && !foreground_list_has(processes, process->pid))
+            note_death(health, process, health->alive_ns);
+        else if (process->state >= UNREPORTED && known_difference(now_of(health), process->died_ns) > LATE_REPORT_NS)
             table_remove(health->processes, process);
-        follow(health, front->pid, front->name);
     }
 }
 
-void health_take_sample(struct app_health *health, const struct value *processes, int64_t time_ns)
+/* The app may have died while the list was made. If it died before, its pid has been given out again. */
+static void follow_front(struct app_health *health, const struct front *front)
 {
-    TABLE_FOR_EACH (struct process, process, health->processes)
-        health->foreground->needs_list |= process->state == ALIVE && !value_get_numbered(processes, process->pid);
-    if (health->foreground->is_known && !health->foreground->needs_list && !health->foreground->is_unsettled)
+    struct process *process = find(health, front->pid);
+
+    if (!process || (process->state != ALIVE && known_difference(health->asked_ns, process->died_ns) > NS_PER_S)) {
+        if (process)
+            table_remove(health->processes, process);
+        follow(health, front->pid, front->name);
+    } else if (process->state == ALIVE) {
+        table_make_newest(health->processes, process);
+    } else if (!process->name[0]) {
+        text_copy(process->name, sizeof process->name, front->name);
+        announce_death(health, process);
+    }
+}
+
+void health_take_list(struct app_health *health, const struct value *processes)
+{
+    check_against_list(health, processes);
+    health->alive_ns = max_i64(health->alive_ns, health->asked_ns);
+    foreground_take_list(health->foreground, processes, now_of(health));
+    if (health->foreground->latest.pid != 0)
+        follow_front(health, &health->foreground->latest);
+}
+
+void health_take_absence(struct app_health *health, int32_t pid)
+{
+    struct process *process = find(health, pid);
+
+    if (!process || process->state != ALIVE)
+        return;
+    note_death(health, process, health->alive_ns);
+    health->foreground->needs_list = true;
+}
+
+void health_take_sample(struct app_health *health, int64_t time_ns)
+{
+    health->sampled_ns = max_i64(health->sampled_ns, time_ns);
+    if (health->foreground->is_known)
         health->alive_ns = max_i64(health->alive_ns, time_ns);
 }
 
@@ -234,7 +256,7 @@ static void explain_death(struct app_health *health, struct process *process, co
     const bool is_routine = report->kind == INCIDENT_LOW_MEMORY && !report->was_in_front;
 
     if (process->state == ALIVE)
-        note_death(health, process);
+        note_death(health, process, health->alive_ns);
     if (process->state == EXPLAINED)
         return;
     process->state = EXPLAINED;
@@ -316,7 +338,7 @@ void health_take_report(struct app_health *health, struct bytes content)
 
 /* A game has no way to show an iPhone's host that it asked for a lower rate. Of other apps nothing can be said, as one
  * that plays a video looks like any other. */
-static void tell_asked_rate(struct app_health *health, int64_t time_ns)
+static void tell_of_front(struct app_health *health, int64_t time_ns)
 {
     const struct process *front = find(health, health->timeline->front.pid);
     const bool is_game = front && front->is_game;
@@ -325,26 +347,33 @@ static void tell_asked_rate(struct app_health *health, int64_t time_ns)
         event_emit_fact(health->sink, time_ns, FACT_ASKED_FPS,
                         bytes_of_text(is_game ? ASKED_FPS_NONE : FACT_UNAVAILABLE));
     health->has_told_game = is_game;
+    if (front && front->is_described)
+        event_emit_fact(health->sink, time_ns, FACT_APP_VERSION,
+                        bytes_of_text(front->version[0] ? front->version : FACT_UNAVAILABLE));
 }
 
-void health_write_app(struct buffer *out, int32_t pid, bool is_game, const char *bundle_id)
+void health_write_app(struct buffer *out, int32_t pid, bool is_game, const char *bundle_id, const char *version)
 {
     buffer_append_le(out, (uint32_t)pid, 4);
     buffer_append_le(out, is_game, 4);
-    buffer_append(out, bundle_id, strlen(bundle_id));
+    buffer_append(out, bundle_id, strlen(bundle_id) + 1);
+    buffer_append(out, version, strlen(version));
 }
 
 void health_take_app(struct app_health *health, struct bytes content)
 {
     struct process *process = find(health, (int32_t)max_i64(take_up_to(&content, 4, INT32_MAX), 0));
+    struct bytes bundle_id = {0};
 
     if (!process)
         return;
     process->is_described = true;
     process->is_game = take_up_to(&content, 4, 1) == 1;
-    text_clean(process->bundle_id, sizeof process->bundle_id, content);
+    bytes_take_part(&content, '\0', &bundle_id);
+    text_clean(process->bundle_id, sizeof process->bundle_id, bundle_id);
+    text_clean(process->version, sizeof process->version, content);
     if (process->pid == health->timeline->front.pid)
-        tell_asked_rate(health, now_of(health));
+        tell_of_front(health, now_of(health));
 }
 
 static bool is_steady(const struct presenting *game)
@@ -400,7 +429,14 @@ static void give_all_clear(struct app_health *health, int64_t tick_ns)
 {
     int64_t clear_ns = min_i64(tick_ns, health->alive_ns);
 
-    if (health->timeline->front.pid != 0 || health->foreground->is_unsettled)
+    /* A run ends with the all-clear, and must have its samples by then. */
+    if (is_known(health->sampled_ns) && tick_ns - health->sampled_ns < SAMPLE_PATIENCE_NS)
+        clear_ns = min_i64(clear_ns, health->sampled_ns);
+    for (size_t i = 0; i < health->timeline->reading_count; i++) {
+        if (health->timeline->readings[i].pid != 0)
+            clear_ns = min_i64(clear_ns, health->timeline->readings[i].since_ns);
+    }
+    if (health->timeline->front.pid != 0 || health->foreground->cue_count > 0)
         clear_ns = min_i64(clear_ns, max_i64(health->drawn_ns, tick_ns - HANG_SHOWS_WITHIN_NS));
     TABLE_FOR_EACH (struct process, process, health->processes) {
         if (process->state == AWAITS_REPORT)
@@ -430,7 +466,7 @@ static void take_event(void *context, const struct event *event)
     event_emit(health->sink, event);
     if (event->type == EVENT_FACT && strcmp(event->fact.name, FACT_FOREGROUND_APP) == 0) {
         health->game.left_ns = min_i64(health->game.left_ns, event->time_ns);
-        tell_asked_rate(health, event->time_ns);
+        tell_of_front(health, event->time_ns);
     }
 }
 

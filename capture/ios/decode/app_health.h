@@ -1,8 +1,8 @@
 /* The deaths, hangs and freezes of the apps that are or were in front, and the all-clear.
  *
- * The process list shows that an app died, and a report on the phone soon tells how. The phone reports every crash and
- * every kill of its own, so a death without one was asked for. Instruments could give the exit status at once, but it
- * takes assertions on a process that it observes, which change how the system treats it. */
+ * A notification, a sample or the process list shows that an app died, and a report on the phone soon tells how. The
+ * phone reports every crash and every kill of its own, so a death without one was asked for. Instruments could give the
+ * exit status at once, but it takes assertions on a process that it observes, which change how the system treats it. */
 #pragma once
 #include "base/buffer.h"
 #include "base/table.h"
@@ -18,6 +18,8 @@ struct finding {
     char name[APP_NAME_MAX]; /* Empty if it may be about any process. */
     char reason[INCIDENT_REASON_MAX];
 };
+
+enum { APP_VERSION_MAX = 64 };
 
 /* The numbers are part of the recording format. */
 enum look_outcome { LOOK_FAILED, LOOK_DONE };
@@ -35,10 +37,11 @@ struct app_health {
     struct foreground *foreground;
     struct table *processes;
 
-    bool has_looked;   /* From then on there is an all-clear. */
-    bool sees_reports; /* A look has worked, so later reports can be told from earlier ones. */
-    int64_t asked_ns;  /* When the process list was last asked for. */
-    int64_t alive_ns;  /* When every process that is not known dead was last seen. */
+    bool has_looked;    /* From then on there is an all-clear. */
+    bool sees_reports;  /* A look has worked, so later reports can be told from earlier ones. */
+    int64_t asked_ns;   /* When the process list was last asked for. */
+    int64_t alive_ns;   /* When every process that is not known dead was last seen. */
+    int64_t sampled_ns; /* Of the latest system sample, or when they were asked for. */
     int64_t drawn_ns;
     int64_t clear_ns;
     bool has_told_game;
@@ -62,12 +65,14 @@ void health_done(struct app_health *health);
 /* For the timeline, whose events it reads and passes on. */
 struct event_sink health_sink(struct app_health *health);
 
-/* These two stand in for the foreground's own. */
+/* These three stand in for the foreground's own. */
+void health_notice(struct app_health *health, const struct cue *cue);
 void health_list_asked(struct app_health *health);
 void health_take_list(struct app_health *health, const struct value *processes);
 
-/* A system sample's rows, by pid. */
-void health_take_sample(struct app_health *health, const struct value *processes, int64_t time_ns);
+/* A system sample, after the processes that it calls dead. */
+void health_take_absence(struct app_health *health, int32_t pid);
+void health_take_sample(struct app_health *health, int64_t time_ns);
 
 void health_take_hang(struct app_health *health, const struct finding *hang, int64_t end_ns);
 
@@ -76,7 +81,7 @@ void health_take_report(struct app_health *health, struct bytes content);
 void health_take_look(struct app_health *health, struct bytes content);
 void health_take_app(struct app_health *health, struct bytes content);
 void health_write_report(struct buffer *out, const struct finding *finding);
-void health_write_app(struct buffer *out, int32_t pid, bool is_game, const char *bundle_id);
+void health_write_app(struct buffer *out, int32_t pid, bool is_game, const char *bundle_id, const char *version);
 
 struct health_needs health_needs(const struct app_health *health);
 

@@ -3,16 +3,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "capture/ios/decode/samples.h"
 #include "capture/ios/decode/signposts.h"
 #include "capture/ios/wire/bplist.h"
 #include "capture/ios/wire/keyed_archive.h"
 #include "model/readings.h"
 
 #define SERVICE(name) "com.apple.instruments.server.services." name
-
-/* How long, on the host's clock, frames wait for the process list after an app has changed its state. */
-#define LIST_PATIENCE_NS (1500 * NS_PER_MS)
 
 /* An answer within this time proves that no backlog stood before it. */
 #define PROMPT_NS (250 * NS_PER_MS)
@@ -25,8 +21,9 @@ struct ios_decoder {
     struct value_arena arena;
     int64_t mono_ns;
     int64_t wall_ns;
-    int64_t unsettled_since_mono_ns;
-    int64_t list_asked_mono_ns;
+    int64_t asked_mono_ns; /* When deviceinfo was last called. */
+    bool is_time_asked;
+    bool awaits_description; /* Of an app that this chunk has shown in front. The host gives it before it reads on. */
 
     bool sees_host;
     bool is_greeted;
@@ -69,6 +66,9 @@ static void assign_channel(struct ios_decoder *decoder, enum ios_service service
     decoder->channels[service] = code;
     if (service == IOS_ACTIVITY_TAP)
         tap_start(&decoder->tap);
+    if (service == IOS_DEVICE_INFO && !decoder->foreground.is_known)
+        foreground_notice(&decoder->foreground,
+                          &(struct cue){.app.since_ns = UNKNOWN, .came_mono_ns = decoder->mono_ns});
 }
 
 /* Whether a message belongs to `service`. Without the host's side, one that `looks_like` it settles that. */
@@ -137,10 +137,15 @@ static void take_app_state(struct ios_decoder *decoder, const struct value *stat
     const int64_t reading_ns = clocks_ticks_to_ns(clocks, value_integer(value_get(state, "mach_absolute_time")));
     const bool can_place = is_known(clocks->offsets_ns[PHONE_CLOCK_ABSOLUTE]);
     const int64_t time_ns = can_place ? clocks_place(clocks, PHONE_CLOCK_ABSOLUTE, reading_ns) : UNKNOWN;
+    struct cue cue;
 
-    if (!decoder->foreground.is_unsettled)
-        decoder->unsettled_since_mono_ns = decoder->mono_ns;
-    foreground_notice(&decoder->foreground, state, is_known(time_ns) ? time_ns : clocks->now_ns);
+    if (!cue_read(state, &cue))
+        return;
+    cue.app.since_ns = is_known(time_ns) ? time_ns : clocks->now_ns;
+    cue.came_mono_ns = decoder->mono_ns;
+    health_notice(&decoder->health, &cue);
+    if (decoder->sees_host && decoder->channels[IOS_DEVICE_INFO] == 0)
+        foreground_stop_waiting(&decoder->foreground);
 }
 
 static void take_call(struct ios_decoder *decoder, const struct dtx_message *message)
@@ -157,14 +162,20 @@ static void take_call(struct ios_decoder *decoder, const struct dtx_message *mes
 
 static void take_reply(struct ios_decoder *decoder, const struct dtx_message *message, const struct value *object)
 {
-    if (foreground_is_list(object)) {
-        const int64_t waited_ns = known_difference(decoder->mono_ns, decoder->list_asked_mono_ns);
+    const bool is_info = is_on(decoder, &message->address, IOS_DEVICE_INFO);
+    const int64_t waited_ns = known_difference(decoder->mono_ns, decoder->asked_mono_ns);
 
+    if (is_info && waited_ns >= 0 && waited_ns < PROMPT_NS)
+        clocks_renew_pairing(&decoder->clocks);
+    if (foreground_is_list(object)) {
         if (!decoder->sees_host)
             health_list_asked(&decoder->health);
-        if (waited_ns >= 0 && waited_ns < PROMPT_NS)
-            clocks_renew_pairing(&decoder->clocks);
         health_take_list(&decoder->health, object);
+        decoder->awaits_description = decoder->health.has_looked && health_needs(&decoder->health).stranger;
+    } else if (is_info && !decoder->is_time_asked) { /* The list is refused. */
+        foreground_stop_waiting(&decoder->foreground);
+    } else if (is_info && decoder->channels[IOS_SYSMON_TAP] != 0) {
+        samples_take_time(&decoder->samples, object);
     } else if (is_on(decoder, &message->address, IOS_GPU) && value_is(value_at(object, 0), VALUE_ARRAY)) {
         for (size_t i = 0; i < value_length(object); i++)
             gpu_counters_take(&decoder->counters, value_at(object, i), &decoder->clocks, decoder->mono_ns);
@@ -211,15 +222,27 @@ static int64_t host_wall_ns(struct ios_decoder *decoder)
     return wall_ns >= 0 ? wall_ns : UNKNOWN;
 }
 
+/* On the host's clock where there is one, by which a backlog takes no time. */
+static bool list_is_overdue(const struct ios_decoder *decoder)
+{
+    const struct cue *oldest = &decoder->foreground.cues[0];
+    const int64_t waited_ns = is_known(decoder->mono_ns)
+                                  ? known_difference(decoder->mono_ns, oldest->came_mono_ns)
+                                  : known_difference(decoder->clocks.now_ns, oldest->app.since_ns);
+
+    return decoder->foreground.cue_count > 0 && (!is_known(waited_ns) || waited_ns > PROCESS_LIST_WAIT_S * NS_PER_S);
+}
+
 static void release(struct ios_decoder *decoder)
 {
-    const int64_t waited_ns = known_difference(decoder->mono_ns, decoder->unsettled_since_mono_ns);
     const int64_t wall_ns = host_wall_ns(decoder);
 
     event_emit_loss(decoder->sink, LOSS_APP_SWITCHES_OVER_LIMIT, decoder->foreground.changes_lost, NULL);
     decoder->foreground.changes_lost = 0;
     gpu_counters_check_freshness(&decoder->counters, decoder->clocks.now_ns, decoder->mono_ns);
-    if (!decoder->foreground.is_unsettled || !is_known(waited_ns) || waited_ns > LIST_PATIENCE_NS)
+    if (list_is_overdue(decoder))
+        timeline_stop_waiting(&decoder->timeline);
+    if (!decoder->awaits_description)
         timeline_release(&decoder->timeline, wall_ns);
 }
 
@@ -259,9 +282,11 @@ static void take_host_message(void *context, const struct dtx_message *message)
         for (enum ios_service service = 0; service < IOS_SERVICE_COUNT; service++)
             if (bytes_is(value_text(&call.arguments[1].value), ios_service_name(service)))
                 assign_channel(decoder, service, value_integer(&call.arguments[0].value));
-    } else if (bytes_is(call.selector, "runningProcesses")) {
-        decoder->list_asked_mono_ns = decoder->mono_ns;
-        health_list_asked(&decoder->health);
+    } else if (is_on(decoder, &message->address, IOS_DEVICE_INFO)) {
+        decoder->asked_mono_ns = decoder->mono_ns;
+        decoder->is_time_asked = bytes_is(call.selector, "machTimeInfo");
+        if (bytes_is(call.selector, "runningProcesses"))
+            health_list_asked(&decoder->health);
     } else if (bytes_is(call.selector, "setConfig:") && is_on(decoder, &message->address, IOS_SYSMON_TAP)) {
         samples_configure_system(&decoder->samples, &call.arguments[0].value);
     } else if (bytes_is(call.selector, "startCollectingCounters")) {
@@ -279,14 +304,14 @@ struct ios_decoder *ios_decoder_new(struct event_sink sink, struct ios_observer 
         return NULL;
     decoder->sink = sink;
     decoder->observer = observer;
-    decoder->mono_ns = decoder->wall_ns = decoder->list_asked_mono_ns = UNKNOWN;
+    decoder->mono_ns = decoder->wall_ns = decoder->asked_mono_ns = UNKNOWN;
     decoder->counters.sink = sink;
     dtx_parser_init(&decoder->from_phone, (struct dtx_handler){take_phone_message, take_damage, decoder});
     dtx_parser_init(&decoder->to_phone, (struct dtx_handler){take_host_message, take_damage, decoder});
     clocks_init(&decoder->clocks);
     timeline_init(&decoder->timeline, &decoder->clocks, &decoder->foreground, health_sink(&decoder->health));
-    samples_init(&decoder->samples, &decoder->timeline, &decoder->health);
-    if (!health_init(&decoder->health, &decoder->timeline, &decoder->foreground, sink) ||
+    if (!samples_init(&decoder->samples, &decoder->timeline, &decoder->health) ||
+        !health_init(&decoder->health, &decoder->timeline, &decoder->foreground, sink) ||
         !value_arena_init(&decoder->arena, ARCHIVE_ARENA_SIZE) ||
         !tap_init(&decoder->tap, &decoder->timeline, &decoder->health)) {
         ios_decoder_free(decoder);
@@ -303,11 +328,12 @@ void ios_decoder_free(struct ios_decoder *decoder)
     dtx_parser_done(&decoder->to_phone);
     value_arena_done(&decoder->arena);
     health_done(&decoder->health);
+    samples_done(&decoder->samples);
     tap_done(&decoder->tap);
     free(decoder);
 }
 
-static void take_battery(const struct ios_decoder *decoder, struct bytes content)
+static void take_battery(struct ios_decoder *decoder, struct bytes content)
 {
     const int64_t now_ns = decoder->clocks.now_ns;
     uint64_t percent = 0;
@@ -316,15 +342,16 @@ static void take_battery(const struct ios_decoder *decoder, struct bytes content
     if (!is_known(now_ns) || !bytes_take_le(&content, 4, &percent) || !bytes_take_le(&content, 4, &hundredths))
         return;
     if ((int32_t)percent != INT32_MIN)
-        event_emit_gauge(decoder->sink, now_ns, GAUGE_BATTERY_PERCENT, (int32_t)percent);
+        timeline_take_gauge(&decoder->timeline, now_ns, GAUGE_BATTERY_PERCENT, (int32_t)percent);
     if ((int32_t)hundredths != INT32_MIN)
-        event_emit_gauge(decoder->sink, now_ns, GAUGE_BATTERY_CELSIUS, (int32_t)hundredths / 100.0);
+        timeline_take_gauge(&decoder->timeline, now_ns, GAUGE_BATTERY_CELSIUS, (int32_t)hundredths / 100.0);
 }
 
 void ios_decoder_take(struct ios_decoder *decoder, const struct chunk *chunk)
 {
     decoder->mono_ns = chunk->mono_ns;
     decoder->wall_ns = chunk->wall_ns;
+    decoder->awaits_description = false;
     if (chunk->kind == CHUNK_FROM_PHONE)
         dtx_parser_feed(&decoder->from_phone, chunk->content);
     else if (chunk->kind == CHUNK_TO_PHONE)
@@ -337,6 +364,8 @@ void ios_decoder_take(struct ios_decoder *decoder, const struct chunk *chunk)
         health_take_look(&decoder->health, chunk->content);
     else if (chunk->kind == CHUNK_APP)
         health_take_app(&decoder->health, chunk->content);
+    else if (chunk->kind == CHUNK_SAMPLED)
+        samples_take_rows(&decoder->samples, chunk);
 }
 
 void ios_decoder_finish(struct ios_decoder *decoder)
@@ -362,6 +391,8 @@ struct ios_progress ios_decoder_progress(const struct ios_decoder *decoder)
         .tap_refusal = decoder->tap.refusal,
         .needs_new_tap = decoder->tap.is_broken,
         .needs_process_list = decoder->foreground.needs_list,
+        .awaits_process_list = decoder->foreground.cue_count > 0,
+        .awaits_first_list = decoder->foreground.cue_count > 0 && !decoder->foreground.is_known,
         .gpu_state = decoder->counters.state,
         .health = health_needs(&decoder->health),
     };
@@ -373,5 +404,5 @@ struct ios_progress ios_decoder_progress(const struct ios_decoder *decoder)
 struct ios_inside ios_decoder_inside(struct ios_decoder *decoder)
 {
     return (struct ios_inside){dtx_parser_is_mid_message(&decoder->from_phone), &decoder->clocks, decoder->tap.activity,
-                               (int32_t)(decoder->channels[IOS_ACTIVITY_TAP] & INT32_MAX)};
+                               (int32_t)(decoder->channels[IOS_ACTIVITY_TAP] & INT32_MAX), &decoder->samples};
 }

@@ -3,6 +3,7 @@
 #pragma once
 #include "capture/ios/decode/app_health.h"
 #include "capture/ios/decode/gpu_counters.h"
+#include "capture/ios/decode/samples.h"
 #include "capture/ios/wire/activity_trace.h"
 #include "capture/ios/wire/dtx.h"
 #include "model/chunk.h"
@@ -32,6 +33,8 @@ struct ios_progress {
     const char *tap_refusal; /* Empty if none. */
     bool needs_new_tap;
     bool needs_process_list;
+    bool awaits_process_list; /* Frames are held back for it. */
+    bool awaits_first_list;
     enum gpu_state gpu_state;
     struct health_needs health;
 };
@@ -61,6 +64,7 @@ struct ios_inside {
     struct clocks *clocks;
     const struct activity *activity;
     int32_t activity_channel;
+    const struct samples *samples;
 };
 
 struct ios_inside ios_decoder_inside(struct ios_decoder *decoder);

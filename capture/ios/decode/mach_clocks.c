@@ -4,7 +4,6 @@
 
 #define CLOCK_LEAP_MAX_NS (CLOCK_LEAP_MAX_S * NS_PER_S)
 #define PAIRING_SPAN_NS (3 * NS_PER_S)
-#define SAMPLE_AGE_MAX_NS (5 * NS_PER_S)
 
 void clocks_init(struct clocks *clocks)
 {
@@ -51,11 +50,12 @@ int64_t clocks_place(struct clocks *clocks, enum phone_clock clock, int64_t read
     return is_near && is_valid_time(time_ns) ? time_ns : UNKNOWN;
 }
 
-int64_t clocks_place_sample(struct clocks *clocks, enum phone_clock clock, int64_t reading_ns, bool *stepped)
+int64_t clocks_place_sample(struct clocks *clocks, enum phone_clock clock, int64_t reading_ns, int64_t age_max_ns,
+                            bool *stepped)
 {
     const int64_t time_ns = clocks_place(clocks, clock, reading_ns);
 
-    *stepped = is_valid_time(reading_ns) && time_ns < clocks->now_ns - SAMPLE_AGE_MAX_NS;
+    *stepped = is_valid_time(reading_ns) && time_ns < clocks->now_ns - age_max_ns;
     if (!*stepped)
         return time_ns;
     tie(clocks, clock, reading_ns);

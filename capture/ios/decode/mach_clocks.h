@@ -42,9 +42,10 @@ void clocks_map(struct clocks *clocks, int64_t absolute_ns, int64_t continuous_n
 /* A reading of `clock` on the common one, or UNKNOWN if it is unknown or not believed. */
 int64_t clocks_place(struct clocks *clocks, enum phone_clock clock, int64_t reading_ns);
 
-/* The same for a sample that was just taken, which is never far in the past. If it seems to be, or is not believed,
- * its clock has stepped and is tied anew: `*stepped` is then set. */
-int64_t clocks_place_sample(struct clocks *clocks, enum phone_clock clock, int64_t reading_ns, bool *stepped);
+/* The same for a reading that is at most `age_max_ns` old. If it seems older, or is not believed, its clock has
+ * stepped and is tied anew: `*stepped` is then set. */
+int64_t clocks_place_sample(struct clocks *clocks, enum phone_clock clock, int64_t reading_ns, int64_t age_max_ns,
+                            bool *stepped);
 
 void clocks_advance(struct clocks *clocks, int64_t time_ns);
 

@@ -1,12 +1,15 @@
 #include "capture/ios/decode/screen_timeline.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "model/readings.h"
 
 #define OPENING_NS NS_PER_S /* Frames begun this soon after an app came to the front are its launch or its return. */
 #define HEARTBEAT_OVERDUE_NS (2 * NS_PER_S)
+#define HELD_TICKS_APART_NS (400 * NS_PER_MS)
 
 void timeline_init(struct timeline *timeline, struct clocks *clocks, struct foreground *foreground,
                    struct event_sink sink)
@@ -64,6 +67,8 @@ static void emit_frame(struct timeline *timeline, const struct held *held)
     frame.start_ns = held->start_ns;
     frame.present_ns = held->time_ns;
     frame.refresh_ns = held->refresh_ns;
+    frame.input_latency_ns = held->input_latency_ns;
+    frame.stage = held->stage;
     timeline->awaits_first_frame &= age_ns < 0;
     event_emit_frame(timeline->sink, &frame);
     if (is_known(held->refresh_ns) && held->time_ns >= timeline->refresh_due_ns) {
@@ -87,10 +92,19 @@ static void release_oldest(struct timeline *timeline)
     timeline->held_count--;
 }
 
+void timeline_stop_waiting(struct timeline *timeline)
+{
+    event_emit_loss(timeline->sink, LOSS_PROCESS_LIST_LATE, timeline->foreground->cue_count > 0, NULL);
+    foreground_stop_waiting(timeline->foreground);
+}
+
 static void hold(struct timeline *timeline, struct held held)
 {
-    if (timeline->held_count == TIMELINE_HELD_MAX)
+    if (timeline->held_count == TIMELINE_HELD_MAX) {
+        if (foreground_is_unsettled(timeline->foreground, timeline->held[timeline->first_held].time_ns))
+            timeline_stop_waiting(timeline);
         release_oldest(timeline);
+    }
     held.gap_start_ns = min_i64(timeline->covered_ns, held.time_ns);
     timeline->held[(timeline->first_held + timeline->held_count++) % TIMELINE_HELD_MAX] = held;
     timeline->covered_ns = max_i64(timeline->covered_ns, held.time_ns);
@@ -142,6 +156,38 @@ static bool frame_is_watermark(struct timeline *timeline, int64_t present_ns, bo
     return !timeline->watermark_has_stopped;
 }
 
+static int64_t span_ns(const struct timeline *timeline, int64_t begin, int64_t end)
+{
+    return clocks_ticks_to_ns(timeline->clocks, known_difference(end, begin));
+}
+
+/* A frame's life: the app until its commit is rendered, the render server, the GPU, and the wait to be shown. Without
+ * the GPU's time, the last two cannot be told apart. */
+static struct grown_stage split(const struct timeline *timeline, struct display *display, const struct swap *swap)
+{
+    const bool knows_gpu = is_known(swap->gpu_end);
+    const int64_t ready = max_i64(swap->render_end, swap->gpu_end);
+    struct stage_times times = {{
+        {CAUSE_APP_WORK, span_ns(timeline, swap->begin, swap->render_begin)},
+        {CAUSE_COMPOSITOR_CPU, span_ns(timeline, swap->render_begin, swap->render_end)},
+        {CAUSE_GPU, knows_gpu ? span_ns(timeline, swap->render_end, ready) : UNKNOWN},
+        {CAUSE_DISPLAY, knows_gpu ? span_ns(timeline, ready, swap->present) : UNKNOWN},
+        {CAUSE_UNKNOWN, knows_gpu ? UNKNOWN : span_ns(timeline, ready, swap->present)},
+    }};
+
+    if (!is_known(times.of[0].took_ns) || !is_known(times.of[1].took_ns) || ready > swap->present)
+        return (struct grown_stage){0};
+    if (!swap->is_late) {
+        usual_stages_add(&display->usual, &times);
+        return (struct grown_stage){0};
+    }
+    /* Whatever misses one refresh waits for the next. */
+    if (swap->present - ready <= swap->refresh)
+        times.of[3].took_ns = UNKNOWN;
+    const struct grown_stage grown = stage_that_grew(&display->usual, &times);
+    return grown.stage == CAUSE_UNKNOWN ? (struct grown_stage){0} : grown;
+}
+
 bool timeline_take_swap(struct timeline *timeline, const struct swap *swap)
 {
     const int64_t present_ns = place(timeline, swap->present);
@@ -165,7 +211,10 @@ bool timeline_take_swap(struct timeline *timeline, const struct swap *swap)
                               .start_ns = swap->begin <= swap->present ? place(timeline, swap->begin) : UNKNOWN,
                               .refresh_ns = refresh_ns > 0 && refresh_ns <= NS_PER_S ? refresh_ns : UNKNOWN,
                               .token = swap->id,
-                              .display = swap->display};
+                              .display = swap->display,
+                              .input_latency_ns =
+                                  swap->input > 0 ? max_i64(0, span_ns(timeline, swap->input, swap->present)) : 0,
+                              .stage = split(timeline, display, swap)};
     display->last_swap = swap->id;
     display->last_present = swap->present;
     timeline->frames_flow = true;
@@ -195,11 +244,71 @@ void timeline_take_heartbeat(struct timeline *timeline, int64_t ticks)
              (struct held){.time_ns = watermark_ns, .follows_gap = timeline->is_in_doubt, .is_watermark = true});
 }
 
+static void emit_vital(const struct timeline *timeline, const struct held_reading *reading, const struct front *front)
+{
+    const bool is_cpu = reading->gauge == GAUGE_APP_CPU_PERCENT;
+    const int64_t span_ns = known_difference(reading->time_ns, reading->since_ns);
+    const double amount = is_cpu ? reading->value / 100 * (double)span_ns : reading->value;
+    struct vital vital = {.kind = is_cpu ? VITAL_CPU : VITAL_MEMORY, .pid = front->pid, .since_ns = reading->since_ns};
+
+    if (amount > (double)TIME_MAX_NS || (is_cpu && span_ns <= 0))
+        return;
+    vital.amount = llround(amount);
+    text_copy(vital.app, sizeof vital.app, front->name);
+    text_copy(vital.name, sizeof vital.name, is_cpu ? "" : MEMORY_FOOTPRINT);
+    event_emit_vital(timeline->sink, reading->time_ns, &vital);
+}
+
+static void emit_reading(const struct timeline *timeline, const struct held_reading *reading)
+{
+    const struct front *front = foreground_at(timeline->foreground, reading->time_ns);
+
+    if (reading->pid != 0 && reading->pid != front->pid)
+        return;
+    event_emit_gauge(timeline->sink, reading->time_ns, reading->gauge, reading->value);
+    if (reading->pid != 0)
+        emit_vital(timeline, reading, front);
+}
+
+static void release_readings(struct timeline *timeline, int64_t time_ns)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < timeline->reading_count; i++) {
+        if (timeline->readings[i].time_ns <= time_ns)
+            emit_reading(timeline, &timeline->readings[i]);
+        else
+            timeline->readings[kept++] = timeline->readings[i];
+    }
+    timeline->reading_count = kept;
+}
+
+void timeline_take_reading(struct timeline *timeline, struct held_reading reading)
+{
+    if (timeline->reading_count == TIMELINE_READINGS_MAX) {
+        timeline_stop_waiting(timeline);
+        release_readings(timeline, INT64_MAX);
+    }
+    if (foreground_is_unsettled(timeline->foreground, reading.time_ns) ||
+        (timeline->reading_count > 0 && reading.time_ns >= timeline->readings[0].time_ns))
+        timeline->readings[timeline->reading_count++] = reading;
+    else
+        emit_reading(timeline, &reading);
+}
+
+void timeline_take_gauge(struct timeline *timeline, int64_t time_ns, const char *gauge, double value)
+{
+    timeline_take_reading(timeline, (struct held_reading){.gauge = gauge, .value = value, .time_ns = time_ns});
+}
+
 static void release_until(struct timeline *timeline, int64_t time_ns)
 {
+    if (foreground_is_unsettled(timeline->foreground, time_ns))
+        return;
     while (timeline->held_count > 0 && timeline->held[timeline->first_held].time_ns <= time_ns)
         release_oldest(timeline);
     tell_front_changes(timeline, time_ns);
+    release_readings(timeline, time_ns);
 }
 
 void timeline_take_gauge_fps(struct timeline *timeline, int64_t time_ns, double fps)
@@ -222,27 +331,50 @@ void timeline_take_gauge_fps(struct timeline *timeline, int64_t time_ns, double 
     } else if (timeline->unmatched_samples == 0) {
         use_source(timeline, timeline->source);
     }
-    event_emit_gauge(timeline->sink, time_ns, GAUGE_FPS, fps);
+    timeline_take_gauge(timeline, time_ns, GAUGE_FPS, fps);
+}
+
+static void emit_tick(struct timeline *timeline, struct held_tick tick)
+{
+    release_until(timeline, tick.time_ns);
+    /* A tick from before the capture would pass that time off as watched and empty. */
+    if (tick.time_ns <= timeline->ticked_ns || tick.time_ns < timeline->began_ns)
+        return;
+    timeline->ticked_ns = tick.time_ns;
+    if (!is_known(timeline->heard_ns))
+        timeline->heard_ns = tick.time_ns;
+    event_emit_tick(timeline->sink, tick.time_ns,
+                    timeline->source == SOURCE_SIGNPOSTS ? min_i64(timeline->complete_ns, tick.time_ns) : UNKNOWN,
+                    tick.host_wall_ns);
+}
+
+static void hold_tick(struct timeline *timeline, struct held_tick tick)
+{
+    if (timeline->tick_count > 0 &&
+        tick.time_ns - timeline->ticks[timeline->tick_count - 1].time_ns < HELD_TICKS_APART_NS)
+        return;
+    timeline->tick_count -= timeline->tick_count == TIMELINE_TICKS_MAX;
+    timeline->ticks[timeline->tick_count++] = tick;
 }
 
 static void tick(struct timeline *timeline, int64_t hold_ns, int64_t host_wall_ns)
 {
-    const int64_t time_ns = known_difference(timeline->clocks->now_ns, hold_ns);
+    const struct held_tick newest = {known_difference(timeline->clocks->now_ns, hold_ns),
+                                     known_difference(host_wall_ns, hold_ns)};
+    size_t due = 0;
 
-    if (!is_valid_time(time_ns))
+    if (!is_valid_time(newest.time_ns))
         return;
     if (!is_known(timeline->began_ns))
         timeline->began_ns = timeline->clocks->now_ns;
-    release_until(timeline, time_ns);
-    /* A tick from before the capture would pass that time off as watched and empty. */
-    if (time_ns <= timeline->ticked_ns || time_ns < timeline->began_ns)
-        return;
-    timeline->ticked_ns = time_ns;
-    if (!is_known(timeline->heard_ns))
-        timeline->heard_ns = time_ns;
-    event_emit_tick(timeline->sink, time_ns,
-                    timeline->source == SOURCE_SIGNPOSTS ? min_i64(timeline->complete_ns, time_ns) : UNKNOWN,
-                    known_difference(host_wall_ns, hold_ns));
+    while (due < timeline->tick_count && !foreground_is_unsettled(timeline->foreground, timeline->ticks[due].time_ns))
+        emit_tick(timeline, timeline->ticks[due++]);
+    timeline->tick_count -= due;
+    memmove(timeline->ticks, timeline->ticks + due, timeline->tick_count * sizeof newest);
+    if (foreground_is_unsettled(timeline->foreground, newest.time_ns))
+        hold_tick(timeline, newest);
+    else
+        emit_tick(timeline, newest);
 }
 
 void timeline_release(struct timeline *timeline, int64_t host_wall_ns)
@@ -252,6 +384,7 @@ void timeline_release(struct timeline *timeline, int64_t host_wall_ns)
 
 void timeline_finish(struct timeline *timeline, int64_t host_wall_ns)
 {
+    foreground_stop_waiting(timeline->foreground);
     if (timeline->told_source == SOURCE_NONE && timeline->unmatched_samples > 0)
         use_source(timeline, SOURCE_GRAPHICS_GAUGE);
     if (timeline->is_in_doubt && is_known(timeline->clocks->now_ns))

@@ -1,5 +1,6 @@
 /* Decides the source of FPS, and emits frames, gaps, foreground changes and ticks in time order. They arrive on
- * separate channels, so frames and watermarks are held back until it is known whose they are. */
+ * separate channels, so frames and watermarks are held back until it is known whose they are. While that takes a
+ * process list, ticks and readings wait with them, and then go out as they would have. */
 #pragma once
 #include "capture/ios/decode/foreground.h"
 #include "capture/ios/decode/mach_clocks.h"
@@ -8,8 +9,9 @@
 #define TIMELINE_HOLD_NS (600 * NS_PER_MS) /* A little over the tap's poll period. */
 
 enum {
-    TIMELINE_HELD_MAX = 1024,   /* When full, the oldest goes out early. */
-    TIMELINE_UNMATCHED_MAX = 3, /* Gauge samples that may show drawing before a signpost must have come. */
+    TIMELINE_TICKS_MAX = 64,     /* When full, the newest is replaced. */
+    TIMELINE_READINGS_MAX = 256, /* When full, the wait for the process list ends. */
+    TIMELINE_UNMATCHED_MAX = 3,  /* Gauge samples that may show drawing before a signpost must have come. */
 };
 
 /* A frame that reached the glass. Times are continuous ticks; all but the first two may be UNKNOWN. */
@@ -20,6 +22,11 @@ struct swap {
     int64_t previous_present;
     int64_t refresh;
     int64_t display;
+    int64_t seed;         /* Names the render server's pass that made it. */
+    int64_t render_begin; /* That pass, and the end of the GPU's work on it. */
+    int64_t render_end;
+    int64_t gpu_end;
+    int64_t input; /* The touch that it answers. */
     bool is_late;
 };
 
@@ -35,6 +42,16 @@ struct held {
     int64_t refresh_ns;
     int64_t token;
     int64_t display;
+    int64_t input_latency_ns;
+    struct grown_stage stage;
+};
+
+struct held_reading {
+    const char *gauge;
+    double value;
+    int64_t time_ns;
+    int32_t pid;      /* Unless 0, it is that process's CPU or memory, and counts only if that was in front. */
+    int64_t since_ns; /* Of a process's: when the sample before it was taken. */
 };
 
 struct timeline {
@@ -56,11 +73,19 @@ struct timeline {
         int64_t id;
         int64_t last_swap;
         int64_t last_present; /* Ticks. */
+        struct usual_stages usual;
     } displays[TIMELINE_DISPLAYS_MAX];
 
     size_t first_held;
     size_t held_count;
     struct held held[TIMELINE_HELD_MAX];
+    size_t reading_count;
+    struct held_reading readings[TIMELINE_READINGS_MAX];
+    size_t tick_count;
+    struct held_tick {
+        int64_t time_ns;
+        int64_t host_wall_ns;
+    } ticks[TIMELINE_TICKS_MAX];
 
     /* What has been emitted. */
     enum frame_source told_source;
@@ -86,6 +111,11 @@ void timeline_doubt(struct timeline *timeline);
 bool timeline_take_swap(struct timeline *timeline, const struct swap *swap);
 void timeline_take_heartbeat(struct timeline *timeline, int64_t ticks);
 void timeline_take_gauge_fps(struct timeline *timeline, int64_t time_ns, double fps);
+void timeline_take_gauge(struct timeline *timeline, int64_t time_ns, const char *gauge, double value);
+void timeline_take_reading(struct timeline *timeline, struct held_reading reading);
+
+/* The process list is overdue. */
+void timeline_stop_waiting(struct timeline *timeline);
 
 /* Emits what has waited long enough, and a tick. */
 void timeline_release(struct timeline *timeline, int64_t host_wall_ns);

@@ -134,6 +134,14 @@ static enum signpost_result read_update(const struct arguments *arguments, struc
     swap->previous_present = find_number(arguments, "FramePrevious");
     swap->display = find_bits(arguments, "args1", &bits) ? (int64_t)(bits >> 48 & 0xFF) : UNKNOWN;
     swap->refresh = find_bits(arguments, "args2", &bits) ? (int64_t)(bits & UINT32_MAX) : UNKNOWN;
+    if (find_bits(arguments, "FrameInputTime", &bits))
+        swap->input = base + (int64_t)(bits & UINT32_MAX);
+    if (find_bits(arguments, "FrameRender", &bits)) {
+        swap->render_begin = base + (int64_t)(bits >> 32);
+        swap->render_end = base + (int64_t)(bits & UINT32_MAX);
+    }
+    if (find_bits(arguments, "FrameGPUExecute", &bits))
+        swap->gpu_end = base + (int64_t)(bits & UINT32_MAX);
     return SIGNPOST_FRAME;
 }
 
@@ -159,9 +167,44 @@ static void complete_from_begin(const struct tap *tap, struct swap *swap)
         swap->begin = either(swap->begin, begun->begin);
         swap->previous_present = either(swap->previous_present, begun->previous_present);
         swap->refresh = either(swap->refresh, begun->refresh);
+        swap->input = either(swap->input, begun->input);
+        swap->seed = either(swap->seed, begun->seed);
         swap->display = begun->display;
         return;
     }
+}
+
+static struct render *find_render(struct tap *tap, int64_t seed, int64_t display)
+{
+    for (size_t age = 1; age <= min_size(tap->rendered, SIGNPOST_OPEN_MAX) && is_known(seed); age++) {
+        struct render *render = &tap->renders[(tap->rendered - age) % SIGNPOST_OPEN_MAX];
+
+        if (render->seed == seed && (!is_known(display) || render->display == display))
+            return render;
+    }
+    return NULL;
+}
+
+/* It is logged as the pass ends, and before the frame. A pass that was skipped made no frame. */
+static void read_render(struct tap *tap, const struct activity_row *row, const struct arguments *arguments,
+                        int64_t seed)
+{
+    const struct bytes event_type = cell_text(row, "event-type");
+    const bool is_begin = bytes_is(event_type, "Begin");
+    struct render told = {seed, find_number(arguments, "display_id"), find_number(arguments, "begin_time"), UNKNOWN};
+
+    if (find(arguments, "skipped_render_reason"))
+        return;
+    if (bytes_is(event_type, "End")) {
+        struct render *begun = find_render(tap, seed, told.display);
+
+        if (begun)
+            begun->end = time_of(row);
+        return;
+    }
+    told.begin = either(told.begin, is_begin ? time_of(row) : UNKNOWN);
+    told.end = is_begin ? UNKNOWN : time_of(row);
+    tap->renders[tap->rendered++ % SIGNPOST_OPEN_MAX] = told;
 }
 
 /* Newer taps turn the one event into a Begin and an End row, and move its two times into their `time` column. */
@@ -176,6 +219,8 @@ static enum signpost_result read_lifetime(struct tap *tap, const struct activity
     swap->previous_present = find_number(arguments, "prev_frame");
     swap->refresh = find_number(arguments, "refresh_interval");
     swap->display = find_number(arguments, "display_id");
+    swap->seed = find_number(arguments, "frame_seed");
+    swap->input = find_number(arguments, "input_time");
     if (bytes_is(event_type, "Begin")) {
         swap->begin = either(swap->begin, row_time);
         tap->open[tap->begun++ % SIGNPOST_OPEN_MAX] = *swap;
@@ -184,6 +229,11 @@ static enum signpost_result read_lifetime(struct tap *tap, const struct activity
     if (bytes_is(event_type, "End") && find(arguments, "end_time")) {
         swap->present = either(swap->present, row_time);
         complete_from_begin(tap, swap);
+    }
+    const struct render *render = find_render(tap, swap->seed, swap->display);
+    if (render) {
+        swap->render_begin = render->begin;
+        swap->render_end = render->end;
     }
     return is_known(swap->present) ? SIGNPOST_FRAME : SIGNPOST_UNKNOWN_LAYOUT;
 }
@@ -209,12 +259,17 @@ static enum signpost_result read_frame(struct tap *tap, const struct activity_ro
     struct arguments arguments;
     uint64_t identifier = 0;
 
-    if (!bytes_is(cell_text(row, "subsystem"), SIGNPOST_SUBSYSTEM) ||
-        (!is_late && !bytes_is(category, SIGNPOST_CATEGORY)) || (!is_update && !bytes_is(name, "FrameLifetime")))
+    if (!bytes_is(cell_text(row, "subsystem"), SIGNPOST_SUBSYSTEM))
+        return SIGNPOST_NO_FRAME;
+    if (bytes_is(name, "RenderInterval") && activity_number(activity_cell(row, "identifier"), &identifier) &&
+        read_arguments(row, &arguments))
+        read_render(tap, row, &arguments, in_range(identifier));
+    if ((!is_late && !bytes_is(category, SIGNPOST_CATEGORY)) || (!is_update && !bytes_is(name, "FrameLifetime")))
         return SIGNPOST_NO_FRAME;
     if (!activity_number(activity_cell(row, "identifier"), &identifier) || !read_arguments(row, &arguments))
         return SIGNPOST_UNKNOWN_LAYOUT;
     *swap = (struct swap){.id = (int64_t)(identifier & UINT32_MAX), .is_late = is_late};
+    swap->input = swap->seed = swap->render_begin = swap->render_end = swap->gpu_end = UNKNOWN;
     return is_update ? read_update(&arguments, swap) : read_lifetime(tap, row, &arguments, swap);
 }
 

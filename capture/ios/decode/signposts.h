@@ -1,5 +1,5 @@
-/* activitytracetap: its heartbeats, its status messages, the compositor's FrameLifetime and FrameUpdate, and the hang
- * tracer's HangInterval. A signpost's arguments are named by its row's own format string. */
+/* activitytracetap: its heartbeats, its status messages, the compositor's FrameLifetime, RenderInterval and
+ * FrameUpdate, and the hang tracer's HangInterval. A signpost's arguments are named by its row's own format string. */
 #pragma once
 #include "capture/ios/decode/app_health.h"
 #include "capture/ios/wire/activity_trace.h"
@@ -7,6 +7,8 @@
 #define SIGNPOST_SUBSYSTEM "com.apple.coreanimation"
 #define SIGNPOST_CATEGORY "IOMFBServer"
 #define SIGNPOST_LATE_CATEGORY "IOMFBServer.Stalls"
+#define RENDER_CATEGORY "WindowServer"
+#define RENDER_LATE_CATEGORY "WindowServer.Stalls"
 #define HANG_SUBSYSTEM "com.apple.hangtracer"
 #define HANG_CATEGORY "always_on_hang"
 
@@ -24,7 +26,16 @@ struct tap {
     size_t begun;
     struct swap open[SIGNPOST_OPEN_MAX];
 
-    /* The same for one hang, whose two rows are logged together. */
+    /* The latest passes of the render server, for the frames that they make. */
+    size_t rendered;
+    struct render {
+        int64_t seed;
+        int64_t display;
+        int64_t begin; /* Ticks. */
+        int64_t end;
+    } renders[SIGNPOST_OPEN_MAX];
+
+    /* The Begin row of a hang, whose two rows are logged together. */
     struct finding hang;
     int64_t hang_begin; /* Ticks, or UNKNOWN. */
 };

@@ -15,6 +15,7 @@
 #include "base/units.h"
 
 #define MOUNTER_SERVICE "com.apple.mobile.mobile_image_mounter"
+#define PERSONALISED "Personalized"
 #define IMAGE_NAME "DeveloperDiskImage.dmg"
 #define MOUNT_PATIENCE_NS (60 * NS_PER_S)
 #define COMMAND_PATIENCE_NS (MOUNT_COMMAND_MAX_S * NS_PER_S)
@@ -38,7 +39,7 @@ static plist_t new_request(const struct phone *phone, const char *command)
 {
     plist_t request = plists_request("Command", command);
 
-    plist_dict_set_item(request, "ImageType", plist_new_string(is_personalised(phone) ? "Personalized" : "Developer"));
+    plist_dict_set_item(request, "ImageType", plist_new_string(is_personalised(phone) ? PERSONALISED : "Developer"));
     return request;
 }
 
@@ -58,13 +59,39 @@ static int check_developer_mode(struct phone *phone, struct stream *mounter, str
     return code;
 }
 
-static int check_unmounted(struct phone *phone, struct stream *mounter, struct error *err)
+static bool lists_image(plist_t answer)
+{
+    for (uint32_t i = 0; i < plists_length(answer, "EntryList"); i++) {
+        if (bytes_is(plists_text(plist_array_get_item(plists_get(answer, "EntryList"), i), "DiskImageType"),
+                     PERSONALISED))
+            return true;
+    }
+    return false;
+}
+
+/* iOS 27 may leave a mounted image out of the first answer. A phone that does not know the second question may hang up.
+ */
+static int ask_if_mounted(const struct phone *phone, struct stream *mounter, bool *is_mounted, struct error *err)
 {
     plist_t answer = NULL;
     const int code = stream_exchange(mounter, FRAMING_LOCKDOWN, new_request(phone, "LookupImage"), &answer, err);
-    const bool is_mounted = plists_length(answer, "ImageSignature") > 0;
 
+    *is_mounted = plists_length(answer, "ImageSignature") > 0;
     plist_free(answer);
+    answer = NULL;
+    if (code == 0 && !*is_mounted && is_personalised(phone) &&
+        stream_exchange(mounter, FRAMING_LOCKDOWN, plists_request("Command", "CopyDevices"), &answer,
+                        &(struct error){""}) == 0)
+        *is_mounted = lists_image(answer);
+    plist_free(answer);
+    return code;
+}
+
+static int check_unmounted(struct phone *phone, struct stream *mounter, struct error *err)
+{
+    bool is_mounted = false;
+    const int code = ask_if_mounted(phone, mounter, &is_mounted, err);
+
     if (is_mounted)
         return phone_refuses(phone, DEVICE_NO_INSTRUMENTS,
                              "a developer image is mounted, but Instruments is not offered",
@@ -163,8 +190,11 @@ static int mount_own_image(const struct phone *phone, struct stream *mounter, st
 }
 
 /* Standard input is a lifeline: if it ends without a line, the worker has died, and a guard ends the whole group.
- * The worker's memory limit is not meant for the lab's tools. */
+ * The worker's memory limit is not meant for the lab's tools. pymobiledevice3 and go-ios take an address with a colon
+ * for a host and a port, and want a socket's path bare. */
 static const char LAUNCHER[] = "exec 3<&0 </dev/null; ({ read -r _ <&3 || kill -s KILL 0; } >/dev/null 2>&1 &); "
+                               "export JANKD_USBMUXD=\"$USBMUXD_SOCKET_ADDRESS\"; "
+                               "USBMUXD_SOCKET_ADDRESS=\"${JANKD_USBMUXD#UNIX:}\"; "
                                "exec 3<&-; ulimit -S -d \"$(ulimit -H -d)\"; eval \"$1\"";
 
 /* In a process group of its own, so that all of it can be ended. Returns an errno. */
@@ -204,18 +234,19 @@ static void read_output(struct pollfd *output, struct buffer *tail)
     buffer_drop_front(tail, tail->size - min_size(tail->size, OUTPUT_KEPT));
 }
 
+/* Sets `err` after status 0 too, which pymobiledevice3 also gives for a failure. */
 static int report_exit(int status, struct bytes output, struct error *err)
 {
     struct bytes last_line = bytes_of_text("");
     char text[OUTPUT_KEPT + 1];
 
-    if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
-        return 0;
     for (output = bytes_trim(output); bytes_take_part(&output, '\n', &last_line);)
         continue;
     text_clean(text, sizeof text, last_line);
-    return error_set(err, -EIO, "mount_command ended with %s %d: %s", WIFEXITED(status) ? "status" : "signal",
-                     WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status), text);
+    const int code =
+        error_set(err, -EIO, "mount_command ended with %s %d: %s", WIFEXITED(status) ? "status" : "signal",
+                  WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status), text[0] ? text : "it printed nothing");
+    return WIFEXITED(status) && WEXITSTATUS(status) == 0 ? 0 : code;
 }
 
 static int await(struct live *live, pid_t pid, int output_fd, struct error *err)
@@ -276,11 +307,26 @@ static int mount_command_run(const struct phone *phone, struct error *err)
     return code;
 }
 
+/* Only the phone can tell whether the command has worked. If not, the reason is in the command's last words. */
+static int mount_by_command(struct phone *phone, struct stream *mounter, struct error *err)
+{
+    struct error problem;
+    bool is_mounted = false;
+
+    stream_close(mounter); /* The command needs the service for itself. */
+    const int code = mount_command_run(phone, err);
+    if (phone->live->stopping)
+        return code;
+    if (lockdown_open_service(phone, MOUNTER_SERVICE, TLS_STAYS_ON, mounter, &problem) < 0 ||
+        ask_if_mounted(phone, mounter, &is_mounted, &problem) < 0)
+        return code < 0 ? code : error_set(err, -EIO, "%s", problem.message);
+    return is_mounted ? 0 : -EIO;
+}
+
 static int try_mounting(struct phone *phone, struct stream *mounter, struct mounting *mounting, struct error *err)
 {
-    if (is_personalised(phone))
-        stream_close(mounter); /* The command needs the service for itself. */
-    const int code = is_personalised(phone) ? mount_command_run(phone, err) : mount_own_image(phone, mounter, err);
+    const int code =
+        is_personalised(phone) ? mount_by_command(phone, mounter, err) : mount_own_image(phone, mounter, err);
 
     mounting->next_try_mono_ns = clock_mono_ns() + RETRIES_BETWEEN_MOUNTS * phone->settings->retry_ns;
     text_copy(mounting->failure, sizeof mounting->failure,

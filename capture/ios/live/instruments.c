@@ -20,6 +20,11 @@ void instruments_note(struct instruments *instruments, enum chunk_kind kind, str
     }
 }
 
+static bool is_refusal(const struct dtx_message *message, const struct value *object)
+{
+    return message->type == DTX_ERROR || bytes_is(value_class(object), "NSError");
+}
+
 static void take_reply(struct instruments *instruments, const struct dtx_message *message, const struct value *object)
 {
     const struct call *call = instruments->awaited;
@@ -27,7 +32,7 @@ static void take_reply(struct instruments *instruments, const struct dtx_message
 
     instruments->awaited = NULL;
     instruments->reply_code = 0;
-    if (message->type == DTX_ERROR || bytes_is(value_class(object), "NSError")) {
+    if (is_refusal(message, object)) {
         text_clean(text, sizeof text, value_text(value_get(value_get(object, "NSUserInfo"), "NSLocalizedDescription")));
         instruments->reply_code =
             error_set(&instruments->reply_error, CALL_REFUSED, "the phone refused %s %s", call->selector, text);
@@ -46,6 +51,10 @@ static void see_message(void *context, const struct dtx_message *message, const 
     if (value_integer(value_get(tap_control(object), "k")) == TAP_STOPPED && message->address.channel > INT32_MIN)
         instruments->stopped_tap = -message->address.channel;
     recap_take_message(&instruments->recap, message, object);
+    if (message->address.conversation == 1 && message->address.identifier == instruments->open_question) {
+        instruments->open_question = 0;
+        instruments->was_refused = is_refusal(message, object);
+    }
     if (instruments->awaited && message->address.conversation == 1 &&
         message->address.identifier == instruments->last_identifier)
         take_reply(instruments, message, object);
@@ -98,6 +107,14 @@ static int send_call(struct instruments *instruments, const struct call *call, b
 int instruments_tell(struct instruments *instruments, const struct call *call, struct error *err)
 {
     return send_call(instruments, call, false, err);
+}
+
+int instruments_ask(struct instruments *instruments, const struct call *call, struct error *err)
+{
+    const int code = send_call(instruments, call, true, err);
+
+    instruments->open_question = instruments->last_identifier;
+    return code;
 }
 
 int instruments_call(struct instruments *instruments, const struct call *call, struct error *err)

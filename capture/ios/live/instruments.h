@@ -32,6 +32,9 @@ struct instruments {
     int64_t heard_mono_ns; /* When the last whole message came. */
     int32_t stopped_tap;   /* The last channel to say that it has sent all its data. */
 
+    uint32_t open_question; /* The identifier of the call of instruments_ask() that has no answer yet, or 0. */
+    bool was_refused;       /* The last that has one. */
+
     const struct call *awaited;
     int reply_code;
     struct error reply_error;
@@ -47,6 +50,9 @@ MUST_CHECK int instruments_pump(struct instruments *instruments, int64_t deadlin
 /* The first pumps until the reply comes; the second asks for none. */
 MUST_CHECK int instruments_call(struct instruments *instruments, const struct call *call, struct error *err);
 MUST_CHECK int instruments_tell(struct instruments *instruments, const struct call *call, struct error *err);
+
+/* For a slow call whose reply is for the decoder alone: nothing waits for it. One at a time. */
+MUST_CHECK int instruments_ask(struct instruments *instruments, const struct call *call, struct error *err);
 
 /* CALL_REFUSED also if the service is not offered. `*channel` is 0 after any failure, and after closing. */
 MUST_CHECK int instruments_open_channel(struct instruments *instruments, enum ios_service service, int32_t *channel,

@@ -11,7 +11,10 @@
 #define LIST_PERIOD_NS (10 * NS_PER_S) /* The process list is 80 KB. */
 #define LIST_PERIOD_UNTOLD_NS (2 * NS_PER_S)
 #define LIST_PAUSE_NS (100 * NS_PER_MS)
-#define BATTERY_PERIOD_NS (10 * NS_PER_S) /* On the phone's clock. */
+#define PING_PERIOD_NS (5 * NS_PER_S)
+#define BATTERY_PERIOD_NS (10 * NS_PER_S)          /* On the phone's clock. */
+#define BATTERY_PERIOD_IN_RUN_NS (900 * NS_PER_MS) /* So that each second of that clock brings one. */
+#define BATTERY_PAUSE_NS (200 * NS_PER_MS)
 #define BATTERY_RETRY_NS (60 * NS_PER_S)
 #define TAP_PAUSE_MAX_NS (300 * NS_PER_S)
 #define COUNTERS_FLUSH_PERIOD_NS (GPU_FRESH_NS / 4)
@@ -21,10 +24,12 @@
 #define LOOK_RETRY_NS (30 * NS_PER_S)
 
 /* Late frames are logged under a category of their own: without it, exactly those would be lost. */
+#define CATEGORY(name) "(category == '" name "')"
+#define FRAME_CATEGORIES CATEGORY(SIGNPOST_CATEGORY) " OR " CATEGORY(SIGNPOST_LATE_CATEGORY)
+#define RENDER_CATEGORIES CATEGORY(RENDER_CATEGORY) " OR " CATEGORY(RENDER_LATE_CATEGORY)
 #define PREDICATE                                                                                                      \
-    "((subsystem == '" SIGNPOST_SUBSYSTEM "') AND ((category == '" SIGNPOST_CATEGORY                                   \
-    "') OR (category == '" SIGNPOST_LATE_CATEGORY "'))) OR ((subsystem == '" HANG_SUBSYSTEM                            \
-    "') AND (category == '" HANG_CATEGORY "'))"
+    "((subsystem == '" SIGNPOST_SUBSYSTEM "') AND (" FRAME_CATEGORIES " OR " RENDER_CATEGORIES                         \
+    ")) OR ((subsystem == '" HANG_SUBSYSTEM "') AND " CATEGORY(HANG_CATEGORY) ")"
 
 enum { POLLED = 0, TAP_PERIOD_MS = 500, SYSTEM_PERIOD_MS = 1000, TAP_ALL_PROCESSES = -3 };
 enum { LIMITER_PROFILE = 3, NO_WINDOW_LIMIT = -1, GPU_ALL_PROCESSES = -1 };
@@ -42,12 +47,14 @@ struct session {
     int64_t gpu_id;
     int64_t gpu_profile;
 
+    bool is_listing;
     int64_t listed_ns;
+    int64_t asked_ns; /* For the list or the time. */
     int64_t flushed_ns;
     int64_t tap_started_ns;
     int64_t tap_pause_ns;
     int64_t battery_allowed_ns;
-    int64_t battery_due_phone_ns;
+    int64_t battery_read_phone_ns;
     int64_t look_allowed_ns;
     int64_t looked_phone_ns;
     int64_t sampled_ns;
@@ -82,8 +89,12 @@ static int open_and_call(struct session *session, enum ios_service service, cons
 
 static int start_tap(struct session *session, enum ios_service service, struct value config, struct error *err)
 {
-    const int code = open_and_call(session, service, "setConfig:", config, err);
+    int code = open_and_call(session, service, "setConfig:", config, err);
 
+    /* The first sample may be late, and must not be what ties its clock to the others. */
+    if (code == 0 && service == IOS_SYSMON_TAP &&
+        (code = call_if_started(session, IOS_DEVICE_INFO, "machTimeInfo", err)) == CALL_REFUSED)
+        code = 0;
     return code < 0 ? code : call(session, service, (struct call){.selector = "start"}, err);
 }
 
@@ -190,14 +201,6 @@ static int tolerate(struct session *session, enum ios_service service, int code,
     return code == CALL_REFUSED ? 0 : code;
 }
 
-static int list_processes(struct session *session, struct error *err)
-{
-    const int code = call_if_started(session, IOS_DEVICE_INFO, "runningProcesses", err);
-
-    session->listed_ns = clock_mono_ns();
-    return tolerate(session, IOS_DEVICE_INFO, code, err);
-}
-
 static int start_sources(struct session *session, struct error *err)
 {
     const struct ios_settings *settings = session->phone->settings;
@@ -209,8 +212,6 @@ static int start_sources(struct session *session, struct error *err)
         code = SOURCES[service].start(session, err);
         session->has_started[service] = code == 0;
         code = tolerate(session, service, code, err);
-        if (code == 0 && service == IOS_NOTIFICATIONS) /* The first frames need to know who is in front. */
-            code = list_processes(session, err);
     }
     session->tap_started_ns = session->flushed_ns = session->sampled_ns = clock_mono_ns();
     return code;
@@ -226,6 +227,15 @@ static int stop_source(struct session *session, enum ios_service service, struct
     return code;
 }
 
+static bool has_more_to_say(const struct session *session)
+{
+    const struct instruments *instruments = &session->instruments;
+
+    return (session->has_started[IOS_ACTIVITY_TAP] &&
+            instruments->stopped_tap != session->channels[IOS_ACTIVITY_TAP]) ||
+           (instruments->open_question != 0 && ios_decoder_progress(instruments->decoder).awaits_process_list);
+}
+
 /* Whatever fails here, closing the connection ends it on the phone too. */
 static void stop_sources(struct session *session)
 {
@@ -236,8 +246,7 @@ static void stop_sources(struct session *session)
     for (enum ios_service after = IOS_SERVICE_COUNT; after > 0 && code == 0; after--)
         code = stop_source(session, after - 1, &ignored);
     const int64_t deadline_ns = clock_mono_ns() + LIVE_DRAIN_NS / 3;
-    while (code == 0 && session->has_started[IOS_ACTIVITY_TAP] &&
-           instruments->stopped_tap != session->channels[IOS_ACTIVITY_TAP] && clock_mono_ns() < deadline_ns)
+    while (code == 0 && has_more_to_say(session) && clock_mono_ns() < deadline_ns)
         code = instruments_pump(instruments, deadline_ns, &ignored);
 }
 
@@ -317,10 +326,11 @@ static void read_battery(struct session *session, int64_t phone_ns, int64_t now_
 {
     struct live_status *status = &session->phone->status;
     struct buffer reading = {.limit = KIB};
+    const int64_t period_ns = session->phone->live->is_in_run ? BATTERY_PERIOD_IN_RUN_NS : BATTERY_PERIOD_NS;
     const bool was_open = session->battery_relay.type != NULL;
     struct error err;
 
-    if (!session->phone->settings->context || phone_ns < session->battery_due_phone_ns ||
+    if (!session->phone->settings->context || phone_ns - period_ns < session->battery_read_phone_ns ||
         now_ns < session->battery_allowed_ns)
         return;
     const int code = ask_battery(session->phone, &session->battery_relay, &reading, &err);
@@ -328,8 +338,10 @@ static void read_battery(struct session *session, int64_t phone_ns, int64_t now_
     instruments_note(&session->instruments, CHUNK_BATTERY, buffer_bytes(&reading));
     buffer_done(&reading);
     live_status_note(status, "battery", gives_up ? err.message : NULL);
-    session->battery_due_phone_ns = code == 0 ? phone_ns + BATTERY_PERIOD_NS : phone_ns;
-    session->battery_allowed_ns = clock_mono_ns() + (gives_up ? BATTERY_RETRY_NS : NS_PER_S);
+    session->battery_read_phone_ns = code == 0 ? phone_ns : UNKNOWN;
+    session->battery_allowed_ns = clock_mono_ns() + (gives_up   ? BATTERY_RETRY_NS
+                                                     : code < 0 ? NS_PER_S
+                                                                : BATTERY_PAUSE_NS);
 }
 
 static void note_finding(void *instruments, const struct finding *finding)
@@ -381,7 +393,7 @@ static void describe_app(struct session *session, const struct front *front)
     struct error err;
     const int code = app_catalog_find(&session->catalog, session->phone, front->name, &app, &err);
 
-    health_write_app(&content, front->pid, app.is_game, app.bundle_id);
+    health_write_app(&content, front->pid, app.is_game, app.bundle_id, app.version);
     instruments_note(&session->instruments, CHUNK_APP, buffer_bytes(&content));
     buffer_done(&content);
     live_status_note(&session->phone->status, "games", code < 0 ? err.message : NULL);
@@ -404,7 +416,7 @@ static void report(struct session *session, const struct ios_progress *progress)
     const bool uses_gauge = progress->source == SOURCE_GRAPHICS_GAUGE;
     char text[PHONE_SENTENCE_MAX];
 
-    if (progress->source == SOURCE_NONE)
+    if (progress->source == SOURCE_NONE || progress->awaits_first_list)
         return;
     status->state = LIVE_CAPTURING;
     status->problem = (struct phone_problem){0};
@@ -420,26 +432,57 @@ static void report(struct session *session, const struct ios_progress *progress)
     live_report(session->phone->live, status);
 }
 
-/* The list also serves as a ping, for a connection on which nothing else comes. It is needed less often where
- * notifications tell of switches, and system samples of deaths. */
+/* The list is needed less often where notifications tell of switches, and system samples of deaths. */
 static int64_t list_due_ns(const struct session *session, const struct ios_progress *progress)
 {
     const bool is_told = session->has_started[IOS_NOTIFICATIONS] && session->has_started[IOS_SYSMON_TAP];
-    const int64_t period_ns = progress->needs_process_list ? LIST_PAUSE_NS
-                              : is_told                    ? LIST_PERIOD_NS
-                                                           : LIST_PERIOD_UNTOLD_NS;
-    const int64_t ping_ns =
-        max_i64(session->instruments.heard_mono_ns, session->listed_ns) + session->phone->settings->silence_ns / 2;
 
-    return min_i64(session->listed_ns + period_ns, ping_ns);
+    return session->listed_ns + (progress->needs_process_list ? LIST_PAUSE_NS
+                                 : is_told                    ? LIST_PERIOD_NS
+                                                              : LIST_PERIOD_UNTOLD_NS);
+}
+
+/* Between two lists the time is asked for, which also keeps a connection alive on which nothing else comes. */
+static int64_t question_due_ns(const struct session *session, const struct ios_progress *progress)
+{
+    if (!session->has_started[IOS_DEVICE_INFO] || session->instruments.open_question != 0)
+        return INT64_MAX;
+    return min_i64(list_due_ns(session, progress),
+                   session->asked_ns + min_i64(PING_PERIOD_NS, session->phone->settings->silence_ns / 2));
+}
+
+/* The phone takes up to 5 s over a list, so all else goes on meanwhile. */
+static int ask_if_due(struct session *session, const struct ios_progress *progress, int64_t now_ns, struct error *err)
+{
+    struct instruments *instruments = &session->instruments;
+
+    if (instruments->open_question != 0 &&
+        now_ns - session->asked_ns > SILENCES_WITHOUT_SAMPLES * session->phone->settings->silence_ns)
+        return error_set(err, -ETIMEDOUT, "the phone does not list its processes");
+    if (instruments->open_question == 0 && session->is_listing) {
+        session->is_listing = false;
+        session->listed_ns = now_ns;
+        live_status_note(&session->phone->status, SOURCES[IOS_DEVICE_INFO].subject,
+                         instruments->was_refused ? "the phone refused runningProcesses" : NULL);
+    }
+    if (now_ns < question_due_ns(session, progress))
+        return 0;
+    session->asked_ns = now_ns;
+    session->is_listing = now_ns >= list_due_ns(session, progress);
+    return instruments_ask(instruments,
+                           &(struct call){.channel = session->channels[IOS_DEVICE_INFO],
+                                          .selector = session->is_listing ? "runningProcesses" : "machTimeInfo"},
+                           err);
 }
 
 static int step(struct session *session, struct error *err)
 {
     const struct ios_progress progress = ios_decoder_progress(session->instruments.decoder);
     const int64_t now_ns = clock_mono_ns();
-    int code = 0;
+    int code = ask_if_due(session, &progress, now_ns, err);
 
+    if (code < 0)
+        return code;
     report(session, &progress);
     if (progress.health.stranger)
         describe_app(session, progress.health.stranger);
@@ -451,15 +494,13 @@ static int step(struct session *session, struct error *err)
     } else if (now_ns - session->sampled_ns > SILENCES_WITHOUT_SAMPLES * session->phone->settings->silence_ns) {
         return error_set(err, -ETIMEDOUT, "the phone answers, but sends no samples");
     }
-    if (now_ns >= list_due_ns(session, &progress))
-        return list_processes(session, err);
     if (progress.needs_new_tap || progress.frames_are_overdue)
         code = replace_tap(session, now_ns, err);
     if (code == 0)
         code = flush_counters(session, now_ns, err);
     return code < 0 ? code
                     : instruments_pump(&session->instruments,
-                                       min_i64(list_due_ns(session, &progress), now_ns + NS_PER_S), err);
+                                       min_i64(question_due_ns(session, &progress), now_ns + NS_PER_S), err);
 }
 
 static void describe(struct session *session, const char *route)
@@ -478,7 +519,8 @@ static void describe(struct session *session, const char *route)
 
 int session_run(struct phone *phone, struct stream *stream, const char *route, struct error *err)
 {
-    struct session session = {.phone = phone, .sampled_phone_ns = UNKNOWN, .looked_phone_ns = UNKNOWN};
+    struct session session = {
+        .phone = phone, .sampled_phone_ns = UNKNOWN, .battery_read_phone_ns = UNKNOWN, .looked_phone_ns = UNKNOWN};
     int code = instruments_open(&session.instruments, stream, err);
 
     if (code == 0) {

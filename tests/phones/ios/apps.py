@@ -68,6 +68,7 @@ class Apps:
         self.running = {app.package: self.process_of(app) for app in scenarios.APPS if app != scenarios.LAUNCHER}
         self.front: Process | None = None
         self.since_ns = 0
+        self.replaced: tuple[Process, int] | None = None  # The last app that another took the front from, and when.
         self.deaths.clear()
         self.hangs.clear()
         self._hung_ns: int | None = None
@@ -97,6 +98,8 @@ class Apps:
             self.running[front.app.package] = front
         if state.hung and self._hung_ns is None:
             self._hung_ns, self._has_timed_out = state.since_ns, False
+        if front and self.front and front != self.front:
+            self.replaced = self.front, state.since_ns
         self.front, self.since_ns = front, state.since_ns
 
     def pass_time(self, now_ns: int) -> None:

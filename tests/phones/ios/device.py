@@ -19,7 +19,7 @@ COUNTERS = (
     "frames_sent", "late_frames_sent", "frames_lost", "gauge_samples", "counter_rows", "counter_flushes",
     "heartbeats", "acknowledgements_owed", "pairing_attempts", "sessions", "instruments_connections", "taps_started",
     "image_uploads", "image_mounts", "tunnels", "merged_tunnel_writes", "retransmissions", "reboots", "host_errors",
-    "reports_read",
+    "reports_read", "process_lists", "system_samples",
 )
 _KEPT_HOST_ERRORS = 8
 
@@ -45,6 +45,7 @@ class Device:
         self.awake.set()
         self.ledger = Counter(dict.fromkeys(COUNTERS, 0))
         self.frames_by_app: Counter[str] = Counter()
+        self.installs: Counter[str] = Counter()
         self._host_errors: deque[str] = deque(maxlen=_KEPT_HOST_ERRORS)
         self._connections = Tasks()
         self._instruments_routes: set[Cable] = set()

@@ -37,12 +37,14 @@ class Model:
 
 # Which release logs which form of frame signpost is only partly known, so the default three have one each.
 MODELS = {
-    "13": Model((13, 7, 0), "17H35", "iPhone12,1", Route.HANDSHAKE_ONLY_TLS, {"signposts": "none"}),
-    "15": Model((15, 2, 1), "19C63", "iPhone14,5", Route.SECURE_PROXY),
-    "16": Model((16, 7, 0), "20H19", "iPhone14,5", Route.SECURE_PROXY),
+    "13": Model((13, 7, 0), "17H35", "iPhone12,1", Route.HANDSHAKE_ONLY_TLS,
+                {"signposts": "none", "samples": "prompt"}),
+    "15": Model((15, 2, 1), "19C63", "iPhone14,5", Route.SECURE_PROXY, {"samples": "prompt"}),
+    "16": Model((16, 7, 0), "20H19", "iPhone14,5", Route.SECURE_PROXY, {"samples": "sparse"}),
     "17.2": Model((17, 2, 0), "21C62", "iPhone15,2", Route.OUTSIDE_TUNNEL),
     "17.4": Model((17, 4, 1), "21E236", "iPhone15,2", Route.OWN_TUNNEL, {"signposts": "begin-end"}),
     "26": Model((26, 1, 0), "23B85", "iPhone18,3", Route.OWN_TUNNEL, {"signposts": "update"}),
+    "27": Model((27, 0, 0), "24A300", "iPhone18,3", Route.OWN_TUNNEL, {"signposts": "update", "lookup": "empty"}),
 }
 DEFAULT_VERSIONS = ("15", "17.4", "26")
 
@@ -50,6 +52,9 @@ DEFAULT_VERSIONS = ("15", "17.4", "26")
 CHOICES = {
     "signposts": ("lifetime", "begin-end", "update", "unknown", "none", "no-tap"),
     "watermark": ("running", "stopped", "zero", "silent"),
+    "process-list": ("varied", "slowest", "prompt"),
+    "samples": ("batched", "sparse", "prompt"),
+    "lookup": ("signature", "empty"),
     "compression": ("off", "on"),
     "fragments": ("large", "small"),
     "gpu": ("rows", "no-rows", "misfit", "aps"),

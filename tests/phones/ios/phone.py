@@ -17,7 +17,8 @@ from phones.ios.usbmux import Usbmuxd
 
 ACTIONS = ("unplug, plug, freeze, thaw, reboot [UPTIME_S], scenario NAME, untrust [stale], trust, lock, unlock, "
            "developer-mode off|on, unmount, mount, watermark stop|resume, kill-tunnel, drop-packets N, "
-           "kill-app PACKAGE, lose-records N [silently], bad KIND, usbmuxd stop|start|restart, set NAME VALUE, status")
+           "kill-app PACKAGE, reinstall PACKAGE, lose-records N [silently], bad KIND, usbmuxd stop|start|restart, "
+           "set NAME VALUE, status")
 _REBOOT_S = 1.0
 _IN_FLIGHT_S = 0.05
 
@@ -121,7 +122,8 @@ class IPhone:
         match words:
             case ["scenario", name]:
                 self.device.screen.switch(name)
-            case ["kill-app", package]:
+            case ["kill-app" | "reinstall" as verb, package]:
+                self.device.installs[package] += verb == "reinstall"
                 self.device.screen.apps.kill(package, "force_stop", self.device.screen.advance())
             case ["watermark", "stop" | "resume" as verb]:
                 self.device.settings["watermark"] = "stopped" if verb == "stop" else "running"

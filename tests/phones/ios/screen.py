@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from phones.clock import SECOND, PhoneClock
 from phones.ios.apps import Apps, Process
-from phones.playback import Frame, Playback
+from phones.playback import Frame, Playback, State
 
 MAX_UNREAD_FRAMES, KEPT_FREEZES = 20_000, 1000
 
@@ -70,9 +70,9 @@ class Screen:
         self._lock_changed_ns = self.advance()
         self._locked = locked
 
-    def thermal(self) -> int:
+    def state(self) -> State:
         self.advance()
-        return self._playback.state.thermal
+        return self._playback.state
 
     def freezes(self) -> list[int]:
         """When the latest frozen frames were shown, on the host's monotonic clock."""

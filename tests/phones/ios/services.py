@@ -13,13 +13,16 @@ DIAGNOSTICS_RELAY = "com.apple.mobile.diagnostics_relay"
 INSTALLATION_PROXY = "com.apple.mobile.installation_proxy"
 BATTERY_PERCENT = 87
 _APPS_IN_A_PAGE = 2
+_KEPT_TICKET = b"a ticket from an earlier mount"
+_CRYPTEX = {"DiskImageType": "Cryptex", "IsMounted": True}  # Images of other types are listed too.
 _UPLOAD_CHUNK_BYTES = 1 << 16
 
 
 def handlers(device: Device) -> dict[str, Handler]:
     if device.recorded_services is not None:
         return device.recorded_services
-    offered: dict[str, Handler] = {IMAGE_MOUNTER: ImageMounter(device).serve, INSTALLATION_PROXY: _serve_installed_apps,
+    offered: dict[str, Handler] = {IMAGE_MOUNTER: ImageMounter(device).serve,
+                                   INSTALLATION_PROXY: partial(_serve_installed_apps, device),
                                    DIAGNOSTICS_RELAY: partial(_serve_diagnostics, device)}
     if device.settings["reports"] == "offered":
         offered[reports.FOLDER_SERVICE] = partial(reports.serve_folder, device)
@@ -45,10 +48,13 @@ class ImageMounter:
                 return {"DeveloperModeStatus": device.developer_mode}
             case "LookupImage":
                 found = signature is not None and request.get("ImageType") == device.model.image_type
-                return {"ImageSignature": [signature] if found else [], "Status": "Complete"}
+                tells = found and device.settings["lookup"] == "signature"
+                return {"ImageSignature": [signature] if tells else [], "Status": "Complete"}
+            case "QueryPersonalizationManifest" if device.model.major >= 17:
+                return {"ImageSignature": _KEPT_TICKET}
             case "CopyDevices":
                 entry = {"DiskImageType": device.model.image_type, "ImageSignature": signature, "IsMounted": True}
-                return {"EntryList": [] if signature is None else [entry], "Status": "Complete"}
+                return {"EntryList": [_CRYPTEX] + [entry] * (signature is not None), "Status": "Complete"}
             case "ReceiveBytes" | "MountImage" if device.screen.locked:
                 return {"Error": "DeviceLocked"}
             case "ReceiveBytes":
@@ -102,22 +108,23 @@ async def _serve_diagnostics(device: Device, link: Link) -> None:
 
 
 def _battery(device: Device) -> dict[str, Any]:
-    return {"Temperature": 3279 + 350 * device.screen.thermal(), "Voltage": 4330, "InstantAmperage": -71,
+    return {"Temperature": 3279 + 350 * device.screen.state().thermal, "Voltage": 4330, "InstantAmperage": -71,
             "CurrentCapacity": BATTERY_PERCENT, "MaxCapacity": 100, "IsCharging": True, "ExternalConnected": True}
 
 
-def _info_plist(app: scenarios.App) -> dict[str, Any]:
+def _info_plist(device: Device, app: scenarios.App) -> dict[str, Any]:
     is_game = app.own_surface and not app.plays_video
     return {"CFBundleIdentifier": app.package, "CFBundleExecutable": apps.name_of(app), "Path": apps.folder_of(app),
+            "CFBundleShortVersionString": "4.2.0", "CFBundleVersion": str(420 + device.installs[app.package]),
             "UIRequiredDeviceCapabilities": ["arm64", *["metal"] * app.own_surface],
             **({"LSApplicationCategoryType": "public.app-category.games"} if is_game else {})}
 
 
-async def _serve_installed_apps(link: Link) -> None:
+async def _serve_installed_apps(device: Device, link: Link) -> None:
     while (request := await link.read_plist()).get("Command") == "Browse":
-        wanted = request.get("ClientOptions", {}).get("ReturnAttributes")
-        listed = [{key: value for key, value in _info_plist(app).items() if not wanted or key in wanted}
-                  for app in scenarios.APPS if app != scenarios.LAUNCHER]
+        wanted, only = map(request.get("ClientOptions", {}).get, ("ReturnAttributes", "BundleIDs"))
+        listed = [{key: value for key, value in _info_plist(device, app).items() if not wanted or key in wanted}
+                  for app in scenarios.APPS if app != scenarios.LAUNCHER and (not only or app.package in only)]
         for index in range(0, len(listed), _APPS_IN_A_PAGE):
             page = listed[index:index + _APPS_IN_A_PAGE]
             await link.send_plist({"Status": "BrowsingApplications", "CurrentList": page, "CurrentIndex": index,

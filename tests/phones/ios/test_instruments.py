@@ -171,17 +171,23 @@ def test_a_file_that_is_not_dtx_is_refused_by_name(tmp_path):
 def test_an_app_switch_shows_in_notifications_processes_and_load():
     async def check(rack, phone, host):
         session = await open_instruments(host)
+
+        def states():
+            told = [message.arguments[0] for message in session.pushed["mobilenotifications"]]
+            return [(state["appName"], state["state"]) for state in told if state["appName"] in ("Shop", "Game")]
+
         await session.call("mobilenotifications", "setApplicationStateNotificationsEnabled:", True)
         await phone.poke("scenario", ["game"])
-        await session.until(lambda: len(session.pushed["mobilenotifications"]) == 2)
-        states = [message.arguments[0] for message in session.pushed["mobilenotifications"]]
-        assert [(state["appName"], state["state"]) for state in states] == [("Shop", 4), ("Game", 8)]
+        await session.until(lambda: len(states()) == 3)
+        assert states() == [("Shop", 4), ("Game", 8), ("Shop", 2)]
         running = await session.call("deviceinfo", "runningProcesses")
-        assert [each["name"] for each in running if each.get("foregroundRunning")] == ["SpringBoard", "Game"]
+        in_front = {each["name"] for each in running if each.get("foregroundRunning")}
+        assert in_front - {"Headlines", "Spotlight"} == {"SpringBoard", "Game"}
         await session.call("sysmontap", "setConfig:", {"sampleInterval": SECOND, "procAttrs": ["cpuUsage", "name"]})
         await session.call("sysmontap", "start")
-        await session.until(lambda: len(session.data("sysmontap")) >= 2)
-        assert archive.decode(session.data("sysmontap")[1])[1]["Processes"][states[1]["pid"]] == [37.5, "Game"]
+        await session.until(lambda: len(session.data("sysmontap")) >= 3)
+        second, third = (archive.decode(data)[1]["Processes"] for data in session.data("sysmontap")[1:3])
+        assert [37.5, "Game"] in second.values() and "SpringBoard" not in [name for _, name in third.values()]
 
     with_phone(check)
 

@@ -4,6 +4,7 @@
 #include "analysis/report/file_report.h"
 #include "base/text.h"
 #include "capture/android/marker.h"
+#include "model/readings.h"
 
 enum { APP = 10, RENDER = 11, SERVER = 20, RIVAL = 30, COMPOSITOR = 40, FRAMES_KEPT = 256 };
 
@@ -669,9 +670,34 @@ static void a_package_is_taken_only_from_an_apps_own_layer(void **state)
 
 #define BENCH_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
+static void gauges_near_an_unexplained_frame_are_evidence_and_no_cause(void **state)
+{
+    struct bench *bench = *state;
+    const struct event_sink sink = report_sink(bench->report);
+    struct source_frame frame = source_frame_unknown(SOURCE_SIGNPOSTS);
+
+    event_emit_source(sink, SOURCE_SIGNPOSTS);
+    event_emit_gauge(sink, at(0), GAUGE_GPU_DEVICE, 97);
+    event_emit_gauge(sink, at(0), GAUGE_APP_BUSIEST_THREAD_PERCENT, 88);
+    event_emit_fact(sink, at(0), FACT_APP_BUSIEST_THREADS, bytes_of_text("UnityMain, Worker"));
+    event_emit_gauge(sink, at(0), GAUGE_THERMAL_STATUS, 3);
+    frame.verdict = VERDICT_MISSED;
+    for (int64_t second = 1; second <= 21; second += 10) {
+        frame.present_ns = at(1000 * (double)second);
+        event_emit_frame(sink, &frame);
+    }
+    finish(bench);
+    assert_int_equal(bench->frames[0].cause.cause, CAUSE_UNKNOWN);
+    assert_string_equal(bench->frames[0].cause.culprit,
+                        "its signposts do not tell; meanwhile GPU 97% busy, thread UnityMain at 88%, heat severe");
+    assert_string_equal(bench->frames[1].cause.culprit, "its signposts do not tell; meanwhile heat severe");
+    assert_string_equal(bench->frames[2].cause.culprit, "its signposts do not tell");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        BENCH_TEST(gauges_near_an_unexplained_frame_are_evidence_and_no_cause),
         BENCH_TEST(a_binder_wait_is_measured_and_names_its_server),
         BENCH_TEST(what_kept_the_thread_from_starting_the_frame_is_its_cause),
         BENCH_TEST(slices_alone_tell_the_stage_and_a_frame_that_began_late),

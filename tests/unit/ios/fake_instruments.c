@@ -58,6 +58,13 @@ static void note_event(void *context, const struct event *event)
         buffer_printf(out, "frame %d-%d '%.*s' %.*s%s%s\n", ms_of(frame->start_ns), ms_of(frame->present_ns),
                       (int)frame->app.size, frame->app.data, (int)frame->layer.size, frame->layer.data,
                       frame->verdict == VERDICT_MISSED ? " late" : "", frame->follows_gap ? " after gap" : "");
+        if (frame->stage.stage != CAUSE_NONE)
+            buffer_printf(out, "%s %d, usually %d\n", cause_name(frame->stage.stage),
+                          (int)(frame->stage.took_ns / NS_PER_MS), (int)(frame->stage.usual_ns / NS_PER_MS));
+    } else if (event->type == EVENT_VITAL) {
+        if (event->vital->kind == VITAL_CPU)
+            buffer_printf(out, "%s ran %d since %d\n", event->vital->app, (int)(event->vital->amount / NS_PER_MS),
+                          ms_of(event->vital->since_ns));
     } else if (event->type == EVENT_SOURCE) {
         phone->source = event->source;
     } else if (event->type == EVENT_GAP) {
@@ -187,38 +194,61 @@ void fake_gauge(struct fake_phone *phone, int64_t ms, int64_t fps)
 
 void fake_system_sample(struct fake_phone *phone, int64_t ms)
 {
-    const struct value processes = DICTIONARY_VALUE(
-        INTEGER_VALUE(20), ARRAY_VALUE(INTEGER_VALUE(1), INTEGER_VALUE(2)), INTEGER_VALUE(phone->is_shop_dead ? 5 : 10),
-        ARRAY_VALUE(INTEGER_VALUE(4096), {.type = VALUE_REAL, .real = 37.5}));
+    const struct value news = ARRAY_VALUE(INTEGER_VALUE(1), INTEGER_VALUE(2));
+    const struct value shop = ARRAY_VALUE(INTEGER_VALUE(4096), {.type = VALUE_REAL, .real = 37.5});
+    const struct value rows[] = {INTEGER_VALUE(20), news, INTEGER_VALUE(10), shop};
     const struct value entry =
-        DICTIONARY_VALUE(PAIR("EndMachAbsTime", INTEGER_VALUE(absolute_ticks(ms))), PAIR("Processes", processes));
+        DICTIONARY_VALUE(PAIR("StartMachAbsTime", INTEGER_VALUE(absolute_ticks(ms - 1000))),
+                         PAIR("EndMachAbsTime", INTEGER_VALUE(absolute_ticks(ms))),
+                         PAIR("Processes", value_of_items(VALUE_DICTIONARY, rows,
+                                                          phone->is_shop_dead || phone->is_shop_unchanged ? 2 : 4)),
+                         PAIR("DeadProcesses", value_of_items(VALUE_ARRAY, &rows[2], phone->is_shop_dead)));
 
     fake_object(phone, -CHANNEL_SYSTEM, value_of_items(VALUE_ARRAY, &entry, 1));
 }
 
 void fake_app_state(struct fake_phone *phone, int64_t ms, int64_t pid, const char *description)
 {
-    const struct value app_state =
-        DICTIONARY_VALUE(PAIR("pid", INTEGER_VALUE(pid)), PAIR("state_description", TEXT_VALUE(description)),
-                         PAIR("mach_absolute_time", INTEGER_VALUE(absolute_ticks(ms))));
+    fake_state_of(phone, ms, pid, description, APPS_FOLDER "App.app");
+}
+
+void fake_state_of(struct fake_phone *phone, int64_t ms, int64_t pid, const char *description, const char *path)
+{
+    const struct value app_state = DICTIONARY_VALUE(
+        PAIR("pid", INTEGER_VALUE(pid)), PAIR("state_description", TEXT_VALUE(description)),
+        PAIR("execName", TEXT_VALUE(path)), PAIR("mach_absolute_time", INTEGER_VALUE(absolute_ticks(ms))));
 
     call(phone, CHUNK_FROM_PHONE, -CHANNEL_STATES,
          "applicationStateNotification:", &(struct dtx_argument){DTX_ARCHIVE, app_state}, 1);
 }
 
-#define PROCESS(pid, name, is_app, is_in_front)                                                                        \
-    DICTIONARY_VALUE(PAIR("pid", INTEGER_VALUE(pid)), PAIR("name", TEXT_VALUE(name)),                                  \
-                     PAIR("isApplication", BOOL_VALUE(is_app)), PAIR("foregroundRunning", BOOL_VALUE(is_in_front)))
+#define PROCESS(pid, path, is_app, is_in_front)                                                                        \
+    DICTIONARY_VALUE(PAIR("pid", INTEGER_VALUE(pid)), PAIR("name", TEXT_VALUE(strrchr(path, '/') + 1)),                \
+                     PAIR("realAppName", TEXT_VALUE(path)), PAIR("isApplication", BOOL_VALUE(is_app)),                 \
+                     PAIR("foregroundRunning", BOOL_VALUE(is_in_front)))
+
+void fake_list_asked(struct fake_phone *phone)
+{
+    fake_host_calls(phone, CHANNEL_INFO, "runningProcesses", (struct value){0});
+}
+
+void fake_list_comes(struct fake_phone *phone, int64_t front_pid, const char *other)
+{
+    const char *path = other ? other : "/usr/libexec/configd";
+    const struct value processes[] = {
+        PROCESS(5, "/System/Library/CoreServices/SpringBoard.app/SpringBoard", false, true),
+        PROCESS(30, path, other != NULL, other != NULL),
+        PROCESS(20, APPS_FOLDER "News.app/News", true, front_pid == 20),
+        PROCESS(10, APPS_FOLDER "Shop.app/Shop", true, front_pid == 10)};
+
+    fake_object(phone, CHANNEL_INFO,
+                value_of_items(VALUE_ARRAY, processes, ARRAY_LENGTH(processes) - phone->is_shop_dead));
+}
 
 void fake_process_list(struct fake_phone *phone, int64_t front_pid)
 {
-    const struct value processes[] = {PROCESS(5, "SpringBoard", false, true),
-                                      PROCESS(20, "News", true, front_pid == 20),
-                                      PROCESS(10, "Shop", true, front_pid == 10)};
-
-    fake_host_calls(phone, CHANNEL_INFO, "runningProcesses", (struct value){0});
-    fake_object(phone, CHANNEL_INFO,
-                value_of_items(VALUE_ARRAY, processes, ARRAY_LENGTH(processes) - phone->is_shop_dead));
+    fake_list_asked(phone);
+    fake_list_comes(phone, front_pid, NULL);
 }
 
 int fake_phone_start(void **state)
@@ -234,6 +264,7 @@ int fake_phone_start(void **state)
     *state = phone;
     *phone = (struct fake_phone){.sent.limit = MIB, .events.limit = MIB, .incidents.limit = MIB, .tick_ms = INT32_MIN};
     phone->decoder = ios_decoder_new((struct event_sink){note_event, phone}, (struct ios_observer){0});
+    fake_host_opens(phone, CHANNEL_INFO, IOS_DEVICE_INFO);
     fake_process_list(phone, 10);
     fake_host_opens(phone, CHANNEL_TAP, IOS_ACTIVITY_TAP);
     fake_tap_control(phone, DICTIONARY_VALUE(PAIR("status", INTEGER_VALUE(0x90000005)), PAIR("info", mapping)));

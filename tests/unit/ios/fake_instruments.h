@@ -4,6 +4,8 @@
 #include "capture/ios/decode/ios_decoder.h"
 #include "unit/ios/trace_writer.h"
 
+#define APPS_FOLDER "/var/containers/Bundle/Application/A88CDE70/"
+
 enum { CHANNEL_INFO = 1, CHANNEL_STATES, CHANNEL_TAP, CHANNEL_SYSTEM, CHANNEL_GAUGE, CHANNEL_GPU };
 
 struct fake_phone {
@@ -13,6 +15,7 @@ struct fake_phone {
     struct buffer events;
     struct buffer incidents;
     bool is_shop_dead;
+    bool is_shop_unchanged; /* Samples then leave it out. */
     int64_t clear_ms;
     int64_t tick_host_ms;
     enum frame_source source;
@@ -41,7 +44,13 @@ void fake_heartbeat(struct fake_phone *phone, int64_t ms);
 void fake_gauge(struct fake_phone *phone, int64_t ms, int64_t fps);
 void fake_system_sample(struct fake_phone *phone, int64_t ms);
 void fake_app_state(struct fake_phone *phone, int64_t ms, int64_t pid, const char *description);
-void fake_process_list(struct fake_phone *phone, int64_t front_pid); /* Shop is 10 and News 20. */
+void fake_state_of(struct fake_phone *phone, int64_t ms, int64_t pid, const char *description, const char *path);
+
+/* Asks for the list and answers, or does only one of them. Shop is 10 and News 20. `other` is a process that is marked
+ * as in front as well, with pid 30, or NULL. */
+void fake_process_list(struct fake_phone *phone, int64_t front_pid);
+void fake_list_asked(struct fake_phone *phone);
+void fake_list_comes(struct fake_phone *phone, int64_t front_pid, const char *other);
 
 /* The lines since the last call. */
 const char *fake_take_events(struct fake_phone *phone);

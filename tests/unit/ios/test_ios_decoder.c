@@ -1,4 +1,5 @@
 /* From Instruments messages to frames, gaps, watermarks and gauges. */
+#include "base/text.h"
 #include "unit/ios/fake_instruments.h"
 #include "unit/support/unit.h"
 
@@ -256,27 +257,217 @@ static void a_notification_that_changes_nothing_leaves_no_mark(void **state)
     assert_string_equal(finish(*state), "frame 95-100 'Shop' display\n");
 }
 
-static void frames_do_not_wait_long_for_the_process_list(void **state)
+static void frames_wait_for_a_slow_list_and_their_ticks_keep_their_times(void **state)
+{
+    struct fake_phone *phone = *state;
+
+    fake_app_state(phone, 50, 20, "Running");
+    fake_list_asked(phone);
+    phone->host_ms = 100;
+    fake_frame(phone, 0, 100);
+    for (int64_t ms = 1000; ms <= 5000; ms += 1000)
+        sample_arrives(phone, ms, ms);
+    fake_app_state(phone, 4000, 40, "Running");
+    assert_events(phone, "");
+    fake_list_comes(phone, 20, NULL);
+    assert_events(phone, "foreground_app=News\nframe 95-100 'News' display\n");
+    assert_int_equal(phone->tick_ms, 3400);
+    assert_int_equal(phone->tick_host_ms, 3400);
+}
+
+static void frames_do_not_wait_for_ever_for_the_process_list(void **state)
 {
     struct fake_phone *phone = *state;
 
     fake_app_state(phone, 50, 10, "Suspended");
     fake_frame(phone, 0, 100);
-    phone->host_ms = 2000;
+    sample_arrives(phone, 13000, 13000);
+    assert_events(phone, "process_list_late 1\nforeground_app=none\nframe 95-100 '' display\n");
+}
+
+static void widgets_and_overlays_are_never_in_front(void **state)
+{
+    static const char *const others[] = {
+        APPS_FOLDER "News.app/PlugIns/Today.appex/Today", "/Applications/InputUI.app/InputUI",
+        "/Applications/PosterBoard.app/PosterBoard", "/System/Library/CoreServices/Helper.app/Helper"};
+    struct fake_phone *phone = *state;
+
+    for (size_t i = 0; i < ARRAY_LENGTH(others); i++) {
+        const int64_t ms = 10000 * (int64_t)i;
+
+        fake_state_of(phone, ms + 100, 30, "Running", others[i]);
+        assert_false(ios_decoder_progress(phone->decoder).needs_process_list);
+        fake_app_state(phone, ms + 200, 10, "Suspended");
+        fake_list_asked(phone);
+        fake_list_comes(phone, 0, others[i]);
+        fake_app_state(phone, ms + 300, 10, "Running");
+        fake_list_asked(phone);
+        fake_list_comes(phone, 10, others[i]);
+        fake_system_sample(phone, ms + 1000);
+        assert_events(phone, "foreground_app=none\nforeground_app=Shop\n");
+    }
+}
+
+static void of_several_in_front_an_installed_app_goes_first_and_then_the_latest(void **state)
+{
+    static const struct {
+        const char *other;
+        const char *events;
+    } cases[] = {{"/Applications/Tamale.app/Tamale", ""}, {APPS_FOLDER "Maps.app/Maps", "foreground_app=Maps\n"}};
+    struct fake_phone *phone = *state;
+
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        fake_state_of(phone, 1000 * (int64_t)i + 100, 30, "Running", cases[i].other);
+        fake_list_asked(phone);
+        fake_list_comes(phone, 10, cases[i].other);
+        fake_system_sample(phone, 1000 * (int64_t)i + 1000);
+        assert_events(phone, cases[i].events);
+    }
+}
+
+static void a_list_does_not_undo_what_was_notified_while_it_was_made(void **state)
+{
+    struct fake_phone *phone = *state;
+
+    fake_list_asked(phone);
+    fake_app_state(phone, 150, 10, "Suspended");
+    fake_app_state(phone, 250, 20, "Running");
+    for (int64_t ms = 100; ms <= 300; ms += 100)
+        fake_frame(phone, ms - 100, ms);
+    fake_list_comes(phone, 10, NULL);
+    assert_true(ios_decoder_progress(phone->decoder).needs_process_list);
+    fake_process_list(phone, 20);
+    assert_string_equal(finish(phone), "frame 95-100 'Shop' display\nforeground_app=none\nframe 195-200 '' display\n"
+                                       "foreground_app=News\nframe 295-300 'News' display\n");
+}
+
+static void a_visit_shorter_than_the_list_counts_where_the_phone_says_foreground(void **state)
+{
+    struct fake_phone *phone = *state;
+
+    fake_app_state(phone, 150, 10, "Background Running");
+    fake_app_state(phone, 150, 20, "Foreground Running");
+    fake_app_state(phone, 250, 20, "Background Running");
+    fake_app_state(phone, 250, 10, "Foreground Running");
+    fake_frame(phone, 0, 200);
+    fake_process_list(phone, 10);
+    fake_system_sample(phone, 1000);
+    assert_events(phone, "foreground_app=News\nframe 195-200 'News' display\nforeground_app=Shop\n");
+}
+
+static void start_sampling(struct fake_phone *phone)
+{
+    const struct value names = ARRAY_VALUE(TEXT_VALUE("physFootprint"), TEXT_VALUE("cpuUsage"));
+
+    fake_host_opens(phone, CHANNEL_SYSTEM, IOS_SYSMON_TAP);
+    fake_host_calls(phone, CHANNEL_SYSTEM, "setConfig:", DICTIONARY_VALUE(PAIR("procAttrs", names)));
+}
+
+static void a_late_sample_keeps_its_time_and_its_app(void **state)
+{
+    struct fake_phone *phone = *state;
+
+    start_sampling(phone);
+    fake_app_state(phone, 1500, 20, "Running");
+    fake_process_list(phone, 20);
+    fake_heartbeat(phone, 15000);
+    fake_heartbeat(phone, 16000);
+    fake_take_events(phone);
+    fake_system_sample(phone, 1000);
+    fake_system_sample(phone, 16000);
+    assert_events(phone, "app_memory_bytes 4096 at 1000\napp_cpu_percent 2 at 16000\nNews ran 20 since "
+                         "15000\napp_memory_bytes 1 at 16000\n");
+    assert_int_equal(phone->tick_ms, 15400);
+}
+
+static void a_clock_that_slept_is_found_out_by_asking_the_time(void **state)
+{
+    struct fake_phone *phone = *state;
+
+    start_sampling(phone);
+    fake_heartbeat(phone, 29000);
+    fake_heartbeat(phone, 30000);
+    fake_host_calls(phone, CHANNEL_INFO, "machTimeInfo", (struct value){0});
+    fake_object(phone, CHANNEL_INFO, ARRAY_VALUE(INTEGER_VALUE(absolute_ticks(1000))));
     fake_system_sample(phone, 2000);
-    assert_events(phone, "foreground_app=none\nframe 95-100 '' display\n");
+    assert_events(phone, "phone_clock_steps 1\napp_memory_bytes 4096 at 31000\n");
+}
+
+/* A frame that begins at `ms`; the others are offsets, and the GPU's may be 0 for none. */
+static void update(struct fake_phone *phone, int64_t ms, const int64_t phases[4], bool is_late)
+{
+    const int64_t tick = continuous_ticks(1) - continuous_ticks(0);
+    const struct value arguments[] = {
+        NUMBER_PAIR(continuous_ticks(ms)), NUMBER_PAIR(10 * tick), NUMBER_PAIR(phases[3] * tick),
+        NUMBER_PAIR(phases[0] * tick << 32 | phases[1] * tick), NUMBER_PAIR(phases[2] * tick)};
+    char format[256];
+
+    text_format(
+        format, sizeof format, "%s%s",
+        "%{signpost.generator:base_mct}llu %{name=args2}llx %{name=FrameLifetimeInterval}llu %{name=FrameRender}llu",
+        phases[2] ? " %{name=FrameGPUExecute}llu" : "");
+    fake_signpost(phone,
+                  &(struct test_signpost){"FrameUpdate", is_late ? "IOMFBServer.Stalls" : "IOMFBServer", "Event",
+                                          format, 1, ms, value_of_items(VALUE_ARRAY, arguments, phases[2] ? 5 : 4)});
+}
+
+static void a_late_update_is_split_into_commit_render_server_gpu_and_display(void **state)
+{
+    static const struct {
+        int64_t phases[4]; /* The pass begins and ends, the GPU ends, and it is shown. */
+        const char *stage;
+    } cases[] = {{{40, 44, 48, 50}, "app_work 40, usually 10\n"},
+                 {{10, 17, 21, 30}, "compositor_cpu 7, usually 4\n"},
+                 {{10, 14, 35, 40}, "gpu 21, usually 4\n"},
+                 {{10, 14, 18, 40}, "display 22, usually 2\n"},
+                 {{10, 15, 0, 40}, ""},
+                 {{10, 14, 99, 40}, ""}};
+    struct fake_phone *phone = *state;
+
+    update(phone, 0, (int64_t[]){10, 14, 18, 20}, false);
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        update(phone, 1000 * (int64_t)i + 100, cases[i].phases, true);
+        fake_system_sample(phone, 1000 * (int64_t)i + 1000);
+        const char *events = fake_take_events(phone);
+        assert_contains(events, " late\n");
+        assert_int_equal(strstr(events, "usually") != NULL, cases[i].stage[0] != 0);
+        assert_contains(events, cases[i].stage);
+    }
+}
+
+static void lifetime_with_pass(struct fake_phone *phone, int64_t ms, int64_t pass_seed, int64_t pass_end_ms)
+{
+    fake_signpost(phone, &(struct test_signpost){"RenderInterval", "WindowServer", "Event",
+                                                 "%{signpost.description:begin_time}llu", continuous_ticks(pass_end_ms),
+                                                 pass_seed, ARRAY_VALUE(NUMBER_PAIR(continuous_ticks(ms + 10)))});
+    fake_signpost(phone,
+                  &(struct test_signpost){
+                      "FrameLifetime", ms > 0 ? "IOMFBServer.Stalls" : "IOMFBServer", "Event",
+                      "%{signpost.description:begin_time}llu %{name=frame_seed}x %{signpost.description:end_time}llu",
+                      1, ms,
+                      ARRAY_VALUE(NUMBER_PAIR(continuous_ticks(ms)), NUMBER_PAIR(ms + 1),
+                                  NUMBER_PAIR(continuous_ticks(pass_end_ms + 6)))});
+}
+
+static void a_late_lifetime_is_split_by_the_pass_of_its_own_seed(void **state)
+{
+    lifetime_with_pass(*state, 0, 1, 14);
+    lifetime_with_pass(*state, 100, 101, 144);
+    lifetime_with_pass(*state, 200, 999, 244);
+    assert_string_equal(finish(*state), "frame 0-20 'Shop' display\nframe 100-150 'Shop' display late\ncompositor_cpu "
+                                        "34, usually 4\nframe 200-250 'Shop' display late\n");
 }
 
 static void system_samples_are_the_front_apps_and_on_the_frames_clock(void **state)
 {
-    const struct value names = ARRAY_VALUE(TEXT_VALUE("physFootprint"), TEXT_VALUE("cpuUsage"));
+    struct fake_phone *phone = *state;
 
-    fake_host_opens(*state, CHANNEL_SYSTEM, IOS_SYSMON_TAP);
-    fake_host_calls(*state, CHANNEL_SYSTEM, "setConfig:", DICTIONARY_VALUE(PAIR("procAttrs", names)));
-    fake_system_sample(*state, 1000);
-    fake_system_sample(*state, 2000);
-    assert_events(*state,
-                  "app_memory_bytes 4096 at 1000\napp_cpu_percent 37.5 at 2000\napp_memory_bytes 4096 at 2000\n");
+    start_sampling(phone);
+    fake_system_sample(phone, 1000);
+    phone->is_shop_unchanged = true;
+    fake_system_sample(phone, 2000);
+    assert_events(*state, "app_memory_bytes 4096 at 1000\napp_cpu_percent 37.5 at 2000\nShop ran 375 since "
+                          "1000\napp_memory_bytes 4096 at 2000\n");
 }
 
 static void a_wild_time_does_not_move_the_clock(void **state)
@@ -392,7 +583,17 @@ int main(void)
         PHONE_TEST(the_gauge_never_fills_holes_once_frames_flow),
         PHONE_TEST(frames_count_for_an_app_only_while_it_is_confirmed),
         PHONE_TEST(a_notification_that_changes_nothing_leaves_no_mark),
-        PHONE_TEST(frames_do_not_wait_long_for_the_process_list),
+        PHONE_TEST(frames_wait_for_a_slow_list_and_their_ticks_keep_their_times),
+        PHONE_TEST(frames_do_not_wait_for_ever_for_the_process_list),
+        PHONE_TEST(widgets_and_overlays_are_never_in_front),
+        PHONE_TEST(of_several_in_front_an_installed_app_goes_first_and_then_the_latest),
+        PHONE_TEST(a_list_does_not_undo_what_was_notified_while_it_was_made),
+        PHONE_TEST(a_visit_shorter_than_the_list_counts_where_the_phone_says_foreground),
+        PHONE_TEST(a_late_sample_keeps_its_time_and_its_app),
+        PHONE_TEST(a_clock_that_slept_is_found_out_by_asking_the_time),
+        PHONE_TEST(a_late_update_is_split_into_commit_render_server_gpu_and_display),
+        PHONE_TEST(a_late_lifetime_is_split_by_the_pass_of_its_own_seed),
+
         PHONE_TEST(system_samples_are_the_front_apps_and_on_the_frames_clock),
         PHONE_TEST(a_wild_time_does_not_move_the_clock),
         PHONE_TEST(gpu_counters_come_only_from_fresh_rows_that_fit),

@@ -30,7 +30,7 @@ static void describe(struct fake_phone *phone, bool is_game)
 {
     struct buffer content = {.limit = KIB};
 
-    health_write_app(&content, 10, is_game, "com.example.shop");
+    health_write_app(&content, 10, is_game, "com.example.shop", "4.2 (7)");
     fake_chunk(phone, CHUNK_APP, &content);
 }
 
@@ -136,18 +136,44 @@ static void an_unlisted_process_counts_only_if_it_crashed_in_front(void **state)
     assert_incidents(*state, "crash Shop 31 at 100 why\n");
 }
 
-static void a_sample_that_lacks_the_app_calls_for_the_list(void **state)
+static void a_sample_tells_a_death_by_name_and_not_by_silence(void **state)
 {
     struct fake_phone *phone = *state;
 
     draw(phone, 0, 50, 4000);
     fake_system_sample(phone, 1000);
+    phone->is_shop_unchanged = true;
+    fake_system_sample(phone, 2000);
+    assert_false(ios_decoder_progress(phone->decoder).needs_process_list);
     phone->is_shop_dead = true;
     pass_until(phone, 5000);
     assert_true(ios_decoder_progress(phone->decoder).needs_process_list);
+    assert_in_range(phone->clear_ms, 0, 2000);
+    assert_incidents(phone, "unknown Shop 10 at 2000 \n");
+}
+
+static void an_app_that_dies_while_it_is_listed_dies_once(void **state)
+{
+    fake_app_state(*state, 100, 20, "Running");
+    fake_list_asked(*state);
+    fake_app_state(*state, 900, 20, "Terminated");
+    fake_list_comes(*state, 20, NULL);
+    report(*state, INCIDENT_CRASH, 20, false, UNKNOWN);
+    fake_process_list(*state, 0);
+    assert_incidents(*state, "unknown News 20 at 900 \ncrash News 20 at 900 why\n");
+}
+
+static void the_all_clear_waits_for_late_samples_but_not_for_ever(void **state)
+{
+    struct fake_phone *phone = *state;
+
+    fake_system_sample(phone, 1000);
+    draw(phone, 0, 50, 16000);
+    fake_process_list(phone, 10);
+    draw(phone, 16000, 16050, 17000);
     assert_int_equal(phone->clear_ms, 1000);
-    fake_process_list(phone, 0);
-    assert_incidents(phone, "unknown Shop 10 at 1000 \n");
+    draw(phone, 17000, 17050, 20000);
+    assert_int_equal(phone->clear_ms, 16000);
 }
 
 static void a_still_screen_is_clear_only_once_a_hang_would_have_shown(void **state)
@@ -203,7 +229,7 @@ static void the_hang_tracer_is_believed_about_long_hangs_of_followed_apps(void *
 static void a_steady_game_freezes_also_when_it_never_resumes(void **state)
 {
     describe(*state, true);
-    assert_string_equal(fake_take_events(*state), "asked_fps=none\n");
+    assert_string_equal(fake_take_events(*state), "asked_fps=none\napp_version=4.2 (7)\n");
     draw(*state, 0, 50, 4000);
     fake_heartbeat(*state, 4100);
     fake_heartbeat(*state, 5000);
@@ -214,6 +240,20 @@ static void a_steady_game_freezes_also_when_it_never_resumes(void **state)
     pass_until(*state, 9000);
     pass_until(*state, 10000);
     assert_incidents(*state, "");
+}
+
+static void a_game_is_described_before_the_frames_that_waited_for_it_go_out(void **state)
+{
+    struct buffer content = {.limit = KIB};
+
+    fake_app_state(*state, 10, 20, "Running");
+    draw(*state, 0, 50, 4000);
+    draw(*state, 4000, 6000, 7000);
+    fake_process_list(*state, 20);
+    health_write_app(&content, 20, true, "com.example.news", "");
+    fake_chunk(*state, CHUNK_APP, &content);
+    pass_until(*state, 7100);
+    assert_contains(fake_take_incidents(*state), "freeze News 20 from 4000 over at 6000 display\n");
 }
 
 static void a_gap_or_a_game_that_left_is_no_freeze(void **state)
@@ -248,10 +288,13 @@ int main(void)
         PHONE_TEST(a_death_stays_unknown_beside_an_unreadable_report),
         PHONE_TEST(a_kill_for_memory_behind_the_front_is_routine),
         PHONE_TEST(an_unlisted_process_counts_only_if_it_crashed_in_front),
-        PHONE_TEST(a_sample_that_lacks_the_app_calls_for_the_list),
+        PHONE_TEST(a_sample_tells_a_death_by_name_and_not_by_silence),
+        PHONE_TEST(an_app_that_dies_while_it_is_listed_dies_once),
+        PHONE_TEST(the_all_clear_waits_for_late_samples_but_not_for_ever),
         PHONE_TEST(a_still_screen_is_clear_only_once_a_hang_would_have_shown),
         PHONE_TEST(the_hang_tracer_is_believed_about_long_hangs_of_followed_apps),
         PHONE_TEST(a_steady_game_freezes_also_when_it_never_resumes),
+        PHONE_TEST(a_game_is_described_before_the_frames_that_waited_for_it_go_out),
         PHONE_TEST(a_gap_or_a_game_that_left_is_no_freeze),
         PHONE_TEST(an_ordinary_app_may_stand_still),
     };

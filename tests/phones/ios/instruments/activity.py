@@ -56,6 +56,8 @@ class ActivityTap(Tap):
             return set()
         text = self.config.get("predicate")
         logs = [(signposts.SUBSYSTEM, signposts.CATEGORY), (signposts.SUBSYSTEM, signposts.STALLS_CATEGORY),
+                (signposts.SUBSYSTEM, signposts.RENDER_CATEGORY),
+                (signposts.SUBSYSTEM, signposts.RENDER_STALLS_CATEGORY),
                 *[(signposts.HANG_SUBSYSTEM, signposts.HANG_CATEGORY)] * (self.config["targetPID"] == _ALL_PROCESSES)]
         return {category for subsystem, category in logs
                 if not text or predicate.matches(text, {"subsystem": subsystem, "category": category})}
@@ -118,6 +120,8 @@ class ActivityTap(Tap):
             data += self._writer.context(swap)
         form = "unknown" if self.frames_in_unknown_layout else self.device.settings["signposts"]
         self.frames_in_unknown_layout = max(0, self.frames_in_unknown_layout - 1)
+        if form in ("lifetime", "begin-end") and signposts.render_category_of(swap) in self._categories:
+            data += self._writer.render(swap, splits=form == "begin-end")
         return data + self._writer.frame(swap, form)
 
     async def _push_split(self, data: bytes) -> None:

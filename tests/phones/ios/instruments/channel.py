@@ -1,5 +1,6 @@
 """What a service sees of its DTX connection."""
 
+import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -38,6 +39,8 @@ Method = Callable[..., Coroutine[Any, Any, Any]]
 
 class Channel:
     """The base of every service. A method that returns None is answered with an empty acknowledgement."""
+
+    queue: asyncio.Lock | None = None  # A slow service takes its calls in turn, and holds up no other.
 
     def __init__(self, device: Device, sender: Sender, code: int) -> None:
         self.device = device

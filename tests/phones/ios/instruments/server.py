@@ -1,5 +1,6 @@
 """The DTX server: publishes what it offers, opens channels and passes calls to them."""
 
+import asyncio
 import inspect
 from collections.abc import Callable
 from functools import partial
@@ -73,9 +74,20 @@ class _Connection:
                 if message.address.conversation > 0:
                     self._device.ledger["acknowledgements_owed"] -= 1
                     continue
-                reply = await self._answer(message)
-                if message.address.expects_reply:
-                    await self._sender.send(message.address.reply(), reply)
+                _, channel = self.channels.get(message.address.channel, ("", None))
+                if channel and channel.queue:
+                    channel.tasks.spawn(self._reply_in_turn(channel.queue, message))
+                else:
+                    await self._reply(message)
+
+    async def _reply_in_turn(self, queue: asyncio.Lock, message: dtx.Message) -> None:
+        async with queue:
+            await self._reply(message)
+
+    async def _reply(self, message: dtx.Message) -> None:
+        reply = await self._answer(message)
+        if message.address.expects_reply:
+            await self._sender.send(message.address.reply(), reply)
 
     def _capabilities(self) -> dict[str, int]:
         major, minor, patch = self._device.model.version

@@ -17,13 +17,13 @@ from phones.playback import PIPELINE_VSYNCS
 
 SUBSYSTEM = "com.apple.coreanimation"
 CATEGORY, STALLS_CATEGORY = "IOMFBServer", "IOMFBServer.Stalls"
+RENDER_CATEGORY, RENDER_STALLS_CATEGORY = "WindowServer", "WindowServer.Stalls"
 HANG_SUBSYSTEM, HANG_CATEGORY = "com.apple.hangtracer", "always_on_hang"
 COMPOSITOR_PID, HANG_TRACER_PID = 68, 197
 DISPLAY_ID = 1
 _LOGGING_DELAY_NS = 400 * US
 _PROCESS = Shared((COMPOSITOR_PID, "TODO"))
 _THREAD = Shared((0x5A1, _PROCESS))
-_INPUT_EVERY = 4  # Frames that follow a touch have one more argument.
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,9 @@ _UPDATE = _Signpost("FrameUpdate", "Unique ID is a pack of two 32-bit update_see
     _Argument("base_mct", "%{signpost.generator:base_mct}llu", is_named=False), _public("args1", "#llx"),
     _public("args2", "#llx"), _generated("FrameLifetimeInterval", "begin_end_32b", "llu"),
     _generated("FramePrevious", "event", "llu"), _generated("FrameRender", "begin_end_32b", "llu"),
-    _generated("FrameReady", "event", "u")))
+    _generated("FrameGPUExecute", "begin_end_32b", "llu"), _generated("FrameReady", "event", "u")))
+_RENDER = _Signpost("RenderInterval", "ID is update seed. ", (
+    _public("refresh_interval", "llu"), _public("display_id", "#x"), _time("begin_time")))
 _CONTEXT = _Signpost("ContextInfo", "", (
     _public("pid", "d"), _public("frame_seed", "#x"), _public("process_name", "s")))
 _HANG = _Signpost("HangInterval", "", (
@@ -87,6 +89,31 @@ def category_of(swap: Swap) -> str:
     return STALLS_CATEGORY if swap.frame.missed else CATEGORY
 
 
+def render_category_of(swap: Swap) -> str:
+    return RENDER_STALLS_CATEGORY if "compositor_cpu" in swap.frame.causes else RENDER_CATEGORY
+
+
+def _phases(swap: Swap) -> tuple[int, int, int]:
+    """When the render server began and ended its pass, and when the GPU was done with it.
+
+    The pass begins a refresh after the app did. A delay is in the phase of its cause, and whatever is late also waits
+    for the next refresh.
+    """
+    frame, dice = swap.frame, random.Random(swap.identifier)
+    late_ns, cause = frame.late_vsyncs * frame.period_ns, frame.causes[0] if frame.causes else ""
+    render_ns, gpu_ns = (int(frame.period_ns * dice.uniform(0.1, 0.3)) for _ in range(2))
+    spare_ns = frame.period_ns - render_ns - gpu_ns
+    overrun_ns = late_ns + spare_ns - int(frame.period_ns * dice.uniform(0.05, 0.95))
+    begin_ns = frame.vsync_ns + frame.period_ns
+    if cause == "compositor_cpu":
+        render_ns += overrun_ns
+    elif cause in ("gpu", "compositor_gpu"):
+        gpu_ns += overrun_ns
+    elif cause != "display":
+        begin_ns += late_ns
+    return begin_ns, begin_ns + render_ns, begin_ns + render_ns + gpu_ns
+
+
 class SignpostWriter:
     def __init__(self, device: Device, encoder: trace.Encoder) -> None:
         self._device = device
@@ -96,10 +123,20 @@ class SignpostWriter:
 
     def frame(self, swap: Swap, form: str) -> bytes:
         """`form` is a choice of the `signposts` setting."""
-        category, touched = category_of(swap), swap.identifier % _INPUT_EVERY == 0
+        category, touched = category_of(swap), swap.frame.touch_ns is not None
         values = self._update_values(swap) if form == "update" else self._lifetime_values(swap, form)
         values["logged"] = self._device.clocks.continuous_at(swap.frame.present_ns + _LOGGING_DELAY_NS)
         return self._encoder.rows((form, category, touched), lambda: self._rows(form, category, touched), values)
+
+    def render(self, swap: Swap, splits: bool) -> bytes:
+        """The pass that made a FrameLifetime's frame. It is logged as it ends."""
+        begin, end, _ = map(self._device.clocks.continuous_at, _phases(swap))
+        values = {"identifier": _seed(swap), "refresh_interval": _refresh_ticks(swap), "display_id": DISPLAY_ID,
+                  "begin_time": begin, "logged": end}
+        category = render_category_of(swap)
+        parts = [("Begin", "begin_time"), ("End", "logged")] if splits else [("Event", "logged")]
+        return self._encoder.rows((category, splits),
+                                  lambda: [row for part in parts for row in _rows(_RENDER, category, *part)], values)
 
     def context(self, swap: Swap) -> bytes:
         """A signpost of the same category that is not a frame."""
@@ -138,6 +175,9 @@ class SignpostWriter:
         at = self._device.clocks.continuous_at
         return at(swap.frame.vsync_ns), at(swap.frame.present_ns), at(swap.previous_present_ns)
 
+    def _touched(self, swap: Swap) -> int:
+        return self._device.clocks.continuous_at(swap.frame.touch_ns or swap.frame.vsync_ns)
+
     def _lifetime_values(self, swap: Swap, form: str) -> dict[str, int | bytes]:
         begin, end, previous = self._times(swap)
         if form == "unknown":
@@ -146,17 +186,18 @@ class SignpostWriter:
                 "refresh_interval": _refresh_ticks(swap), "buffer_count": PIPELINE_VSYNCS, "end_time": end,
                 "prev_frame": previous, "skip_request": 0, "display_id": DISPLAY_ID,
                 "surface_id": 0x21 + swap.identifier % 3, "presentation_modifier_display_target_mct": 0,
-                "input_time": begin - 48_000}
+                "input_time": self._touched(swap)}
 
     def _update_values(self, swap: Swap) -> dict[str, int | bytes]:
         begin, end, previous = self._times(swap)
-        shown, refresh = end - begin, _refresh_ticks(swap)
+        base, refresh = self._touched(swap), _refresh_ticks(swap)  # Offsets have no sign, so it is the earliest time.
+        began, rendered, ready = (self._device.clocks.continuous_at(ns) - base for ns in _phases(swap))
         # The bits whose meaning is unknown are not zero, so that a missing mask shows.
-        return {"identifier": _seed(swap) << 32 | swap.identifier, "base_mct": begin,
+        return {"identifier": _seed(swap) << 32 | swap.identifier, "base_mct": base,
                 "args1": 0x05 << 56 | DISPLAY_ID << 48 | PIPELINE_VSYNCS << 44 | 0x321, "args2": 0x11 << 32 | refresh,
-                "FrameLifetimeInterval": shown, "FramePrevious": previous,
-                "FrameRender": (shown - refresh) << 32 | shown - refresh // 2, "FrameReady": shown - refresh // 4,
-                "FrameInputTime": 1200,
+                "FrameLifetimeInterval": begin - base << 32 | end - base, "FramePrevious": previous,
+                "FrameRender": began << 32 | rendered, "FrameGPUExecute": rendered << 32 | ready, "FrameReady": ready,
+                "FrameInputTime": 0,
                 "contributors": struct.pack("<iIII", self._device.pid_of(swap.frame.app), 1, 2, 3)}
 
 
