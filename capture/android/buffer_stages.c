@@ -26,6 +26,23 @@ static struct stage_times stages_between(const struct buffer_times *last, const 
     }};
 }
 
+/* A buffer that just misses its latch waits a whole refresh for the next, and that is not the compositor's doing. */
+static struct grown_stage blame(const struct usual_stages *usual, struct stage_times suspects,
+                                const struct buffer_times *last, int64_t ready_ns)
+{
+    const int64_t interval_ns = usual_stage_ns(usual, INTERVAL);
+    const bool has_latch = is_known(last->latched_ns);
+    const int64_t late_ns = ready_ns - interval_ns - (has_latch ? last->latched_ns : last->ready_ns + FENCE_JITTER_NS);
+
+    suspects.of[INTERVAL].stage = CAUSE_NONE;
+    if (late_ns > 0 && suspects.of[COMPOSITOR].took_ns - usual_stage_ns(usual, COMPOSITOR) <= interval_ns) {
+        if (!has_latch && late_ns < interval_ns / 4) /* It may or may not have been in time. */
+            return (struct grown_stage){0};
+        suspects.of[COMPOSITOR].stage = CAUSE_NONE;
+    }
+    return stage_that_grew(usual, &suspects);
+}
+
 struct grown_stage buffer_stages_take(struct buffer_stages *layer, struct buffer_times times)
 {
     const struct buffer_times last = layer->last;
@@ -39,20 +56,8 @@ struct grown_stage buffer_stages_take(struct buffer_stages *layer, struct buffer
     const struct stage_times all = stages_between(&last, &times);
     const int64_t interval_ns = usual_stage_ns(&layer->usual, INTERVAL);
 
-    if (layer->usual.counts[INTERVAL] >= PICTURES_NEEDED &&
-        all.of[INTERVAL].took_ns / LATE_PERCENT > interval_ns / 100) {
-        /* A buffer that just misses its latch waits a whole refresh for the next, and that is not the compositor's
-         * doing. */
-        const int64_t due_ns =
-            (is_known(last.latched_ns) ? last.latched_ns : last.ready_ns + FENCE_JITTER_NS) + interval_ns;
-        struct stage_times suspects = all;
-
-        for (size_t stage = APP; stage <= INTERVAL; stage++) {
-            if (stage == INTERVAL || (stage == COMPOSITOR) != (times.ready_ns <= due_ns))
-                suspects.of[stage].stage = CAUSE_NONE;
-        }
-        grown = stage_that_grew(&layer->usual, &suspects);
-    }
+    if (layer->usual.counts[INTERVAL] >= PICTURES_NEEDED && all.of[INTERVAL].took_ns / LATE_PERCENT > interval_ns / 100)
+        grown = blame(&layer->usual, all, &last, times.ready_ns);
     usual_stages_add(&layer->usual, &all); /* Late ones too, so that a new steady rate becomes the usual one. */
     return grown.stage == CAUSE_APP_WORK && grown.took_ns >= PAUSE_NS ? (struct grown_stage){0} : grown;
 }

@@ -168,6 +168,7 @@ static void a_games_buffer_that_just_misses_its_latch_is_not_the_compositors(voi
     assert_int_equal(blame_of_next(4, 7, 32), CAUSE_COMPOSITOR);
     assert_int_equal(blame_of_next(6, 9, 32), CAUSE_APP_WORK);
     assert_int_equal(blame_of_next(4, 9, 32), CAUSE_GPU);
+    assert_int_equal(blame_of_next(6, 9, 160), CAUSE_COMPOSITOR);
     assert_int_equal(blame_of_next(12, 15, 24), CAUSE_NONE);       /* The longer interval of a video. */
     assert_int_equal(blame_of_next(2000, 2003, 2016), CAUSE_NONE); /* It may have paused. */
     assert_int_equal(blame_of_next(100, 0, 112), CAUSE_NONE);      /* Its fence is missing. */
