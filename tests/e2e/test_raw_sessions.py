@@ -46,3 +46,26 @@ def test_a_raw_session_is_decoded_anew(start_lab, start_agent, start_watch, tmp_
     raw.write_bytes(raw.read_bytes().replace(spoken, misspoken))
     run("jankd", "analyze", raw, *BUDGET, "--out", tmp_path / "misread.json", status=None)
     assert json.loads((tmp_path / "misread.json").read_text())["verdict"] == "inconclusive"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("phone, faults", [
+    (("--scenario", "app-switch"), [("break", "consumer", "perfetto"), ("break", "framestats")]),
+    (("--phones", "ios=1", "--ios-versions", 26, "--scenario", "app-switch"),
+     [("lose-records", 5), ("unplug",), ("plug",), ("bad", "opcode")]),
+], ids=["android", "iphone"])
+def test_a_raw_session_follows_a_capture_through_faults(start_lab, start_agent, start_watch, tmp_path, phone, faults):
+    lab = start_lab("--speed", 5, *phone)
+    watch = start_watch(lab)
+    agent = start_agent(lab, {"summary": {"period": "2s"}, "recording": {"record": "always"}})
+    for fault in [("status",), *faults]:
+        lab.poke(lab.serials[0], *fault)
+        enough = len(watch.messages("summary")) + 8
+        wait_for(lambda: ": lost" in agent.stderr if "unplug" in fault else len(watch.messages("summary")) > enough)
+    summaries = watch.messages("summary")
+    span = ("--from", f"@{summaries[3]['wall_ns'] // 10**9}", "--to", f"@{summaries[-2]['wall_ns'] // 10**9}")
+    for name, options in (("session.pftrace", ()), ("session.raw", ("--raw",))):
+        run("jankctl", "pull", "--broker", lab.url, "--device", lab.serials[0], *span, *options, "-o", tmp_path / name)
+    raw, trace = report(tmp_path / "session.raw"), report(tmp_path / "session.pftrace")
+    assert trace["frames"]["total"] > 1000
+    assert raw["frames"] == trace["frames"]

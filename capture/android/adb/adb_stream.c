@@ -177,12 +177,14 @@ static int request(struct adb_stream *stream, const char *text, struct error *er
     return code;
 }
 
-/* A recording keeps a trace as its packets. */
-static void begin_tap(struct adb_stream *stream, const char *service)
+/* A recording keeps a trace as its packets. Beside one, the shell's answers are worth their memory only in a run. */
+static void begin_tap(struct adb_stream *stream, const struct adb_phone *phone, const char *service)
 {
     const struct bytes name = bytes_of_text(service);
+    const bool is_trace = !bytes_starts_with(name, "shell") || bytes_contains(name, ":perfetto -c ");
+    const bool is_polled = phone->is_polled && *phone->is_polled;
 
-    if (!stream->live->is_trial && (!bytes_starts_with(name, "shell") || bytes_contains(name, ":perfetto -c ")))
+    if (!phone->live->is_trial && (is_trace || !(is_polled || phone->live->is_in_run)))
         return;
     stream->tapped = live_tap_open(stream->live, service);
     if (stream->in.size > 0)
@@ -211,7 +213,7 @@ int adb_stream_open(struct adb_stream *stream, const struct adb_phone *phone, co
     if (code < 0)
         adb_stream_close(stream);
     else
-        begin_tap(stream, service);
+        begin_tap(stream, phone, service);
     return code;
 }
 

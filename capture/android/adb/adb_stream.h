@@ -29,6 +29,7 @@ MUST_CHECK int adb_take_status(struct bytes *cursor, struct error *err);
 struct adb_phone {
     struct live *live; /* Its `phone.handle` is the transport id. */
     struct socket_address server;
+    const bool *is_polled; /* Whether frames come from the shell just now. May be NULL. */
 
     /* If set, shell lines are answered from a recording, by appending to `out`. */
     void (*recall)(const struct adb_phone *phone, struct bytes command, struct buffer *out);

@@ -45,6 +45,7 @@ int android_phone_init(struct android_phone *phone, struct live *live, struct er
         .live = live,
         .settings = live->settings,
         .adb.live = live,
+        .adb.is_polled = &phone->needs_foreground,
         .now_ns = UNKNOWN,
         .tick_ns = UNKNOWN,
         .complete_ns = UNKNOWN,

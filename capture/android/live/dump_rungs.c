@@ -751,10 +751,10 @@ static int poller_start(struct android_phone *phone, enum poller_kind kind, void
 {
     int code = phone_read_clock(phone, err);
 
+    if (code == 0 && !(*state = poller_new(phone, kind)))
+        code = error_set(err, -ENOMEM, "out of memory");
     if (code < 0 || (code = context_read_foreground(phone, err)) < 0)
         return code;
-    if (!(*state = poller_new(phone, kind)))
-        return error_set(err, -ENOMEM, "out of memory");
     phone->status.rank = kind == POLL_FRAMESTATS ? RANK_FRAMESTATS : RANK_LATENCY;
     phone_set_source(phone, kind == POLL_FRAMESTATS ? SOURCE_FRAMESTATS : SOURCE_LATENCY);
     phone_set_profile(phone, LIVE_PROFILE_LIGHT);
