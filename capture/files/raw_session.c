@@ -172,6 +172,8 @@ static void poll_until(struct playback *playback, int64_t time_ns)
             playback->reader.offset = offset;
             return;
         }
+        if (playback->place == BEFORE && deed_ns > playback->from_ns) /* That tick may have been a trace's. */
+            playback->place = WITHIN;
         if (chunk.kind == CHUNK_RESUME)
             resume_polls(playback, &chunk);
         else if (playback->replay)

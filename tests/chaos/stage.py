@@ -13,7 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from phones import poke
+from phones.android.phone import AndroidPhone
 from phones.binaries import binary
+from phones.ios.phone import IPhone
 from phones.options import add_lab_options
 from phones.rack import Rack
 
@@ -100,7 +102,8 @@ class Stage:
         await self._cleanup.enter_async_context(self.rack)
         lab = poke.describe(self.rack.directory)
         self.serials: dict[str, str] = lab["phones"]
-        for phone in self.rack.phones().values():
+        simulated: list[AndroidPhone | IPhone] = [*self.rack.androids, *self.rack.iphones]
+        for phone in simulated:
             phone.follow_frames(self.ledgers.setdefault(phone.serial, []).append)
         for name in plan.ANDROIDS:  # Their frames have other times than the ledger's.
             await self.rack.poke(name, "break", ["framestats", "latency"])

@@ -75,7 +75,7 @@ class Bundle:
             raise ValueError(f"{path} is not a bundle of `jankd doctor`: {cause}") from cause
         if way is not None and way not in ways:
             raise ValueError(f"{path} has no trial of {way!r}; it has: {', '.join(ways)}")
-        self.first = ways.get(way or ("deep" if is_deep else ""), 0)
+        self.first: int = ways.get(way or ("deep" if is_deep else ""), 0)
 
     def _read(self, content: bytes) -> bytes:
         findings = b""
