@@ -96,11 +96,25 @@ struct finding_text span_loss_text(const struct run_span *span)
     return finding;
 }
 
+/* Where two apps have a screen of one name, the later one's has its app in front. */
+static bool is_on_screen(const struct run_result *result, const struct run_span *screen, const struct late_frame *frame)
+{
+    const struct screen_name name = screen_of_layer(frame->layer);
+    char long_name[RUN_NAME_MAX];
+
+    text_format(long_name, sizeof long_name, "%s/%s", app_label_of(frame->pid, frame->app).text, name.text);
+    for (size_t i = 0; i < result->screen_count; i++) {
+        if (strcmp(result->screens[i].name, long_name) == 0)
+            return &result->screens[i] == screen;
+    }
+    return strcmp(screen->name, name.text) == 0;
+}
+
 static bool is_in_span(const struct run_result *result, enum budget_scope scope, const struct run_span *span,
                        const struct late_frame *frame)
 {
     if (scope == BUDGET_OF_SCREENS)
-        return strcmp(screen_of_layer(frame->layer).text, span->name) == 0;
+        return is_on_screen(result, span, frame);
     return scope == BUDGET_OF_RUN || step_at_offset(result, run_result_offset_ns(result, frame->time_ns)) == span;
 }
 

@@ -415,6 +415,17 @@ static void take_context(struct run_meter *meter, const struct record *record)
     moment_queue_add(&meter->queue, &moment);
 }
 
+static void take_vital(struct run_meter *meter, const struct vital *vital, int64_t time_ns)
+{
+    /* A session goes on for longer than its run listened. */
+    if (is_before(meter, time_ns) || run_meter_is_closed(meter))
+        return;
+    if (vital->kind == VITAL_LAUNCH && follows_front(meter) && meter->front.is_told &&
+        !is_after(meter, vital->since_ns))
+        front_apps_take_fact(&meter->front, vital->app, false, &meter->result->losses);
+    vitals_take(&meter->vitals, vital, time_ns);
+}
+
 void run_meter_take(struct run_meter *meter, const struct record *record)
 {
     const struct frame *frame = &record->frame;
@@ -445,9 +456,8 @@ void run_meter_take(struct run_meter *meter, const struct record *record)
     case RECORD_INCIDENT:
         take_incident(meter, &record->incident, record->time_ns);
         break;
-    case RECORD_VITAL: /* A session goes on for longer than its run listened. */
-        if (!is_before(meter, record->time_ns) && !run_meter_is_closed(meter))
-            vitals_take(&meter->vitals, &record->vital, record->time_ns);
+    case RECORD_VITAL:
+        take_vital(meter, &record->vital, record->time_ns);
         break;
     default:
         take_context(meter, record);

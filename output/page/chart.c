@@ -127,13 +127,13 @@ void chart_span(const struct chart *chart, double from, double to, const char *n
 void chart_limit(const struct chart *chart, double from, double to, double value, const char *style, const char *text)
 {
     const double y = round(chart->height * (1 - scale_share(&chart->scale, value)));
+    const bool is_below = y + 16 <= chart->height; /* The text then hides nothing that is over the limit. */
+    const char *line_y = is_below ? "1" : "15";
 
     html(chart->out, "<g class=\"limit %s\"><title>%s</title>", style, text);
-    open_stretch(chart, from, to, label_of("%.0f", y - 15).text);
-    html(chart->out,
-         "<line x2=\"100%%\" y1=\"15\" y2=\"15\"/><text class=\"end\" x=\"100%%\" dx=\"-3\" "
-         "y=\"10\">%s</text></svg></g>\n",
-         text);
+    open_stretch(chart, from, to, label_of("%.0f", is_below ? y - 1 : y - 15).text);
+    html(chart->out, "<text class=\"end\" x=\"100%%\" dx=\"-3\" y=\"%s\">%s</text>", is_below ? "13" : "10", text);
+    html(chart->out, "<line x2=\"100%%\" y1=\"%s\" y2=\"%s\"/></svg></g>\n", line_y, line_y);
 }
 
 void chart_gap(const struct chart *chart, double from, double to, const char *tooltip)

@@ -125,7 +125,7 @@ struct app_usage usage_meter_read(struct usage_meter *meter, const struct usage_
         else if (take_task(meter, &next, (struct task_reading){task.id, task.started_ns, time_ns, task.cpu_ns},
                            &used) &&
                  used.amount > 0)
-            rank_thread(&usage, task.name, &used, time_ns);
+            rank_thread(&usage, task.id == text->pid ? bytes_of_text("main") : task.name, &used, time_ns);
     }
     for (size_t i = 0; i < meter->count && next.count < LOAD_TASKS_MAX; i++) {
         if (meter->tasks[i].key != 0 && time_ns - meter->tasks[i].time_ns <= YOUNG_NS)

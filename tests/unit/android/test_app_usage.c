@@ -46,7 +46,7 @@ static void an_old_process_needs_two_readings(void **state)
                              STAT(7, "main", 10, 0, 5) STAT(8, "a) S (b", 0, 0, 5) STAT(9, "idle", 3, 0, 5), "")
                           .percent));
     const struct app_usage usage = expect(&meter, 102, STAT(7, "main", 200, 60, 5) STAT(20, "sync", 70, 0, 6),
-                                          STAT(7, "main", 30, 0, 5) STAT(8, "a) S (b", 90, 10, 5)
+                                          STAT(7, "a.shop", 30, 0, 5) STAT(8, "a) S (b", 90, 10, 5)
                                               STAT(9, "idle", 3, 0, 5) STAT(11, "new", 4, 0, 10100),
                                           "cpu 2500 since 100000;cpu 200 since 100000;a) S (b 1000 since 100000;main "
                                           "200 since 100000;new 40 since 101000;");

@@ -88,6 +88,23 @@ static void each_step_answers_to_its_own_budgets(void **state)
     free(text);
 }
 
+static void a_screen_is_not_blamed_for_its_namesake_in_another_app(void **state)
+{
+    struct run_result *result = run_of(NAMES, 4);
+    struct late_frame frames[] = {{.token = 1, .badness_ns = 9, .app = "a.news", .layer = "a.news/a.news.Main#1"},
+                                  {.token = 2, .badness_ns = 5, .app = "a.shop", .layer = "a.shop/a.shop.Main#2"}};
+
+    (void)state;
+    for (size_t i = 0; i < 2; i++) {
+        result->screens[result->screen_count++] = result->steps[3];
+        text_copy(result->screens[i].name, RUN_NAME_MAX, i == 0 ? "Main" : "a.news/Main");
+        run_result_add_late_frame(result, &frames[i]);
+    }
+    char *text = junit_of(result, "screen:Main:missed<1");
+    assert_contains(text, "worst frame 2 ");
+    free(text);
+}
+
 static void no_step_passes_in_a_run_with_a_doubt(void **state)
 {
     struct run_result *result = run_of(NAMES, 4);
@@ -123,6 +140,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_failure_names_its_step_cause_and_worst_frame),
         cmocka_unit_test(each_step_answers_to_its_own_budgets),
+        cmocka_unit_test(a_screen_is_not_blamed_for_its_namesake_in_another_app),
         cmocka_unit_test(no_step_passes_in_a_run_with_a_doubt),
         cmocka_unit_test(too_many_late_frames_leave_the_worst_of_each_stretch_and_step),
     };
