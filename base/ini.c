@@ -13,6 +13,7 @@
 enum { WORD_MAX = 48 };
 
 struct reader {
+    int (*read_line)(struct reader *reader, struct bytes line, struct error *err);
     ini_take *take;
     ini_take_value *take_value;
     void *context;
@@ -162,7 +163,12 @@ static int read_assignment(struct reader *reader, struct bytes line, struct erro
     return reader->take(reader->context, &entry, err);
 }
 
-static int read_value(const struct reader *reader, struct bytes line, struct error *err)
+static int read_entry(struct reader *reader, struct bytes line, struct error *err)
+{
+    return line.data[0] == '[' ? read_header(reader, line, err) : read_assignment(reader, line, err);
+}
+
+static int read_value(struct reader *reader, struct bytes line, struct error *err)
 {
     char value[INI_LINE_MAX];
     struct bytes comment = {0};
@@ -179,9 +185,7 @@ static int parse_utf8(struct bytes text, struct reader *reader, struct error *er
         reader->line++;
         if (is_blank(line))
             continue;
-        const int result = reader->take_value    ? read_value(reader, line, err)
-                           : line.data[0] == '[' ? read_header(reader, line, err)
-                                                 : read_assignment(reader, line, err);
+        const int result = reader->read_line(reader, line, err);
         if (result < 0)
             return error_wrap(err, result, "line %u", reader->line);
     }
@@ -203,7 +207,7 @@ static int parse(struct bytes content, struct reader *reader, struct error *err)
 
 int ini_parse(struct bytes content, ini_take *take, void *context, struct error *err)
 {
-    return parse(content, &(struct reader){.take = take, .context = context}, err);
+    return parse(content, &(struct reader){read_entry, .take = take, .context = context}, err);
 }
 
 static int read_file(const char *path, struct reader *reader, struct error *err)
@@ -227,10 +231,10 @@ static int read_file(const char *path, struct reader *reader, struct error *err)
 
 int ini_read_file(const char *path, ini_take *take, void *context, struct error *err)
 {
-    return read_file(path, &(struct reader){.take = take, .context = context}, err);
+    return read_file(path, &(struct reader){read_entry, .take = take, .context = context}, err);
 }
 
 int ini_read_list(const char *path, ini_take_value *take, void *context, struct error *err)
 {
-    return read_file(path, &(struct reader){.take_value = take, .context = context}, err);
+    return read_file(path, &(struct reader){read_value, .take_value = take, .context = context}, err);
 }

@@ -185,7 +185,7 @@ static void write_steps(const struct phone_results *all, FILE *out)
 {
     static const enum metric shown[] = {METRIC_MISSED_PERCENT, METRIC_FRAME_TIME_P99};
     const struct run_result *fullest = all->results;
-    const struct run_span *spans[RUN_PHONES_MAX];
+    const struct run_span *spans[RUN_PHONES_MAX] = {NULL};
 
     PHONES_FOR_EACH (result, all)
         fullest = result->step_count > fullest->step_count ? result : fullest;
@@ -207,7 +207,7 @@ static void write_steps(const struct phone_results *all, FILE *out)
 void phone_results_write_page(const struct phone_results *all, FILE *out)
 {
     const struct outcome outcome = outcome_of(all);
-    const struct run_span *spans[RUN_PHONES_MAX];
+    const struct run_span *spans[RUN_PHONES_MAX] = {NULL};
 
     plain_page_open(label_of("%zu phone%s side by side", all->count, all->count == 1 ? "" : "s").text, out);
     html(out,

@@ -32,7 +32,7 @@ struct result_files {
     }
 
 int take_budget_option(void *budgets, const char *text, struct error *err);
-int take_budgets_option(void *budgets, const char *path, struct error *err);
+int take_budgets_option(void *context, const char *path, struct error *err);
 
 const struct output_kind *result_form_kind(enum result_form form);
 

@@ -227,7 +227,7 @@ static int open_desk(struct run_options *asked, int64_t deadline_ns, struct erro
 {
     const struct listed_phone *phone = NULL;
     const int platform = find_phone(asked->options.device, &phone, err);
-    int code = platform < 0 ? platform : adapt_config(asked, err);
+    int code = platform < 0 || !phone ? -ENOENT : adapt_config(asked, err);
 
     if (code < 0 || (code = await_turn(asked->options.device, deadline_ns, err)) < 0 || (code = start_agent(err)) < 0)
         return code;

@@ -61,12 +61,13 @@ static void send_noise(struct mqtt *rack, uint64_t *seed)
 
 static void it_does_what_a_broker_would(void **state)
 {
-    static uint8_t large[MIB] = {[MIB - 1] = 7};
+    static uint8_t large[MIB];
     char folder[FOLDER_PATH_MAX];
     struct error err;
     uint64_t seed = 11;
 
     (void)state;
+    large[MIB - 1] = 7;
     folder_make_temporary(folder);
     assert_int_equal(local_socket_url(folder, url, &err), 0);
     struct mqtt *rack = open_with(true, "r/cmd");

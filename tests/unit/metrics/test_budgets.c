@@ -64,8 +64,11 @@ static struct run_result *sample(void)
     result->whole.metrics[METRIC_MISSED_PERCENT] = figure_exactly(100.0 * 100 / 10001);
     result->whole.metrics[METRIC_FRAME_TIME_P99] = (struct figure){32.95, 32.9, 33.1};
     result->steps[result->step_count++] = result->whole;
-    result->worst[result->worst_count++] = (struct late_frame){
-        .token = 7, .tag = TAG_SELF_JANK, .cause = {CAUSE_GC, CAUSE_THREAD_UI, 5 * NS_PER_MS, "a\"b\\"}, .layer = "層"};
+    result->worst[result->worst_count++] =
+        (struct late_frame){.token = 7,
+                            .tag = TAG_SELF_JANK,
+                            .cause = {CAUSE_GC, CAUSE_THREAD_UI, 5 * NS_PER_MS, .culprit = "a\"b\\"},
+                            .layer = "層"};
     result->causes[result->cause_count++] =
         (struct cause_evidence){100, 7 * NS_PER_MS, result->worst[0].cause, 5 * NS_PER_MS};
     result->incidents[result->incident_count++] =
