@@ -246,9 +246,10 @@ struct table_row table_read_row(struct table_layout *layout, struct bytes line)
         return row;
     const bool matches_header = split_row(layout, line, &row);
     const struct bytes first = row.cells[COLUMN_FIRST];
+    const struct bytes events = row.cells[COLUMN_EVENTS];
 
     /* Unreal ends with a row of "[key],value". */
-    if (layout->columns[COLUMN_EVENTS] != NO_COLUMN && bytes_starts_with(first, "[") && bytes_ends_with(first, "]"))
+    if (bytes_starts_with(events, "[") && bytes_ends_with(events, "]"))
         return row;
     row.first_is = layout->columns[COLUMN_EVENTS] == NO_COLUMN ? first_cell_of(first) : FIRST_IS_TEXT;
     const bool has_number = row.cells[COLUMN_TIMES].size > 0 && number_parse(row.cells[COLUMN_TIMES], &row.number);

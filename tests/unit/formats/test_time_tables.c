@@ -124,6 +124,8 @@ static void rows_must_match_the_header(void **state)
     check("EVENTS,FrameTime,GameThreadTime\n,16,9\nmax,17,9,4\n,,\n[platform],1,[config],Test\n",
           SOURCE "frame start=0 present=16000\n"
                  "frame start=16000 present=33000\n");
+    check("GameThreadTime,FrameTime,EVENTS\n9,16,\n9,17,\nAndroid,1,[HasHeaderRowAtEnd]\n",
+          SOURCE "frame start=0 present=16000\nframe start=16000 present=33000\n");
     check_refused((struct read_options){0}, "frame_time_ms\n16\nframe_time_us\n17000\n", "line 3 (frame_time_us)");
 }
 
