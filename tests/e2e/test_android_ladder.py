@@ -193,3 +193,10 @@ def test_with_context_off_a_traced_phone_is_never_asked_for_a_dump(keep):
     rig = start_rig(keep, "--scenario", "smooth", "--speed", 10, context="off")
     rig.wait_for_frames(600)
     assert not any("dumpsys" in line for line in rig.lab.status()["shell_lines"])
+
+
+def test_a_popup_that_closes_at_rest_is_no_gap(keep):
+    rig = start_rig(keep, "--android", 9, "--scenario", "smooth", "--speed", 2)
+    wait_for(lambda: rig.poke("status")["frames_drawn"] > 900, "the popup to open and close")
+    rig.stop()
+    assert "vanished_layers" not in rig.losses() and rig.total() > 600

@@ -55,9 +55,12 @@ struct polled_app {
     struct target target;
     int32_t pid;
 
-    /* Its windows, if it drew between its last two polls. */
     size_t root_count;
-    char roots[FRAMESTATS_WINDOWS_MAX][ROOT_ID_MAX];
+    struct root {
+        char id[ROOT_ID_MAX];
+        uint64_t digest; /* Of the window's part of the dump. */
+        bool drew;       /* Between the last two polls. */
+    } roots[FRAMESTATS_WINDOWS_MAX];
 };
 
 struct polled_layer {
@@ -158,16 +161,36 @@ static void ask_windows(struct poller *poller, struct script *script)
     poller->app.target.part = add_framestats(script, poller->app.target.name);
 }
 
-static void remember_windows(struct polled_app *app, struct bytes dump)
+static const struct root *root_named(const struct polled_app *app, const char *id)
 {
-    struct bytes id;
+    for (size_t i = 0; i < app->root_count; i++) {
+        if (strcmp(app->roots[i].id, id) == 0)
+            return &app->roots[i];
+    }
+    return NULL;
+}
 
+/* Each window for itself: a popup that closes after it has come to rest takes no frame with it. */
+static void remember_windows(struct polled_app *app, struct bytes dump, bool app_drew)
+{
+    const struct polled_app before = *app;
+
+    app->root_count = 0;
     while (app->root_count < FRAMESTATS_WINDOWS_MAX && bytes_skip_past(&dump, ROOT_MARK)) {
+        struct root *root = &app->roots[app->root_count];
         struct bytes rest = dump;
+        struct bytes line;
+        struct bytes id;
 
-        if (bytes_take_until(&rest, '\n', &id) && bytes_take_until(&id, ' ', &rest) && rest.size < ROOT_ID_MAX / 2)
-            text_format(app->roots[app->root_count++], ROOT_ID_MAX, ROOT_MARK "%.*s", (int)rest.size,
-                        (const char *)rest.data);
+        if (!bytes_take_until(&rest, '\n', &line) || !bytes_take_until(&line, ' ', &id) || id.size >= ROOT_ID_MAX / 2)
+            continue;
+        text_format(root->id, ROOT_ID_MAX, ROOT_MARK "%.*s", (int)id.size, (const char *)id.data);
+        const struct root *known = root_named(&before, root->id);
+        const bool has_next = bytes_skip_past(&rest, ROOT_MARK);
+
+        root->digest = bytes_hash(bytes_of(dump.data, dump.size - (has_next ? rest.size : 0)));
+        root->drew = app_drew && !(known && known->digest == root->digest);
+        app->root_count += !root_named(app, root->id);
     }
 }
 
@@ -187,11 +210,9 @@ static int64_t take_windows(struct poller *poller, struct polled_app *app, const
         poller->ended_ns = poller->phone->now_ns;
     app->pid = report.pid;
     for (size_t i = 0; i < app->root_count; i++)
-        has_lost_window = has_lost_window || !bytes_contains(dump, app->roots[i]);
+        has_lost_window = has_lost_window || (app->roots[i].drew && !bytes_contains(dump, app->roots[i].id));
     note_poll(poller, &app->target, has_lost_window, report.new_frames >= FULL_FRAMESTATS);
-    app->root_count = 0;
-    if (report.new_frames > 0)
-        remember_windows(app, dump);
+    remember_windows(app, dump, report.new_frames > 0);
     return report.pending_ns;
 }
 

@@ -254,6 +254,7 @@ static void take_answers(struct surface_watch *watch, const struct script_output
         /* A player may give its decoder back when it pauses, so only a surface that presents stops being a video. */
         if (is_in_front && (playback.has_video || surface == watch->rate_of))
             surface->is_video = playback.has_video;
+        surface->is_kind_known = surface->is_kind_known || is_in_front;
         if (is_in_front && scene->draws_on_demand)
             surface->rests = true;
         const bool shows_pause = !is_in_front || is_gone || (surface->is_video && !playback.is_playing);
@@ -262,6 +263,16 @@ static void take_answers(struct surface_watch *watch, const struct script_output
         if (is_in_front && surface == watch->rate_of)
             take_rate(watch, watch->votes_part ? &output->of[watch->votes_part] : NULL, uid, scene);
     }
+}
+
+/* A look from before the silence can outlast it, as the last frames before are reported only after it. */
+static bool was_seen_unpaused(const struct surface *surface, int64_t since_ns, int64_t until_ns)
+{
+    const int64_t from_ns = since_ns + SUSPECT_NS;
+    const int64_t look_ns =
+        surface->first_unpaused_ns > from_ns ? surface->first_unpaused_ns : surface->last_unpaused_ns;
+
+    return look_ns > from_ns && look_ns <= until_ns;
 }
 
 /* A silence is a freeze for as long as nothing shows it to be a pause. A game that went on by itself was not paused.
@@ -280,10 +291,12 @@ static void judge(struct surface_watch *watch, struct surface *surface, const st
         end_ns = surface->last_unpaused_ns;
     const bool is_over = has_resumed || end_ns < until_ns;
     const int64_t stuck_until_ns = until_ns - (has_resumed ? PLAYER_STARTS_NS : 0);
-    const bool was_unpaused = (surface->first_unpaused_ns && surface->first_unpaused_ns <= stuck_until_ns) ||
-                              (has_resumed && !surface->is_video);
+    const bool was_unpaused = was_seen_unpaused(surface, since_ns, stuck_until_ns) ||
+                              (has_resumed && surface->is_kind_known && !surface->is_video);
     const bool is_freeze = was_unpaused && !surface->rests && end_ns > since_ns + FROZEN_NS;
 
+    if (has_resumed && !surface->is_kind_known)
+        count_unjudged(watch, surface);
     if (is_freeze || surface->told_since_ns)
         tell_freeze(watch, surface, since_ns, end_ns, is_over);
     if (!is_over && !surface->rests)

@@ -25,7 +25,8 @@ struct surface {
     bool is_steady;
     bool was_steady; /* Before that silence. */
     bool is_video;
-    bool rests; /* Whenever its screen is still. */
+    bool is_kind_known; /* The phone was asked whether it is a video while its app was in front. */
+    bool rests;         /* Whenever its screen is still. */
 
     /* A silence that has ended and is not judged yet; both 0 if there is none. */
     int64_t silent_from_ns;
