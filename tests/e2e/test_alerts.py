@@ -72,7 +72,9 @@ def test_a_quiet_half_hour_with_replugging_raises_none(rack):
         wait_until_covered(watch, lab.serials, seconds)
         lab.poke("android-1", "unplug")
         lab.wait_for_phone_time(20)
+        plugged_ns = lab.status()["now_ns"]
         lab.poke("android-1", "plug")
+        watch.wait_for("summary", lambda summary: (summary["end_ns"] or 0) > plugged_ns)
     wait_until_covered(watch, lab.serials, 1800)
 
     assert story(watch) == []

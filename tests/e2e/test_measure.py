@@ -49,7 +49,7 @@ def bare(variables, *command):
 def test_one_phone_is_judged_by_its_steps_and_screens(start_desk, tmp_path):
     lab = start_desk("--speed", 5)
     budgets, out = tmp_path / "budgets", tmp_path / "out"
-    budgets.write_text("# Ours\ncalm*:missed_percent<5\nrough:missed_percent<1\nscreen:Main*:frames>10\nabsent:jank<1\n")
+    budgets.write_text("# Ours\ncalm*:missed_percent<5\nrough:missed_percent<1\nscreen:M*:frames>10\nabsent:jank<1\n")
     script = (f'jankctl run mark "calm list" && sleep 0.6 && jankctl run mark rough && '
               f'{poking(lab, "android-1", "scenario", "janky")} && sleep 2 && echo "$ANDROID_SERIAL"')
     done = measure(lab, "--budgets", budgets, "--artifacts", out, "--", "sh", "-c", script, status=3)
