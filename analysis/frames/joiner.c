@@ -98,11 +98,16 @@ static bool timeline_frame_is_ready(const struct joiner *joiner, const struct fr
         return false;
     if (frame->kind == FRAME_DISPLAY)
         return true;
+    /* An expired transaction has no expected row, but the next layer of its process may bring one for its token. */
+    const struct display_frame *display = expectations_display(joiner->expectations, frame->display_token);
+    if (!frame->drawn && frame->token != 0 && !(expected && is_known(expected->start_ns)) && display &&
+        joiner->now_ns <= display->present_ns + ROW_FOLLOWS_WITHIN_NS)
+        return false;
     if (frame->verdict == VERDICT_MISSED && group && group->open_ui + group->open_draws > 0)
         return false;
     if (stage_finder_awaits(&joiner->stages, frame))
         return false;
-    return frame->display_token <= 0 || expectations_display(joiner->expectations, frame->display_token);
+    return frame->display_token <= 0 || display;
 }
 
 static bool slice_frame_is_ready(const struct joiner *joiner, const struct frame *frame, const struct work_group *group)

@@ -694,9 +694,33 @@ static void gauges_near_an_unexplained_frame_are_evidence_and_no_cause(void **st
     assert_string_equal(bench->frames[2].cause.culprit, "its signposts do not tell");
 }
 
+static void an_expired_transaction_gets_the_deadline_that_a_later_layer_brings(void **state)
+{
+    struct bench *bench = *state;
+    struct timeline_row row = {.is_actual = true,
+                               .pid = APP + 1,
+                               .jank_type = JANK_NONE,
+                               .prediction_type = 2, /* Expired. */
+                               .severity = UNKNOWN,
+                               .token = 1,
+                               .display_token = 1001,
+                               .start_ns = at(118),
+                               .end_ns = at(120)};
+
+    timeline_frame(bench, 1, 100, 110, JANK_NONE);
+    send(bench, 120, 0, (struct event){.type = EVENT_TIMELINE, .timeline = row});
+    row.is_actual = false;
+    row.start_ns = at(100);
+    row.end_ns = at(116);
+    send(bench, 116, 0, (struct event){.type = EVENT_TIMELINE, .timeline = row});
+    finish(bench);
+    assert_int_equal(bench->report->result->whole.frames.overrun_positive, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        BENCH_TEST(an_expired_transaction_gets_the_deadline_that_a_later_layer_brings),
         BENCH_TEST(gauges_near_an_unexplained_frame_are_evidence_and_no_cause),
         BENCH_TEST(a_binder_wait_is_measured_and_names_its_server),
         BENCH_TEST(what_kept_the_thread_from_starting_the_frame_is_its_cause),
