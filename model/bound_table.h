@@ -46,6 +46,8 @@ BOUND(BLOCK_OPEN_MAX, 2048, AS_NUMBER, "Block requests open at once", LOSS_BLOCK
 BOUND_GROUP("Live Android capture")
 BOUND(TRACE_PACKET_MAX, 4 * MIB, AS_BYTES, "One packet of a live trace", LOSS_OVERSIZED_PACKETS)
 BOUND(FRAMESTATS_WINDOWS_MAX, 64, AS_NUMBER, "Windows that framestats follows", LOSS_WINDOWS_FORGOTTEN)
+BOUND(HELD_PRESENTS_MAX, 768, AS_NUMBER, "Presents of a layer that wait for a trace to report them",
+      LOSS_LATE_FIRST_POLLS)
 BOUND(LAYERS_FOLLOWED_MAX, 4, AS_NUMBER, "Layers of an app that `--latency` follows", LOSS_UNFOLLOWED_LAYERS)
 BOUND(LOAD_PROCESSES_MAX, 16, AS_NUMBER, "Processes of an app whose load and memory are measured",
       LOSS_UNMEASURED_PROCESSES)

@@ -33,7 +33,7 @@ LOSS(LOSS_RENEWAL_GAPS, "renewal_gaps", LOSES_FRAMES,
 LOSS(LOSS_POLL_GAPS, "poll_gaps", LOSES_FRAMES, "A dump had turned over between two polls.")
 LOSS(LOSS_VANISHED_LAYERS, "vanished_layers", LOSES_FRAMES, "A polled window or layer went away while it was drawing.")
 LOSS(LOSS_LATE_FIRST_POLLS, "late_first_polls", LOSES_FRAMES, "A dump was already full when it was first polled.")
-LOSS(LOSS_BLIND_POLLS, "blind_polls", LOSES_FRAMES, "The dumps did not show the app in front for over 1 s.")
+LOSS(LOSS_BLIND_POLLS, "blind_polls", LOSES_FRAMES, "Nothing showed what the app in front drew for over 1 s.")
 LOSS(LOSS_ENDED_APPS, "ended_apps", LOSES_DETAIL,
      "A polled app's process ended while it drew, and took its last frames, of at most 1 s, with it.")
 LOSS(LOSS_UNJUDGED_SILENCES, "unjudged_silences", LOSES_FRAMES,

@@ -5,6 +5,7 @@
 #include "capture/android/dumpsys/app_reports.h"
 #include "capture/android/dumpsys/app_usage.h"
 #include "capture/android/live/app_watch.h"
+#include "capture/android/live/layer_audit.h"
 
 static void check_time(int64_t time_ns)
 {
@@ -73,6 +74,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_time(parse_uptime_ns(text));
     check_time(parse_slept_ns(text));
     check_time(parse_refresh_ns(text));
+    check_time(parse_panel_refresh_ns(text));
+    layer_nature_of(text, "com.example.shop/com.example.shop.MainActivity#0");
     check_time(parse_pid(text));
     assert(!bytes_contains(parse_focus(text, text).app, "'"));
     check_range(parse_thermal(text).skin, -60, 200);

@@ -70,8 +70,10 @@ static int judge_failure(struct ladder *ladder, enum rung_id id, int code, const
     if (link < 0)
         return error_wrap(err, link, "the link to the phone is lost");
     hold_off(ladder, id, code, why);
-    if (code == -ENOMSG && id == RUNG_CONSUMER_SOCKET && ladder->phone.sdk >= SDK_ANDROID_12)
-        hold_off(ladder, RUNG_PERFETTO, code, why); /* It has the same source. */
+    if (code == -ENOMSG && id == RUNG_CONSUMER_SOCKET && ladder->phone.sdk >= SDK_ANDROID_12) {
+        ladder->attempts[RUNG_PERFETTO] = ladder->attempts[id]; /* It has the same source. */
+        phone_note(&ladder->phone, RUNG_NAMES[RUNG_PERFETTO], why->message);
+    }
     return 0;
 }
 

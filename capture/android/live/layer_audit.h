@@ -1,6 +1,7 @@
 /* Holds the presents that SurfaceFlinger lists for a layer against the frames that the running source reports. That
  * finds a layer which the source cannot see, such as a page in Chrome, and a source that has fallen silent. Pure. */
 #pragma once
+#include "model/bounds.h"
 #include "model/event.h"
 
 enum cover {
@@ -14,7 +15,7 @@ enum cover {
     COVER_DRAWN = COVER_JUDGED | COVER_BUFFERS | COVER_POLLED,
 };
 
-enum { COVER_SPANS_MAX = 64, HELD_PRESENTS_MAX = 768 };
+enum { COVER_SPANS_MAX = 64 }; /* The one that ended first makes room. */
 
 /* When frames were reported lately. Zeroed has none. */
 struct sightings {
