@@ -120,10 +120,22 @@ def test_the_adb_server_is_reached_by_a_host_name(keep):
 
 
 @pytest.mark.slow
-def test_a_frozen_phone_in_deep_is_stalled_after_30_s(keep):
-    rig = start_rig(keep, "--scenario", "janky", "--profile", "deep")
+def test_a_frozen_phone_in_deep_is_stalled_on_time_though_its_worker_gives_up_first(keep):
+    lab = start_lab(keep, [(13,)], "--scenario", "janky", "--profile", "deep")
+    [rig] = start_rigs(keep, lab, {"rules": {"capture_stalled_after": "33s"}})
     rig.wait_for_frames()
     rig.poke("freeze")
     frozen_s = time.monotonic()
-    wait_for(lambda: ("capture_stalled", "firing") in rig.alerts(), "the alert", timeout=90)
-    assert time.monotonic() - frozen_s < 45
+    wait_for(lambda: ("capture_stalled", "firing") in rig.alerts(), "the alert")
+    print(f"stalled after {time.monotonic() - frozen_s:.1f} s")
+    assert time.monotonic() - frozen_s < 50
+
+
+@pytest.mark.slow
+def test_android_16_beside_a_trace_loses_no_frame_of_a_game_and_has_no_gap_for_a_pause(keep):
+    rig = start_rig(keep, "--android", 16, "--hz", 120, "--scenario", "video-pause",
+                    pokes=["busy-display on", "break surface-frames"])
+    rig.wait_for_frames(360)
+    rig.stop()
+    assert {0, 30} <= valid_fps(rig)
+    assert not rig.losses().keys() & {"poll_gaps", "vanished_layers", "blind_polls"}
