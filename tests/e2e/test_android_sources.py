@@ -127,15 +127,18 @@ def test_a_frozen_phone_in_deep_is_stalled_on_time_though_its_worker_gives_up_fi
     rig.poke("freeze")
     frozen_s = time.monotonic()
     wait_for(lambda: ("capture_stalled", "firing") in rig.alerts(), "the alert")
-    print(f"stalled after {time.monotonic() - frozen_s:.1f} s")
     assert time.monotonic() - frozen_s < 50
 
 
 @pytest.mark.slow
-def test_android_16_beside_a_trace_loses_no_frame_of_a_game_and_has_no_gap_for_a_pause(keep):
+def test_android_16_beside_a_trace_is_polled_faster_and_takes_no_pause_for_a_lost_layer(keep):
     rig = start_rig(keep, "--android", 16, "--hz", 120, "--scenario", "video-pause",
                     pokes=["busy-display on", "break surface-frames"])
     rig.wait_for_frames(360)
     rig.stop()
     assert {0, 30} <= valid_fps(rig)
-    assert not rig.losses().keys() & {"poll_gaps", "vanished_layers", "blind_polls"}
+    assert not rig.losses().keys() & {"vanished_layers", "blind_polls"}
+    commands = rig.lab.status()["commands"]
+    polls = sum(command[:3] == ["dumpsys", "SurfaceFlinger", "--latency"] and len(command) > 3 and "BLAST" in command[3]
+                for command in commands)
+    assert polls > 2.5 * commands.count(["dumpsys", "SurfaceFlinger", "--list"])  # at the usual pace it is 2 to 1
