@@ -80,11 +80,11 @@ def test_a_source_that_falls_silent_is_left_and_comes_back_only_with_frames(keep
 
 
 def test_android_16_is_read_by_its_short_dumps_and_its_panels_rate(keep):
-    rig = start_rig(keep, "--android", 16, "--hz", 120, "--scenario", "game-30", pokes=["busy-display on"],
-                    best_rung="latency")
+    rig = start_rig(keep, "--android", 16, "--hz", 120, "--scenario", "game-30", best_rung="latency")
     wait_for(lambda: len(valid_points(rig)) >= 2, "FPS")
     assert rig.wait_for_state(lambda state: "screen_mirroring" in state["facts"])["facts"]["screen_mirroring"] == "no"
     assert set(rig.gauge("refresh_hz")) == {120}  # the panel's, where SurfaceFlinger renders at 30
+    rig.poke("busy-display", "on")
     rig.poke("scenario", "idle")
     wait_for(lambda: 0 in valid_fps(rig), "a still screen")
     assert {0, 30} <= valid_fps(rig)
@@ -138,7 +138,5 @@ def test_android_16_beside_a_trace_is_polled_faster_and_takes_no_pause_for_a_los
     rig.stop()
     assert {0, 30} <= valid_fps(rig)
     assert not rig.losses().keys() & {"vanished_layers", "blind_polls"}
-    commands = rig.lab.status()["commands"]
-    polls = sum(command[:3] == ["dumpsys", "SurfaceFlinger", "--latency"] and len(command) > 3 and "BLAST" in command[3]
-                for command in commands)
-    assert polls > 2.5 * commands.count(["dumpsys", "SurfaceFlinger", "--list"])  # at the usual pace it is 2 to 1
+    polls = [line for line in rig.lab.status()["shell_lines"] if "--latency 'SurfaceView" in line]
+    assert len(polls) > 2.5 * len(rig.points())  # the usual pace is two a second

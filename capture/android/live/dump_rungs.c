@@ -360,8 +360,10 @@ static bool is_due(const struct poller *poller, const struct polled_layer *layer
 {
     if (!layer->decoder || layer->is_taken)
         return layer->decoder != NULL;
-    return layer->is_chosen &&
-           (layer->is_pending || (poller->is_surveying && !audit_is_covered(&layer->audit, &poller->scene)));
+    /* One that the last survey passed over, as it was being reported, cannot wait for the next. */
+    const bool is_time = poller->is_surveying || layer->target.polled_ns < poller->scene.complete_ns;
+
+    return layer->is_chosen && (layer->is_pending || (is_time && !audit_is_covered(&layer->audit, &poller->scene)));
 }
 
 /* A name that would make the line too long is left out alone, and then counts as a layer that does not answer. False if

@@ -143,7 +143,7 @@ def layer_list(device: Device) -> str:
 def render_hz(device: Device) -> int:
     """From Android 14 SurfaceFlinger may compose at a fraction of the panel's rate, to follow what is drawn."""
     state = device.state
-    follows = device.release.version >= 14 and state.fps and state.hz % state.fps == 0
+    follows = device.release.version >= 14 and state.fps and state.hz % state.fps == 0 and not device.setup.busy_display
     return int(state.fps) if follows and state.fps else state.hz
 
 
