@@ -250,11 +250,13 @@ static void take_answers(struct surface_watch *watch, const struct script_output
     for (struct surface *surface = watch->surfaces; surface < watch->surfaces + SURFACES_MAX; surface++) {
         const bool is_in_front = is_same_app && surface->app[0] && strcmp(surface->app, scene->app) == 0;
         const bool is_gone = list.size > 0 && !bytes_contains(list, surface->layer);
+        /* A process that has ended meanwhile has no decoder, whatever it played. */
+        const bool tells_kind = is_in_front && (playback.has_video || (is_known(uid) && !is_gone));
 
         /* A player may give its decoder back when it pauses, so only a surface that presents stops being a video. */
-        if (is_in_front && (playback.has_video || surface == watch->rate_of))
+        if (tells_kind && (playback.has_video || surface == watch->rate_of))
             surface->is_video = playback.has_video;
-        surface->is_kind_known = surface->is_kind_known || is_in_front;
+        surface->is_kind_known = surface->is_kind_known || tells_kind;
         if (is_in_front && scene->draws_on_demand)
             surface->rests = true;
         const bool shows_pause = !is_in_front || is_gone || (surface->is_video && !playback.is_playing);
