@@ -51,7 +51,7 @@ class IPhoneRack:
         device = Device(number, model, models.Settings({**model.settings, **options.settings}), self._pairing, clocks,
                         Screen(clocks, options.scenario, options.hz, seed=number))
         phone = IPhone(device, self._usbmuxd, Replay(self._recording, options.loop) if self._recording else None,
-                       BundledServer(device, options.bundle, options.speed) if options.bundle else None)
+                       BundledServer(device, options.bundle) if options.bundle else None)
         if model.major >= 17:
             self._daemon.add(device, phone.instruments.serve)
         return phone

@@ -1,4 +1,4 @@
-"""Instruments and the side services as a bundle recorded them, at their recorded pace."""
+"""Instruments and the side services as a bundle recorded them, at their recorded pace, by which jankd reads them."""
 
 import asyncio
 import time
@@ -75,8 +75,8 @@ class _Host:
 
 
 class _Connection:
-    def __init__(self, recorded: Exchange, link: Link, speed: float) -> None:
-        self._link, self._speed = link, speed
+    def __init__(self, recorded: Exchange, link: Link) -> None:
+        self._link = link
         self._then, self._now = _Host(), _Host()
         self._frames = list(_frames(recorded))
         self._calls = [(piece, question, address) for piece in recorded.pieces if not piece.is_from_phone
@@ -90,7 +90,7 @@ class _Connection:
         self._played_at = time.monotonic()
 
     def _recorded_now_ns(self) -> float:
-        return self._played_ns + (time.monotonic() - self._played_at) * self._speed * SECOND
+        return self._played_ns + (time.monotonic() - self._played_at) * SECOND
 
     async def answer(self) -> None:
         """With the reply to the same question that was asked nearest to now, and has not been given yet."""
@@ -126,7 +126,7 @@ class _Connection:
                 continue
             await self._await_questions(frame.place)
             if (early_ns := frame.mono_ns - self._recorded_now_ns()) > 0:
-                await asyncio.sleep(early_ns / self._speed / SECOND)
+                await asyncio.sleep(early_ns / SECOND)
             if frame.address is None:
                 await self._link.send(frame.content)
                 continue
@@ -158,9 +158,9 @@ async def _serve_side(recorded: Exchange, link: Link) -> None:
 class BundledServer(Server):
     """Each connection gets the next trial. Once a host has waited for more than that holds, `run_out` is called."""
 
-    def __init__(self, device: Device, bundle: Bundle, speed: float) -> None:
+    def __init__(self, device: Device, bundle: Bundle) -> None:
         super().__init__(device, None)
-        self._bundle, self._speed = bundle, speed
+        self._bundle = bundle
         self._captures = 0
         self.run_out: Callable[[], None] = lambda: None
         self.done = False
@@ -179,7 +179,7 @@ class BundledServer(Server):
         trial = self._bundle.trial(self._captures)
         self._captures += 1
         self._offer_sides(trial)
-        connection = _Connection(trial.instruments, link, self._speed)
+        connection = _Connection(trial.instruments, link)
 
         async def push() -> None:
             await connection.push()
