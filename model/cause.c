@@ -70,6 +70,12 @@ static const char *stage_verb(enum cause cause)
                                            : NULL;
 }
 
+/* A result keeps microseconds, and must give the same sentence when it is read again. */
+static int64_t as_stored(int64_t span_ns)
+{
+    return saturating_add(span_ns, NS_PER_US / 2) / NS_PER_US * NS_PER_US;
+}
+
 void explanation_sentence(const struct explanation *explanation, char sentence[CAUSE_SENTENCE_MAX])
 {
     const enum cause cause = explanation->cause < CAUSE_COUNT ? explanation->cause : CAUSE_UNKNOWN;
@@ -79,10 +85,10 @@ void explanation_sentence(const struct explanation *explanation, char sentence[C
     char usually[48] = "";
 
     if (explanation->has_usual)
-        text_format(usually, sizeof usually, ", usually %.1f ms", (double)explanation->usual_ns / 1e6);
+        text_format(usually, sizeof usually, ", usually %.1f ms", (double)as_stored(explanation->usual_ns) / 1e6);
     if (cause != CAUSE_NONE && is_known(explanation->evidence_ns))
         text_format(sentence, CAUSE_SENTENCE_MAX, "%s%s%s %s%s%s%s%s", thread, thread[0] ? " thread " : "",
-                    verb ? verb : causes[cause].verb, units_duration(explanation->evidence_ns).text,
+                    verb ? verb : causes[cause].verb, units_duration(as_stored(explanation->evidence_ns)).text,
                     verb ? "" : causes[cause].object, usually, link, explanation->culprit);
     else
         text_format(sentence, CAUSE_SENTENCE_MAX, "%s%s%s", causes[cause].plain, link, explanation->culprit);
