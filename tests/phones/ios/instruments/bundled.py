@@ -120,8 +120,19 @@ class _Connection:
                 self._played_ns = next(piece.mono_ns for piece, *_ in self._calls if piece.place == first_place)
                 self._played_at = time.monotonic()
 
-    async def push(self) -> None:
-        for frame in self._frames:
+    async def _wants_this_trial(self) -> bool:
+        """Whether the host opens the very channels that the trial has."""
+        for _ in range(round(_PATIENCE_S / _STOP_WAIT_S)):
+            await asyncio.sleep(_STOP_WAIT_S)
+            if set(self._now.services.values()) == set(self._then.services.values()):
+                return True
+        return False
+
+    async def push(self, must_fit: bool) -> bool:
+        """False if it stops after the greeting, because the trial does not fit."""
+        for index, frame in enumerate(self._frames):
+            if must_fit and index == 1 and not await self._wants_this_trial():
+                return False
             if frame.address and frame.address.conversation > 0:
                 continue
             await self._await_questions(frame.place)
@@ -133,6 +144,7 @@ class _Connection:
             code = -frame.address.channel
             channel = -self._now.channel_of(self._then.services.get(code), code)
             await self._link.send(frame.to(replace(frame.address, channel=channel)))
+        return True
 
 
 async def _serve_side(recorded: Exchange, link: Link) -> None:
@@ -156,7 +168,8 @@ async def _serve_side(recorded: Exchange, link: Link) -> None:
 
 
 class BundledServer(Server):
-    """Each connection gets the next trial. Once a host has waited for more than that holds, `run_out` is called."""
+    """Each connection gets the next trial, and is closed once its host has waited for more. A host that then comes
+    back for the same again has had all there is, and `run_out` is called."""
 
     def __init__(self, device: Device, bundle: Bundle) -> None:
         super().__init__(device, None)
@@ -181,15 +194,20 @@ class BundledServer(Server):
         self._offer_sides(trial)
         connection = _Connection(trial.instruments, link)
 
-        async def push() -> None:
-            await connection.push()
-            await asyncio.sleep(_PATIENCE_S)
-            self.done = True
-            self.run_out()
+        must_fit, self.done = self.done, False
 
-        pushing = asyncio.create_task(push())
+        async def push() -> None:
+            if await connection.push(must_fit):
+                await asyncio.sleep(_PATIENCE_S)
+            else:
+                self.run_out()
+            self.done = True
+
+        tasks = [asyncio.create_task(push()), asyncio.create_task(connection.answer())]
         try:
-            await connection.answer()
+            for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
+                task.result()
         finally:
-            pushing.cancel()
-            await asyncio.gather(pushing, return_exceptions=True)
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
