@@ -98,7 +98,7 @@ void app_keep_signatures(struct watched_app *app, const struct frame *missed)
     struct signature_cost costs[2];
     const size_t count = signature_costs_of(missed, costs);
 
-    if (!app->signatures && !(app->signatures = malloc(RECENT_SIGNATURES_MAX * sizeof *app->signatures))) {
+    if (!app->signatures && !(app->signatures = calloc(RECENT_SIGNATURES_MAX, sizeof *app->signatures))) {
         losses_add(&app->phone->summary->losses, LOSS_SIGNATURES_NOT_LISTED, 1);
         return;
     }
