@@ -39,7 +39,8 @@ def test_a_clock_sixty_times_as_fast_loses_nothing(keep):
     assert_every_frame_counted_once(rig)
     summaries = rig.messages("summary")
     still_screens = (summaries[-1]["end_ns"] - summaries[0]["start_ns"]) / (25 * SECOND)
-    assert sum(summary["fps"]["late_pictures"] for summary in summaries) <= still_screens  # each holds one frame back
+    late_pictures = sum(summary["fps"]["late_pictures"] for summary in summaries)
+    assert late_pictures <= 4 * still_screens  # Each holds back up to two, and so does the status bar within it.
     assert {0, 30} <= {point["value"] for point in rig.points() if point["quality"] == "valid"}
 
 

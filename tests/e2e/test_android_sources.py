@@ -76,7 +76,9 @@ def test_a_source_that_falls_silent_is_left_and_comes_back_only_with_frames(keep
     for rig in rigs:
         wait_for(lambda: ("capture_degraded", "resolved") in rig.alerts(), "the source to be back")
         rig.wait_for_state(lambda state: "consumer_socket" not in reasons(state), rung="consumer_socket")
-        assert min(valid_fps(rig)) >= 50
+        gaps = [gap for summary in rig.messages("summary") for gap in summary["gaps"] if gap["start_ns"]]
+        for point in valid_points(rig):  # The second in which it fell silent may be out before its gap is.
+            assert point["value"] >= 50 or any(abs(gap["start_ns"] - point["start_ns"]) < 10**9 for gap in gaps)
 
 
 def test_android_16_is_read_by_its_short_dumps_and_its_panels_rate(keep):

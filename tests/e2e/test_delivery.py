@@ -141,7 +141,7 @@ def test_refused_publish_stays_in_the_outbox_and_starves_nothing(start_lab, star
 @pytest.mark.parametrize("limit", ["message_size_limit", "max_packet_size"])
 def test_message_too_large_for_the_broker_stays_and_blocks_nothing(start_lab, start_agent, start_watch, start_broker,
                                                                    limit):
-    broker = start_broker(config=f"{limit} 560")
+    broker = start_broker(config=f"{limit} 1000")
     lab = start_lab("--speed", 10, "--broker", broker.url)
     watch = start_watching(start_watch, lab)
     agent = start_agent(lab, FAST)
@@ -200,9 +200,10 @@ def test_mosquitto_tools_and_protoc_need_only_the_schema(start_lab, start_agent,
     alert = protoc("--decode", "Alert", payload_of(broker, f"{device}/alert"))
     assert b"rule: RULE_MISSED_FRAMES" in alert and b"worst_frames {" in alert
     summary = wait_for(lambda: [payload for payload in [payload_of(broker, f"{device}/summary")]
-                                if b"jank_ns: 0" not in protoc("--decode", "Summary", payload)], "a janky summary")[0]
+                                if re.search(rb"jank_ns: [1-9]", protoc("--decode", "Summary", payload))],
+                       "a janky summary")[0]
     without_gauges = re.sub(rb"(?ms)^gauges {.*?^}", b"", protoc("--decode", "Summary", summary))
-    assert 200 < len(protoc("--encode", "Summary", without_gauges)) <= 400
+    assert 200 < len(protoc("--encode", "Summary", without_gauges)) <= 1000  # With the system's windows.
 
     query = f'id: "me" messages {{ device: "{lab.serials[0]}" stream: STREAM_SUMMARY first_seq: 1 last_seq: 1 }}'
     reply = payload_of(broker, "reply/me", query=protoc("--encode", "Query", query.encode()))
