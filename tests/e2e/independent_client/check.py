@@ -49,11 +49,15 @@ class Clients:
     async def expect(self, title: str, command: list[str], *wanted: str) -> None:
         """Passes once the output has held all of `wanted`."""
         output = ""
+
+        async def read(stream: asyncio.StreamReader) -> None:
+            nonlocal output
+            while not all(text in output for text in wanted) and (more := await stream.read(1 << 16)):
+                output += more.decode(errors="replace")
+
         async with self.running(command) as stream:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(DEADLINE_S):
-                    while not all(text in output for text in wanted) and (more := await stream.read(1 << 16)):
-                        output += more.decode(errors="replace")
+            with suppress(asyncio.TimeoutError):
+                await asyncio.wait_for(read(stream), DEADLINE_S)
         self.report(title, all(text in output for text in wanted), " ".join(wanted), output)
 
     def report(self, title: str, passed: bool, shown: str, details: str) -> None:
@@ -117,9 +121,12 @@ async def check_own_tunnel(modules: Path) -> int:
     async with rack_of(modules, options, free_ports(_AGENT_PORTS)) as (rack, clients):
         async with clients.running(clients.go_ios("tunnel start --userspace")) as log:
             draining = asyncio.create_task(log.read())
-            async with asyncio.timeout(DEADLINE_S):
+
+            async def await_tunnels() -> None:
                 while not all(phone.status()["tunnels"] for phone in rack.phones):
                     await asyncio.sleep(0.1)
+
+            await asyncio.wait_for(await_tunnels(), DEADLINE_S)
             for phone in rack.phones:
                 await check_with_go_ios(clients, phone, "its own tunnel and TCP")
                 await phone.poke("drop-packets", ["3"])

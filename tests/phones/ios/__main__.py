@@ -44,7 +44,7 @@ async def _serve(arguments: argparse.Namespace) -> None:
     versions = arguments.ios.split(",")
     options = IPhoneOptions(len(versions), versions, arguments.scenario, arguments.speed, arguments.hz,
                             arguments.ios_dtx, arguments.loop,
-                            dict(setting.partition("=")[::2] for setting in arguments.set))
+                            settings=dict(setting.partition("=")[::2] for setting in arguments.set))
     arguments.dir.mkdir(parents=True, exist_ok=True)
     rack = IPhoneRack(0 if arguments.tcp else arguments.dir.resolve() / "usbmuxd.sock", options)
     signalled = asyncio.Event()
