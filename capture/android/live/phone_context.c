@@ -528,8 +528,8 @@ int context_read_foreground(struct android_phone *phone, struct error *err)
 
 void context_ask_rare(struct android_phone *phone)
 {
-    static const char *const commands[] = {INPUT_WITH_WINDOWS_COMMAND, PLAYERS_COMMAND, CODECS_COMMAND, VOTES_COMMAND,
-                                           "dumpsys SurfaceFlinger --list"};
+    static const char *const commands[] = {(INPUT_WITH_WINDOWS_COMMAND), (PLAYERS_COMMAND), (CODECS_COMMAND),
+                                           (VOTES_COMMAND), "dumpsys SurfaceFlinger --list"};
     struct script script = {0};
     struct script_output output;
     struct error why;
