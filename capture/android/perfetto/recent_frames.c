@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-enum { INDEX_BITS = 20, FILTER_BITS = 1 << INDEX_BITS, PROBES = 3 };
+enum { WORD_COUNT = 8192, PROBES = 5 };
 
-/* A Bloom filter. */
+/* A Bloom filter that keeps the bits of a key in one word, so that it costs one miss of the cache. */
 struct frame_filter {
-    uint8_t bits[FILTER_BITS / 8];
+    uint64_t words[WORD_COUNT];
 };
 
 static uint64_t key_of(const struct backlog_entry *entry, uint64_t digest)
@@ -16,9 +16,18 @@ static uint64_t key_of(const struct backlog_entry *entry, uint64_t digest)
     return bytes_hash(bytes_of(parts, sizeof parts));
 }
 
-static size_t bit_of(uint64_t key, unsigned probe)
+static size_t word_of(uint64_t key)
 {
-    return (size_t)(key >> (probe * INDEX_BITS) & (FILTER_BITS - 1));
+    return (size_t)(key >> 32) % WORD_COUNT;
+}
+
+static uint64_t bits_of(uint64_t key)
+{
+    uint64_t bits = 0;
+
+    for (unsigned probe = 0; probe < PROBES; probe++)
+        bits |= UINT64_C(1) << (key >> (6 * probe) & 63);
+    return bits;
 }
 
 void recent_frames_add(struct recent_frames *frames, const struct backlog_entry *entry, uint64_t digest)
@@ -33,17 +42,12 @@ void recent_frames_add(struct recent_frames *frames, const struct backlog_entry 
         memset(&frames->filters[frames->current], 0, sizeof *frames->filters);
     }
     const uint64_t key = key_of(entry, digest);
-    for (unsigned probe = 0; probe < PROBES; probe++)
-        frames->filters[frames->current].bits[bit_of(key, probe) / 8] |= (uint8_t)(1U << bit_of(key, probe) % 8);
+    frames->filters[frames->current].words[word_of(key)] |= bits_of(key);
 }
 
 static bool filter_has(const struct frame_filter *filter, uint64_t key)
 {
-    for (unsigned probe = 0; probe < PROBES; probe++) {
-        if (!(filter->bits[bit_of(key, probe) / 8] >> bit_of(key, probe) % 8 & 1))
-            return false;
-    }
-    return true;
+    return (filter->words[word_of(key)] & bits_of(key)) == bits_of(key);
 }
 
 bool recent_frames_lack(const struct recent_frames *frames, const struct backlog_entry *entry, uint64_t digest)
