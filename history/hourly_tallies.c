@@ -277,13 +277,47 @@ int hourly_tallies_catch_up(struct history *history, const struct history_hooks 
 
 /* Ranking */
 
-/* Whole days are read as days, and the hours around them as hours. */
-#define TALLIES_OF(from, to, columns)                                                                                  \
-    "SELECT subject, " columns " FROM tallies WHERE hours = 24 AND first_hour BETWEEN " from " AND " to " - 24"        \
-    " UNION ALL SELECT subject, " columns " FROM tallies WHERE hours = 1 AND first_hour >= " from                      \
-    " AND first_hour < min(" to ", (" from " + 23) / 24 * 24)"                                                         \
-    " UNION ALL SELECT subject, " columns " FROM tallies WHERE hours = 1 AND first_hour < " to                         \
-    " AND first_hour >= max(" to " / 24 * 24, (" from " + 23) / 24 * 24)"
+/* By a subject's id. Sorting or grouping in SQL would take several times as long. */
+struct sums {
+    size_t count;
+    struct sum {
+        int64_t frames;
+        int64_t lost_ns;
+    } * list;
+};
+
+static void sum_rows(struct database *database, int64_t hours, int64_t from, int64_t to, struct sums *sums)
+{
+    for (sqlite3_stmt *row = database_run(
+             database,
+             "SELECT subject, frames, lost_ns FROM tallies WHERE hours = ? AND first_hour >= ? AND first_hour < ?",
+             "iii", hours, from, to);
+         row; row = database_next_row(database)) {
+        const uint64_t subject = (uint64_t)sqlite3_column_int64(row, 0);
+
+        if (subject >= sums->count)
+            continue;
+        struct sum *sum = &sums->list[subject];
+        sum->frames = saturating_add(sum->frames, sqlite3_column_int64(row, 1));
+        sum->lost_ns = saturating_add(sum->lost_ns, sqlite3_column_int64(row, 2));
+    }
+}
+
+/* Whole days are read as days, and the hours around them as hours. False when out of memory. */
+static bool sum_hours(struct database *database, int64_t from, int64_t to, struct sums *sums)
+{
+    const int64_t last_id = database_integer(database, database_run(database, "SELECT max(id) FROM subjects", ""), 0);
+    const int64_t days_from = min_i64((from + 23) / 24 * 24, to);
+    const int64_t days_to = max_i64(to / 24 * 24, days_from);
+
+    if (last_id < 0 || last_id >= INT32_MAX || !(sums->list = calloc((size_t)last_id + 1, sizeof *sums->list)))
+        return false;
+    sums->count = (size_t)last_id + 1;
+    sum_rows(database, 1, from, days_from, sums);
+    sum_rows(database, 24, days_from, days_to, sums);
+    sum_rows(database, 1, days_to, to, sums);
+    return true;
+}
 
 static const char *text_at(sqlite3_stmt *row, int column)
 {
@@ -301,37 +335,49 @@ static bool read_parts(sqlite3_stmt *row, const struct ranking_span *span, const
            (!span->device || strcmp(span->device, text_at(row, PART_COUNT)) == 0);
 }
 
-static void rank_subjects(struct database *database, const struct ranking_span *span, struct ranking *ranking)
+/* `earlier` is NULL if the history does not cover that time. */
+static void rank_subjects(struct database *database, const struct ranking_span *span, const struct sums *sums,
+                          const struct sums *earlier, struct ranking *ranking)
+{
+    const char *parts[PART_COUNT];
+
+    for (sqlite3_stmt *row = database_run(
+             database, "SELECT app, screen, cause, name, model, version, device, first_ms, id FROM subjects", "");
+         row; row = database_next_row(database)) {
+        const uint64_t id = (uint64_t)sqlite3_column_int64(row, 8);
+
+        if (id >= sums->count || !read_parts(row, span, parts))
+            continue;
+        const struct sum sum = sums->list[id];
+        struct ranked_row *ranked = ranking_add(ranking, parts, (uint64_t)sum.frames, sum.lost_ns);
+        if (!ranked)
+            continue;
+        ranked_row_add_first(ranked, sqlite3_column_int64(row, 7), parts[PART_VERSION]);
+        if (earlier && id < earlier->count)
+            ranked_row_add_earlier(ranked, earlier->list[id].lost_ns, sum.lost_ns);
+        if (sum.frames > 0 || sum.lost_ns > 0) {
+            ranked_row_add_phone(ranked, (uint32_t)bytes_hash(database_column(row, PART_COUNT)));
+            ranked_row_add_model(ranked, parts[PART_MODEL]);
+        }
+    }
+}
+
+static bool rank_span(struct database *database, const struct ranking_span *span, struct ranking *ranking)
 {
     const int64_t from = ranking->from_ms / MS_PER_HOUR;
     const int64_t to = span->now_ms / MS_PER_HOUR + 1;
     const bool has_earlier =
         is_known(ranking->history_from_ms) && ranking->history_from_ms / MS_PER_HOUR <= 2 * from - to;
-    const char *parts[PART_COUNT];
+    struct sums sums = {0};
+    struct sums earlier = {0};
+    const bool fits =
+        sum_hours(database, from, to, &sums) && (!has_earlier || sum_hours(database, 2 * from - to, from, &earlier));
 
-    for (sqlite3_stmt *row = database_run(
-             database,
-             "SELECT app, screen, cause, name, model, version, device, first_ms, frames, lost, earlier FROM subjects"
-             " LEFT JOIN (SELECT subject, sum(frames) AS frames, sum(lost) AS lost, sum(earlier) AS earlier FROM "
-             "(" TALLIES_OF("?1", "?2", "frames, lost_ns AS lost, 0 AS earlier") " UNION ALL " TALLIES_OF(
-                 "?3", "?1", "0, 0, lost_ns") ") GROUP BY subject) ON subject = id ORDER BY lost DESC",
-             "iii", from, to, has_earlier ? 2 * from - to : from);
-         row; row = database_next_row(database)) {
-        const int64_t frames = sqlite3_column_int64(row, 8);
-        const int64_t lost_ns = sqlite3_column_int64(row, 9);
-        struct ranked_row *ranked =
-            read_parts(row, span, parts) ? ranking_add(ranking, parts, (uint64_t)frames, lost_ns) : NULL;
-
-        if (!ranked)
-            continue;
-        ranked_row_add_first(ranked, sqlite3_column_int64(row, 7), parts[PART_VERSION]);
-        if (has_earlier)
-            ranked_row_add_earlier(ranked, sqlite3_column_int64(row, 10), lost_ns);
-        if (frames > 0 || lost_ns > 0) {
-            ranked_row_add_phone(ranked, (uint32_t)bytes_hash(database_column(row, PART_COUNT)));
-            ranked_row_add_model(ranked, parts[PART_MODEL]);
-        }
-    }
+    if (fits)
+        rank_subjects(database, span, &sums, has_earlier ? &earlier : NULL, ranking);
+    free(sums.list);
+    free(earlier.list);
+    return fits;
 }
 
 static void find_examples(struct database *database, const struct history_hooks *hooks, const struct ranking_span *span,
@@ -365,11 +411,12 @@ int hourly_tallies_rank(struct history *history, const struct history_hooks *hoo
     ranking->from_ms = max_i64(span->now_ms - span->length_ms, 0) / MS_PER_HOUR * MS_PER_HOUR;
     ranking->history_from_ms =
         database_integer(database, database_run(database, "SELECT min(first_ms) FROM days", ""), UNKNOWN);
-    rank_subjects(database, span, ranking);
+    const bool fits = rank_span(database, span, ranking);
     if (hooks->is_kept)
         find_examples(database, hooks, span, ranking);
     ranking_sort(ranking);
-    return history_end(history, err);
+    const int result = history_end(history, err);
+    return result < 0 || fits ? result : error_set(err, -ENOMEM, "out of memory");
 }
 
 bool hourly_tallies_know_app(struct history *history, const char *apps)
