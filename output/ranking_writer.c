@@ -198,13 +198,13 @@ static void write_row_html(const struct ranking *ranking, const struct ranked_ro
 {
     const char *course = ranked_row_course(ranking, row);
 
-    html(out, "<tr><td class=\"text\">%s", title_of(row).text);
+    html(out, "<tr><td>%s", title_of(row).text);
     if (row->example.id[0])
         html(out, "<br><code>%s</code>", pull_command(&row->example).text);
     html(out, "</td><td>%s</td><td><meter max=\"100\" value=\"%s\"></meter></td><td>%s</td><td>%s</td>",
          label_duration(row->lost_ns).text, label_of("%.1f", percent_of(row->lost_ns, totals)).text,
          label_count(row->frames).text, label_count(ranked_row_phones(row)).text);
-    html(out, "<td class=\"text\">%s</td><td>%s</td><td>%s</td></tr>\n", models_of(row).text,
+    html(out, "<td>%s</td><td>%s</td><td>%s</td></tr>\n", models_of(row).text,
          row->first_version[0] ? row->first_version : "-", course ? course : "-");
 }
 
@@ -215,11 +215,11 @@ void ranking_write_html(const struct ranking_view *view, FILE *out)
     plain_page_open("What cost the most time", out);
     html(out, "<p>%s.</p>\n", headline_of(view, &totals).text);
     racks_asked_write_html(view->racks, out);
-    html(out, "<table><tr><th class=\"text\">What</th><th>Time lost</th><th>Share</th><th>Frames</th><th>Phones</th>"
-              "<th class=\"text\">Models</th><th>First in</th><th>Course</th></tr>\n");
+    html(out, "<section><table><tr><th>What</th><th>Time lost</th><th>Share</th><th>Frames</th><th>Phones</th>"
+              "<th>Models</th><th>First in</th><th>Course</th></tr>\n");
     for (size_t i = 0; i < totals.shown; i++)
         write_row_html(view->ranking, view->ranking->sorted[i], &totals, out);
-    html(out, "<tr><td class=\"text\">(other)</td><td>%s</td><td></td><td>%s</td></tr>\n</table>\n",
+    html(out, "<tr><td>(other)</td><td>%s</td><td></td><td>%s</td></tr>\n</table></section>\n",
          label_duration(totals.other_lost_ns).text, label_count(totals.other_frames).text);
     plain_page_close(out);
 }
