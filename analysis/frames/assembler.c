@@ -283,7 +283,7 @@ static void take_kernel_gap(struct assembler *assembler, const struct event *eve
 {
     const struct event gap = {.type = EVENT_GAP, .time_ns = event->time_ns, .gap = {LOSS_SLICE_GAPS, UNKNOWN}};
 
-    if (source_is_slices(assembler->source))
+    if (source_is_slices(assembler->source) && is_known(event->time_ns)) /* Else the sender tells the gap. */
         notice_send(&gap, assembler->now_ns, assembler->records);
     tracker_take(assembler->tracker, event);
 }
