@@ -52,14 +52,16 @@ static int subscribe(struct client *client, unsigned kinds, struct error *err)
     static const enum topic_kind order[] = {TOPIC_SUMMARY,  TOPIC_ALERT,   TOPIC_STATE, TOPIC_STATUS,
                                             TOPIC_REPORTED, TOPIC_DESIRED, TOPIC_REPLY};
     const struct options *options = &client->options;
+    char client_id[sizeof client->id]; /* Not the id in its topics, with which any reader could throw it out. */
     struct mqtt_settings settings = {.url = options->broker,
                                      .access = &options->access,
-                                     .client_id = client->id,
+                                     .client_id = client_id,
                                      .packet_max = 2 * MESSAGE_MAX,
                                      .queue_max = CLIENT_QUEUE_BYTES};
     struct topic_text filters[ARRAY_LENGTH(order)];
     size_t count = 0;
 
+    text_format(client_id, sizeof client_id, "jankctl-%015" PRIx64, random_id() >> 4);
     kinds |= HEAR(TOPIC_STATUS) | HEAR(TOPIC_REPLY) | (options->device ? HEAR(TOPIC_STATE) : 0);
     for (size_t i = 0; i < ARRAY_LENGTH(order); i++) {
         const bool is_of_all = (kinds & HEAR_OTHER_RACKS) && (order[i] == TOPIC_STATE || order[i] == TOPIC_STATUS);

@@ -41,8 +41,18 @@ static const char *const migrations[] = {
     " PRIMARY KEY (device, app, screen, conditions, version)) WITHOUT ROWID;",
 };
 
-static const struct database_kind history_kind = {"history.db", "jankd", APPLICATION_ID, migrations,
-                                                  ARRAY_LENGTH(migrations)};
+/* Its tables refer to each other. */
+static void salvage_history(struct salvage *salvage, void *unused)
+{
+    salvage_every_table(salvage, unused);
+    salvage_run(salvage, "DELETE FROM tallies WHERE subject NOT IN (SELECT id FROM subjects)");
+    salvage_run(
+        salvage,
+        "INSERT OR IGNORE INTO days SELECT first_hour / 24, first_hour * 3600000 FROM tallies WHERE hours = 24");
+}
+
+static const struct database_kind history_kind = {
+    "history.db", "jankd", APPLICATION_ID, migrations, ARRAY_LENGTH(migrations), salvage_history, NULL};
 
 struct history {
     char folder[PATH_MAX];
@@ -51,34 +61,21 @@ struct history {
     struct database *database; /* NULL while it cannot be opened. */
 };
 
-static void salvage_if_set_aside(struct history *history)
+static void count_repairs(struct history *history)
 {
-    static const char *const tables[] = {"days", "runs", "cursors", "subjects", "tallies", "examples", "versions"};
-    struct database *database = history->database;
-    struct error err;
+    const struct repairs repairs = database_take_repairs(history->database);
 
-    if (database_take_set_aside(database) == 0)
-        return;
-    outbox_count_loss(history->outbox, LOSS_HISTORY_SET_ASIDE, 1);
-    database_run(database, "BEGIN", "");
-    for (size_t i = 0; i < ARRAY_LENGTH(tables); i++)
-        database_copy_set_aside(database, tables[i]);
-    database_run(database, "DELETE FROM tallies WHERE subject NOT IN (SELECT id FROM subjects)", "");
-    database_run(
-        database,
-        "INSERT OR IGNORE INTO days SELECT first_hour / 24, first_hour * 3600000 FROM tallies WHERE hours = 24", "");
-    database_run(database, "COMMIT", "");
-    if (database_take_failure(database, &err) < 0)
-        log_error("nothing could be copied from the corrupt history: %s", err.message);
+    outbox_count_loss(history->outbox, LOSS_HISTORY_SET_ASIDE, repairs.count);
+    outbox_count_loss(history->outbox, LOSS_PAGES_DAMAGED, repairs.bad_pages);
 }
 
 static int connect_if_need_be(struct history *history, struct error *err)
 {
     const int result =
-        history->database ? 0 : database_open_kind(history_kind, history->folder, LOG_BYTES, &history->database, err);
+        history->database ? 0 : database_open(history_kind, history->folder, LOG_BYTES, &history->database, err);
 
     if (result == 0)
-        salvage_if_set_aside(history);
+        count_repairs(history);
     return result;
 }
 
@@ -112,7 +109,7 @@ void history_close(struct history *history)
 
 int history_peek(const char *state_dir, struct error *err)
 {
-    return database_peek_kind(history_kind, state_dir, err) == -EPROTO ? -EPROTO : 0;
+    return database_peek(history_kind, state_dir, err) == -EPROTO ? -EPROTO : 0;
 }
 
 void history_set_quota(struct history *history, int64_t quota_bytes)
@@ -195,7 +192,7 @@ int history_end(struct history *history, struct error *err)
     const int result = database_take_failure(history->database, err);
     if (result == 0)
         outbox_count_loss(history->outbox, LOSS_HISTORY_DAYS_EVICTED, evicted);
-    if (result == -EBADMSG && database_start_afresh(history->database, &ignored) < 0) {
+    if (result == -EBADMSG && database_repair(history->database, &ignored) < 0) {
         database_close(history->database);
         history->database = NULL;
     }

@@ -246,7 +246,10 @@ LOSS(LOSS_CHANGES_DROPPED, "changes_dropped", LOSES_ON_RACK,
      "Other changes to the store that found no room while the disk failed.")
 LOSS(LOSS_MESSAGES_DAMAGED, "messages_damaged", LOSES_ON_RACK, "Stored messages that failed their checksum.")
 LOSS(LOSS_READS_FAILED, "reads_failed", LOSES_ON_RACK, "Reads of the store that failed.")
-LOSS(LOSS_STORES_SET_ASIDE, "stores_set_aside", LOSES_ON_RACK, "Corrupt stores that were renamed and replaced.")
+LOSS(LOSS_STORES_SET_ASIDE, "stores_set_aside", LOSES_ON_RACK,
+     "Corrupt stores that were renamed, and replaced by what could be read of them.")
+LOSS(LOSS_PAGES_DAMAGED, "pages_damaged", LOSES_ON_RACK,
+     "Pages of 1 KiB in the tables of a corrupt store or history that could not be read.")
 LOSS(LOSS_STORES_PUT_BACK, "stores_put_back", LOSES_ON_RACK,
      "The state folder was deleted or replaced. The store and the history were kept whole, but not the recordings.")
 LOSS(LOSS_HISTORY_DAYS_EVICTED, "history_days_evicted", LOSES_ON_RACK, "Days of history that its quota took.")
@@ -257,6 +260,8 @@ LOSS(LOSS_SUMMARIES_NOT_IN_HISTORY, "summaries_not_in_history", LOSES_ON_RACK,
 LOSS(LOSS_UNSENT_SALVAGED, "unsent_salvaged", LOSES_ON_RACK, "Unsent messages that were copied from a corrupt store.")
 LOSS(LOSS_UNSENT_SET_ASIDE, "unsent_set_aside", LOSES_ON_RACK,
      "Unsent messages that could not be copied from a corrupt store.")
+LOSS(LOSS_SENT_SET_ASIDE, "sent_set_aside", LOSES_ON_RACK,
+     "Sent messages that could not be copied from a corrupt store. No reader can fetch them again.")
 LOSS(LOSS_PUBLISHES_REFUSED, "publishes_refused", LOSES_ON_RACK,
      "Messages that the broker refused. They are kept and tried again.")
 LOSS(LOSS_NAME_CONFLICTS, "name_conflicts", LOSES_ON_RACK, "Another agent was seen under this rack's name.")

@@ -32,6 +32,7 @@ struct phone_recording {
     int64_t next_number; /* 0 before the stream's first head. */
     struct position now; /* The last tick; before one, the start of the first stream. */
     int64_t now_wall_ns; /* UNKNOWN before one. */
+    bool is_past_tick;   /* The records up to `now` have been taken, so further ones are from bytes still to come. */
 
     size_t pin_count;
     struct open_pin pins[OPEN_PINS_MAX];
@@ -262,6 +263,7 @@ static void take_block(struct phone_recording *recording, const struct block *bl
         return;
     recording->now = (struct position){recording->stream, block->time_ns};
     recording->now_wall_ns = block->wall_ns;
+    recording->is_past_tick &= block->kind != BLOCK_TICK;
     place_waiting_pins(recording);
     close_pins_due(recording, block->time_ns);
     recent_segments_trim(recent, recording->settings.history_ns, recording->settings.history_bytes);
@@ -278,6 +280,11 @@ void phone_recording_take_piece(struct phone_recording *recording, const struct 
         take_block(recording, &piece->block);
     buffer_clear(&recording->block);
     buffer_done(&recording->block);
+}
+
+void phone_recording_pass_tick(struct phone_recording *recording)
+{
+    recording->is_past_tick = true;
 }
 
 void phone_recording_end_epoch(struct phone_recording *recording)
@@ -298,15 +305,19 @@ static int64_t wall_at(const struct phone_recording *recording, struct position 
     return near ? segment_wall_at(near, position.time_ns) : clock_wall_ns();
 }
 
-/* It ends at the tick by which the alert's frames had come, and no later: a later frame might be worse than the worst
- * that the alert names. */
+/* It ends at the tick by which the alert's frames and their stages had come, and no later: a later frame might be worse
+ * than the worst that the alert names. */
 static struct stretch stretch_of(const struct phone_recording *recording, const struct alert *alert)
 {
     struct stretch stretch = {.from = recording->now, .to = recording->now};
 
     if (is_known(alert->start_ns) && is_known(alert->end_ns)) {
         stretch.from.time_ns = alert->start_ns;
-        stretch.to.time_ns = max_i64(alert->end_ns, min_i64(recording->now.time_ns, alert->end_ns + ARRIVAL_NS));
+        for (const struct late_frame *frame = alert->worst; frame < alert->worst + alert->worst_count; frame++)
+            stretch.from.time_ns =
+                min_i64(stretch.from.time_ns, max_i64(0, frame->time_ns - max_i64(0, frame->duration_ns)));
+        stretch.to.time_ns = max_i64(
+            alert->end_ns, min_i64(recording->now.time_ns + recording->is_past_tick, alert->end_ns + ARRIVAL_NS));
     } else {
         stretch.from.time_ns = max_i64(0, recording->now.time_ns - BEFORE_ALERT_NS);
     }

@@ -17,6 +17,9 @@ bool phone_recording_is_running(
     const struct phone_recording *recording); /* It is on, and the phone's present epoch has had a tick. */
 
 void phone_recording_take_piece(struct phone_recording *recording, const struct recorder_piece *piece);
+
+/* Call it after the record of each tick has been taken. */
+void phone_recording_pass_tick(struct phone_recording *recording);
 void phone_recording_end_epoch(struct phone_recording *recording);
 
 /* Pins its stretch, and records on while a rule about frames fires. `is_current`: of the phone's latest epoch. */

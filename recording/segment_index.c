@@ -20,8 +20,8 @@ static const char *const migrations[] = {
     "ALTER TABLE pins ADD COLUMN preface BLOB;",
 };
 
-static const struct database_kind index_kind = {"index.db", "jankd", APPLICATION_ID, migrations,
-                                                ARRAY_LENGTH(migrations)};
+static const struct database_kind index_kind = {
+    "index.db", "jankd", APPLICATION_ID, migrations, ARRAY_LENGTH(migrations), salvage_every_table, NULL};
 
 #define IN_STRETCH "device = ?1 AND (stream, end_ns) > (?2, ?3) AND stream <= ?4 AND (stream, start_ns) <= (?4, ?5)"
 #define STRETCH_ARGUMENTS(device, stretch)                                                                             \
@@ -44,7 +44,7 @@ static void relax(struct segment_index *index)
 int segment_index_open(const char *folder, struct segment_index **opened, struct error *err)
 {
     struct database *database = NULL;
-    const int result = database_open_kind(index_kind, folder, LOG_BYTES, &database, err);
+    const int result = database_open(index_kind, folder, LOG_BYTES, &database, err);
 
     if (result < 0)
         return result;
@@ -60,7 +60,7 @@ bool segment_index_is_displaced(struct segment_index *index)
 
 int segment_index_peek(const char *folder, struct error *err)
 {
-    return database_peek_kind(index_kind, folder, err);
+    return database_peek(index_kind, folder, err);
 }
 
 void segment_index_close(struct segment_index *index)
@@ -75,7 +75,7 @@ int segment_index_check(struct segment_index *index, struct error *err)
 
     if (result != -EBADMSG)
         return result;
-    if (database_start_afresh(database_of(index), &ignored) < 0)
+    if (database_repair(database_of(index), &ignored) < 0)
         return -EIO;
     relax(index);
     return result;
@@ -83,7 +83,7 @@ int segment_index_check(struct segment_index *index, struct error *err)
 
 unsigned segment_index_take_set_aside(struct segment_index *index)
 {
-    return database_take_set_aside(database_of(index));
+    return database_take_repairs(database_of(index)).count;
 }
 
 void segment_index_begin(struct segment_index *index)

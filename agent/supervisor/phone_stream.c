@@ -195,6 +195,8 @@ bool phone_stream_take(struct phone_stream *stream, const struct record *records
         if (records[i].type == RECORD_SOURCE)
             stream->source = records[i].source;
         monitor_take(stream->monitor, &records[i], now);
+        if (records[i].type == RECORD_TICK)
+            phone_recording_pass_tick(stream->recording);
     }
     return begins;
 }

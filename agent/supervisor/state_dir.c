@@ -38,7 +38,7 @@ int state_dir_peek(const char *path, struct error *err)
     if (result < 0 || (result = database_check_file(file, err)) < 0 || (result = segment_store_peek(path, err)) < 0 ||
         (result = history_peek(path, err)) < 0)
         return result;
-    return database_peek(path, err);
+    return database_peek(rack_store_kind(), path, err);
 }
 
 int state_dir_claim(const char *path, int *lock_fd, struct error *err)

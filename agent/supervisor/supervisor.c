@@ -13,6 +13,7 @@
 #include "agent/supervisor/state_dir.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "transport/store/salvage.h"
 
 /* Counted from the signal. They leave room, within the 3 s that are promised, for a slow disk. */
 #define WORKERS_GONE_NS (PROCESS_STOP_NS + 100 * NS_PER_MS)
@@ -178,11 +179,17 @@ static int open_loop(struct supervisor *supervisor)
     return result < 0 ? result : sd_event_set_watchdog(supervisor->rack.loop, true);
 }
 
+static void show_life(void)
+{
+    sd_notify(0, "WATCHDOG=1\nEXTEND_TIMEOUT_USEC=90000000");
+}
+
 static int start(struct supervisor *supervisor, const char *config_path, struct error *err)
 {
     struct rack *rack = &supervisor->rack;
     const struct config *config = rack->config;
 
+    salvage_set_heartbeat(show_life);
     int result = open_loop(supervisor);
     if (result < 0)
         return error_set(err, result, "starting the event loop: %s", strerror(-result));

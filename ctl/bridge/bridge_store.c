@@ -23,8 +23,8 @@ static const char *const migrations[] = {
     "PRAGMA application_id = 0x6a627267;",
 };
 
-static const struct database_kind store_kind = {"bridge.db", "jankctl", 0x6a627267, migrations,
-                                                ARRAY_LENGTH(migrations)};
+static const struct database_kind store_kind = {
+    "bridge.db", "jankctl", 0x6a627267, migrations, ARRAY_LENGTH(migrations), salvage_every_table, NULL};
 
 #define NOTIFICATION_COLUMNS "rack, device, began_ns, changed_ns, alert"
 
@@ -49,7 +49,7 @@ int bridge_store_open(const char *folder, struct bridge_store **opened, struct e
     struct database *database = NULL;
     const int result = durable_make_folder(folder) < 0
                            ? error_from_errno(err, "making %s", folder)
-                           : database_open_kind(store_kind, folder, (int64_t)MIB, &database, err);
+                           : database_open(store_kind, folder, (int64_t)MIB, &database, err);
 
     if (result < 0)
         return result;
@@ -91,7 +91,7 @@ int bridge_store_commit(struct bridge_store *store, struct error *err)
         database_run(store->database, "COMMIT", "");
     store->is_writing = false;
     const int result = database_take_failure(store->database, err);
-    if (result == -EBADMSG && database_start_afresh(store->database, &ignored) < 0)
+    if (result == -EBADMSG && database_repair(store->database, &ignored) < 0)
         return error_wrap(err, result, "%s, after", ignored.message);
     return result == 0 && has_written ? keep_in_place(store, err) : result;
 }

@@ -232,6 +232,6 @@ def test_newer_store_is_refused_and_a_corrupt_one_set_aside(start_agent, start_w
 
     path.write_bytes(b"rubbish" + content[7:])
     agent.start()
-    new = watch.wait_for("status", lambda status: status["store_id"] != old["store_id"], online=True)
-    assert new["losses"] == {"stores_set_aside": 1}
+    new = watch.wait_for("status", lambda status: status["run_id"] != old["run_id"], online=True)
+    assert (new["store_id"], new["losses"]) == (old["store_id"], {"stores_set_aside": 1})
     assert path.with_suffix(".db.corrupt").read_bytes()[7:] == content[7:]

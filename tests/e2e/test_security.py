@@ -39,7 +39,7 @@ def test_a_rack_touches_only_its_own_topics_and_a_viewer_cannot_command(secure, 
     watch = keep(Child, [str(word) for word in (binary("jankctl"), "watch", *secure.as_user("viewer"))])
     wait_for(lambda: " frames " in watch.stdout, "a summary over TLS")
 
-    other = keep(RawClient, secure.port, secure.authority.issue("other"), client_id="lab").subscribe("#")
+    other = keep(RawClient, secure.port, secure.authority.issue("other")).subscribe("#")
     witness = keep(RawClient, secure.people_port, {"ca_file": secure.authority.certificate},
                    ("viewer", PASSWORDS["viewer"])).subscribe("#")
     for topic in ("lab/status", "lab/device/x/alert", "lab/cmd", "lab/query", "lab/reply/x", "lab/config/desired",
@@ -51,7 +51,6 @@ def test_a_rack_touches_only_its_own_topics_and_a_viewer_cannot_command(secure, 
     wait_for(lambda: other.received, "the fleet's config")
     assert [topic for topic, payload in witness.received if payload == b"forged"] == ["other/device/x/alert"]
     assert {topic for topic, _ in other.received} == {"fleet/config/desired"}
-    assert agent.stderr.count("connected to") == 1, "its client id was taken"
 
     hold = ("hold", "--device", lab.serials[0], "--for", "0")
     assert "Not authorized" in run("jankctl", *hold, *secure.as_user("viewer"), status=1).stderr
@@ -64,6 +63,23 @@ def test_a_rack_touches_only_its_own_topics_and_a_viewer_cannot_command(secure, 
     agent.stop()
     run("jankctl", "forget", "--rack", "lab", *secure.as_user("operator"))
     assert not racks(secure)
+
+
+@pytest.mark.parametrize("has_passwords", [False, True])
+def test_no_user_or_rack_can_take_a_racks_client_id(start_secure, start_agent, keep, has_passwords):
+    secure = start_secure(racks_have_passwords=has_passwords)
+    trust = {"ca_file": secure.authority.certificate}
+    own = {"username": "lab", "password_file": secure.directory / "lab.password"} | trust
+    agent = start_agent(secure, {"broker": own if has_passwords else secure.authority.issue("lab")})
+    wait_for(lambda: "connected to" in agent.stderr)
+    status = wait_for(lambda: racks(secure).get("lab"))
+
+    for guess in ("lab", "jankd-lab", f"jankd-lab-{status['store_id']}", f"jankd-lab-{status['run_id']}"):
+        keep(RawClient, secure.people_port, trust, ("viewer", PASSWORDS["viewer"]), client_id=guess).stop()
+        other = (trust, ("other", PASSWORDS["other"])) if has_passwords else (secure.authority.issue("other"),)
+        keep(RawClient, secure.port, *other, client_id=guess).stop()
+    run("jankctl", "doctor", "--rack", "lab", *secure.as_user("viewer"), status=None)
+    assert racks(secure)["lab"]["online"] and agent.stderr.count("connected to") == 1
 
 
 def test_jankd_under_another_racks_name_is_refused_and_says_so(secure, start_agent):

@@ -28,9 +28,10 @@ enum {
 #define COMMIT_RETRY_NS (2 * NS_PER_S)
 #define NAMESAKE_REMEMBERED_NS (120 * NS_PER_S)
 #define KEPT_RUNS "runs"
+#define KEPT_CLIENT_SECRET "client_secret"
 
-/* Notices another jankd that uses this rack's name. The two share a client id, so each that connects throws the other
- * out, and finds the other's status retained. Run ids tell them apart, even on hosts cloned from one image. */
+/* Notices another jankd that uses this rack's name, by its status.
+ * Run ids tell them apart, even on hosts cloned from one image. */
 struct namesake_watch {
     char own_runs[OWN_RUNS_MAX * STATUS_WORD_MAX]; /* A broker that crashed may bring back an earlier run's status. */
     bool has_published;                            /* Until then, a strange status may be a predecessor's. */
@@ -248,24 +249,27 @@ static void take_up(struct uplink *uplink)
     send_queue_retry_now(uplink->send_queue);
 }
 
-/* The rack's own status comes back to it. If someone has cleared that, it is published again. */
+/* The rack's own status comes back to it. If that was cleared, or a dead run's will has replaced it, it is published
+ * again. */
 static void take_status(struct uplink *uplink, struct bytes payload, int64_t now_ns)
 {
     struct namesake_watch *watch = &uplink->namesake;
     struct rack_status other;
     struct error ignored;
+    const bool is_read = payload.size > 0 && status_decode(payload, &other, &ignored) == 0;
 
-    if (payload.size == 0)
+    if (payload.size == 0 || (is_read && !other.online && !uplink->is_stopping))
         uplink->status_due_ns = 0;
-    if (!watch->has_published || status_decode(payload, &other, &ignored) < 0 || strstr(watch->own_runs, other.run_id))
+    if (!watch->has_published || !is_read || !other.online || strstr(watch->own_runs, other.run_id))
         return;
     text_format(watch->complaint, sizeof watch->complaint,
                 "two racks are named %s: the other is on host %s (run %s). Change [agent] rack on one of them",
                 uplink->rack, other.host, other.run_id);
-    if (now_ns >= watch->complain_until_ns)
+    if (now_ns >= watch->complain_until_ns) {
         log_error("%s", watch->complaint);
+        outbox_count_loss(uplink->outbox, LOSS_NAME_CONFLICTS, 1);
+    }
     watch->complain_until_ns = now_ns + NAMESAKE_REMEMBERED_NS;
-    outbox_count_loss(uplink->outbox, LOSS_NAME_CONFLICTS, 1);
 }
 
 static void take_message(struct uplink *uplink, const struct mqtt_event *event, int64_t now_ns)
@@ -317,6 +321,7 @@ static void note_unsent(void *context, const char *device, enum topic_kind kind,
 static void commit(struct uplink *uplink)
 {
     const uint64_t store_id = outbox_store_id(uplink->outbox);
+    const uint64_t repairs = outbox_repairs(uplink->outbox);
     struct error err = {""};
     const bool failed = outbox_commit(uplink->outbox, (struct outbox_observer){note_unsent, uplink}, &err) < 0;
 
@@ -327,10 +332,10 @@ static void commit(struct uplink *uplink)
     text_copy(uplink->store_problem, sizeof uplink->store_problem, failed ? err.message : "");
     uplink->commit_resume_ns = failed ? clock_mono_ns() + COMMIT_RETRY_NS : 0;
     uplink->has_news = true;
-    if (outbox_store_id(uplink->outbox) != store_id) {
+    if (outbox_store_id(uplink->outbox) != store_id)
         send_queue_reset(uplink->send_queue);
+    if (outbox_repairs(uplink->outbox) != repairs)
         phone_states_keep_again(uplink->phones);
-    }
 }
 
 static uint64_t news_of_parts(const struct uplink *uplink)
@@ -403,17 +408,17 @@ static void learn_identity(struct rack_status *identity)
 }
 
 /* The client id is the same in every run, so that the broker ends a dead run's connection, and sends its will, before
- * the new run says that the rack is online. */
-static int open_mqtt(struct uplink *uplink, const struct broker_access *access, struct error *err)
+ * the new run says that the rack is online. Whoever knew it could throw the rack out likewise, so it holds a secret. */
+static int open_mqtt(struct uplink *uplink, const struct broker_access *access, int64_t secret, struct error *err)
 {
     const struct topic_text status = topic_name(TOPIC_STATUS, uplink->rack, NULL);
     const struct topic_text query = topic_name(TOPIC_QUERY, uplink->rack, NULL);
     const struct topic_text command = topic_name(TOPIC_COMMAND, uplink->rack, NULL);
     const struct topic_text fleet_config = topic_name(TOPIC_DESIRED, FLEET, NULL);
     const struct topic_text rack_config = topic_name(TOPIC_DESIRED, uplink->rack, NULL);
-    char client_id[RACK_NAME_MAX + 8];
+    char client_id[RACK_NAME_MAX + 32];
 
-    text_format(client_id, sizeof client_id, "jankd-%s", uplink->rack);
+    text_format(client_id, sizeof client_id, "jankd-%s-%016" PRIx64, uplink->rack, (uint64_t)secret);
     status_encode(&uplink->identity, &uplink->payload);
     const struct mqtt_settings settings = {
         .url = uplink->broker_url,
@@ -443,8 +448,11 @@ static int open_parts(struct uplink *uplink, const struct broker_access *access,
     text_format(uplink->namesake.own_runs, sizeof uplink->namesake.own_runs, "%s %.*s", uplink->identity.run_id,
                 (int)earlier.size, earlier.size > 0 ? (const char *)earlier.data : "");
     kept_put(kept, KEPT_RUNS, bytes_of_text(uplink->namesake.own_runs));
+    int64_t secret = kept_get_integer(kept, KEPT_CLIENT_SECRET);
+    if (!is_known(secret))
+        kept_put_integer(kept, KEPT_CLIENT_SECRET, secret = (int64_t)(random_id() >> 1));
     commit(uplink);
-    return open_mqtt(uplink, access, err);
+    return open_mqtt(uplink, access, secret, err);
 }
 
 static void free_parts(struct uplink *uplink)

@@ -17,11 +17,11 @@
 #include "schemas/migrations.h"
 
 enum {
-    PAGE_BYTES = 1024, /* A commit rewrites half a dozen pages for one message of a few hundred bytes. */
+    PAGE_BYTES = STORE_PAGE_BYTES,
     STATEMENTS_MAX = 48,
     APPLICATION_ID = 0x6a616e6b,
     HEADER_VERSION_OFFSET = 60,
-    SUFFIX_MAX = 16,
+    SUFFIX_MAX = 24,
 };
 
 /* Which file a name stood for. Zeroed is none. */
@@ -38,7 +38,7 @@ struct database {
     char path[PATH_MAX - SUFFIX_MAX];
     int lock_fd;
     int64_t log_bytes;
-    unsigned set_aside;
+    struct repairs repairs;
     struct file_identity own_files[ARRAY_LENGTH(own_suffixes)]; /* As they were when it connected. */
 
     sqlite3 *sqlite;
@@ -61,8 +61,9 @@ static bool check(struct database *database, int code)
         code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR || code == SQLITE_CONSTRAINT;
     const int failure = corrupt ? -EBADMSG : code == SQLITE_FULL ? -ENOSPC : -EIO;
     if (database->failure == 0)
-        database->failure =
-            error_set(&database->why, failure, "%s: %s", database->path, sqlite3_errmsg(database->sqlite));
+        database->failure = error_set(&database->why, failure, "%s: %s", database->path,
+                                      sqlite3_errcode(database->sqlite) == code ? sqlite3_errmsg(database->sqlite)
+                                                                                : sqlite3_errstr(code));
     return false;
 }
 
@@ -83,7 +84,7 @@ static sqlite3_stmt *prepare(struct database *database, const char *sql)
     }
     assert(database->statement_count < STATEMENTS_MAX);
     if (!database->sqlite) {
-        database->failure = error_set(&database->why, -EBADMSG, "%s could not be made again", database->path);
+        database->failure = error_set(&database->why, -EBADMSG, "%s could not be repaired", database->path);
         return NULL;
     }
     if (!check(database, sqlite3_prepare_v2(database->sqlite, sql, -1, &prepared, NULL)))
@@ -292,91 +293,110 @@ static void abandon(struct database *database)
     database->failure = 0;
 }
 
-static int move_aside(const struct database *database, const char *ending, struct error *err)
+/* The file goes first: left behind without its log, it would give the last numbers again. */
+static const char *const moved_suffixes[] = {"", "-wal", "-shm"};
+
+static void delete_files(const struct database *database, const char *ending)
 {
-    /* The file goes first: left behind without its log, it would give the last numbers again. */
-    static const char *const suffixes[] = {"", "-wal", "-shm"};
+    char path[PATH_MAX];
+
+    for (size_t i = 0; i < ARRAY_LENGTH(moved_suffixes); i++) {
+        snprintf(path, sizeof path, "%s%.9s%.4s", database->path, ending, moved_suffixes[i]);
+        unlink(path);
+    }
+}
+
+/* A missing file is no failure. */
+static int change_ending(const struct database *database, const char *old, const char *new, struct error *err)
+{
     char from[PATH_MAX];
     char to[PATH_MAX];
 
-    for (size_t i = 0; i < ARRAY_LENGTH(suffixes); i++) {
-        snprintf(from, sizeof from, "%s%s", database->path, suffixes[i]);
-        snprintf(to, sizeof to, "%s%.9s%.4s", database->path, ending, suffixes[i]);
-        unlink(to);
-        if (rename(from, to) < 0 && errno != ENOENT)
-            return error_from_errno(err, "setting %s aside", from);
-        durable_sync_name(from);
-    }
+    snprintf(from, sizeof from, "%s%.16s", database->path, old);
+    snprintf(to, sizeof to, "%s%.16s", database->path, new);
+    if (rename(from, to) < 0 && errno != ENOENT)
+        return error_from_errno(err, "renaming %s", from);
+    durable_sync_name(from);
     return 0;
 }
 
-int database_start_afresh(struct database *database, struct error *err)
+/* Renames the files with `aside`, and puts the one that ends in `successor` in their place. It may be repeated until
+ * that has happened. */
+static int replace_files(const struct database *database, const char *aside, const char *successor, struct error *err)
 {
-    abandon(database);
-    const bool exists = version_in_header(database->path) > 0 || database->set_aside == 0;
-    int result = exists ? move_aside(database, ".corrupt", err) : 0;
+    char ending[SUFFIX_MAX];
+    int result = 0;
 
-    if (result < 0)
-        return result;
-    if (exists) {
-        log_error("the store is corrupt; it is now %s.corrupt, and a new one begins", database->path);
-        database->set_aside++;
+    for (size_t i = 0; result == 0 && i < ARRAY_LENGTH(moved_suffixes); i++) {
+        snprintf(ending, sizeof ending, "%s%s", aside, moved_suffixes[i]);
+        result = change_ending(database, moved_suffixes[i], ending, err);
     }
-    result = connect_to_file(database, err);
-    if (result < 0)
-        disconnect(database);
+    return result < 0 ? result : change_ending(database, successor, "", err);
+}
+
+/* Without a log, as a draft that is not finished is deleted. */
+static int write_draft(struct database *database, enum salvage_extent extent, struct error *err)
+{
+    struct database draft = {.kind = database->kind};
+    struct salvage salvage = {.old = damaged_file_open(database->path), .extent = extent};
+
+    if (!salvage.old)
+        return error_set(err, -ENOMEM, "out of memory");
+    delete_files(database, ".draft");
+    snprintf(draft.path, sizeof draft.path, "%.*s.draft", (int)sizeof draft.path - 8, database->path);
+    int result = connect_to_file(&draft, err);
+    if (result == 0) {
+        execute(&draft, "PRAGMA journal_mode = OFF; BEGIN");
+        salvage.draft = draft.sqlite;
+        database->kind.salvage(&salvage, database->kind.context);
+        check(&draft, salvage.failure);
+        execute(&draft, "COMMIT");
+        result = database_take_failure(&draft, err);
+    }
+    disconnect(&draft);
+    if (result == 0)
+        database->repairs = (struct repairs){database->repairs.count + 1,
+                                             database->repairs.bad_pages + damaged_file_bad_pages(salvage.old)};
+    else
+        delete_files(database, ".draft");
+    damaged_file_close(salvage.old);
     return result;
 }
 
-sqlite3 *database_open_set_aside(const struct database *database)
-{
-    char path[PATH_MAX];
-    sqlite3 *old = NULL;
+/* A draft that has this ending is whole, so whoever finds it finishes the repair. */
+#define SALVAGED ".salvaged"
 
-    snprintf(path, sizeof path, "%s.corrupt", database->path);
-    /* The pragma lets SQLite read a file that is shorter than its header says. */
-    if (sqlite3_open_v2(path, &old, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK &&
-        sqlite3_exec(old, "PRAGMA writable_schema = ON", NULL, NULL, NULL) == SQLITE_OK)
-        return old;
-    sqlite3_close(old);
-    return NULL;
+static int finish_repair(struct database *database, struct error *err)
+{
+    const int result = has_beside(database, SALVAGED) ? replace_files(database, ".corrupt", SALVAGED, err) : 0;
+
+    return result < 0 ? result : connect_to_file(database, err);
 }
 
-static void copy_rows(struct database *database, sqlite3 *old, const char *table, const char *order)
+static int salvage_rows(struct database *database, struct error *err)
 {
-    struct buffer sql = {.limit = KIB};
-    sqlite3_stmt *from = NULL;
-    sqlite3_stmt *to = NULL;
+    int result = -ENOSPC;
 
-    if (buffer_printf(&sql, "SELECT * FROM %s ORDER BY 1 %s", table, order))
-        sqlite3_prepare_v2(old, (const char *)sql.data, -1, &from, NULL);
-    const int columns = sqlite3_column_count(from);
-    buffer_clear(&sql);
-    buffer_printf(&sql, "INSERT OR IGNORE INTO %s VALUES (?", table);
-    for (int i = 1; i < columns; i++)
-        buffer_printf(&sql, ", ?");
-    if (from && buffer_printf(&sql, ")"))
-        sqlite3_prepare_v2(database->sqlite, (const char *)sql.data, -1, &to, NULL);
-    while (to && sqlite3_step(from) == SQLITE_ROW) {
-        for (int i = 0; i < columns; i++)
-            sqlite3_bind_value(to, i + 1, sqlite3_column_value(from, i));
-        sqlite3_step(to);
-        sqlite3_reset(to);
-    }
-    sqlite3_finalize(to);
-    sqlite3_finalize(from);
-    buffer_done(&sql);
+    for (enum salvage_extent extent = 0; result == -ENOSPC && extent < SALVAGE_EXTENTS; extent++)
+        result = write_draft(database, extent, err);
+    if (result < 0)
+        return result;
+    log_error("what could be read of %s is in a new file, and the old one is kept as %s.corrupt", database->kind.file,
+              database->path);
+    delete_files(database, ".corrupt");
+    return change_ending(database, ".draft", SALVAGED, err);
 }
 
-void database_copy_set_aside(struct database *database, const char *table)
+int database_repair(struct database *database, struct error *err)
 {
-    sqlite3 *old = database->sqlite ? database_open_set_aside(database) : NULL;
+    abandon(database);
+    int result = has_beside(database, SALVAGED) ? 0 : salvage_rows(database, err);
 
-    if (!old)
-        return;
-    copy_rows(database, old, table, "ASC");
-    copy_rows(database, old, table, "DESC");
-    sqlite3_close(old);
+    if (result == 0)
+        result = finish_repair(database, err);
+    if (result < 0)
+        abandon(database);
+    return result;
 }
 
 void database_set_log_bytes(struct database *database, int64_t log_bytes)
@@ -386,12 +406,12 @@ void database_set_log_bytes(struct database *database, int64_t log_bytes)
         configure(database);
 }
 
-unsigned database_take_set_aside(struct database *database)
+struct repairs database_take_repairs(struct database *database)
 {
-    const unsigned count = database->set_aside;
+    const struct repairs repairs = database->repairs;
 
-    database->set_aside = 0;
-    return count;
+    database->repairs = (struct repairs){0};
+    return repairs;
 }
 
 /* On a file of its own: closing any descriptor of the database would drop SQLite's locks. */
@@ -448,18 +468,17 @@ int database_put_back(struct database *database, struct error *err)
     if (database->lock_fd >= 0)
         close(database->lock_fd);
     int result = lock(database, err);
-    if (result < 0 || (result = copy_to(database, draft, err)) < 0 ||
-        (result = move_aside(database, ".replaced", err)) < 0)
+    if (result < 0 || (result = copy_to(database, draft, err)) < 0)
         return result;
-    if (rename(draft, database->path) < 0)
-        return error_from_errno(err, "renaming %s", draft);
-    durable_sync_name(database->path);
+    delete_files(database, ".replaced");
+    if ((result = replace_files(database, ".replaced", ".draft", err)) < 0)
+        return result;
     abandon(database);
     return connect_to_file(database, err);
 }
 
-int database_open_kind(struct database_kind kind, const char *folder, int64_t log_bytes, struct database **opened,
-                       struct error *err)
+int database_open(struct database_kind kind, const char *folder, int64_t log_bytes, struct database **opened,
+                  struct error *err)
 {
     struct database *database = calloc(1, sizeof *database);
 
@@ -469,14 +488,14 @@ int database_open_kind(struct database_kind kind, const char *folder, int64_t lo
     database->lock_fd = -1;
     database->log_bytes = log_bytes;
     const int length = snprintf(database->path, sizeof database->path, "%s/%s", folder, kind.file);
-    int result = length < (int)sizeof database->path
+    int result = length < (int)sizeof database->path - SUFFIX_MAX
                      ? lock(database, err)
                      : error_set(err, -ENAMETOOLONG, "the state folder's path is too long");
     if (result == 0)
-        result = connect_to_file(database, err);
+        result = finish_repair(database, err);
     if (result == -EBADMSG) {
         log_error("%s", err->message);
-        result = database_start_afresh(database, err);
+        result = database_repair(database, err);
     }
     if (result < 0) {
         database_close(database);
@@ -486,14 +505,10 @@ int database_open_kind(struct database_kind kind, const char *folder, int64_t lo
     return 0;
 }
 
-static struct database_kind rack_store(void)
+struct database_kind rack_store_kind(void)
 {
-    return (struct database_kind){RACK_STORE_FILE, "jankd", APPLICATION_ID, store_migrations, store_migration_count};
-}
-
-int database_open(const char *folder, int64_t log_bytes, struct database **opened, struct error *err)
-{
-    return database_open_kind(rack_store(), folder, log_bytes, opened, err);
+    return (struct database_kind){
+        RACK_STORE_FILE, "jankd", APPLICATION_ID, store_migrations, store_migration_count, NULL, NULL};
 }
 
 /* Without a log the file is whole, and SQLite is told so, or it would make one. */
@@ -526,7 +541,7 @@ int database_check_file(const char *path, struct error *err)
     return access(path, F_OK) < 0 || S_ISREG(file.st_mode) ? 0 : error_set(err, -EISDIR, "%s is not a file", path);
 }
 
-int database_peek_kind(struct database_kind kind, const char *folder, struct error *err)
+int database_peek(struct database_kind kind, const char *folder, struct error *err)
 {
     static const char *const suffixes[] = {"", "-wal", "-shm", ".lock"};
     struct database database = {.kind = kind};
@@ -547,11 +562,6 @@ int database_peek_kind(struct database_kind kind, const char *folder, struct err
     if (result == -EBADMSG)
         return error_set(err, result, "%s is corrupt", database.path);
     return result < 0 ? result : check_version(&database, version, err);
-}
-
-int database_peek(const char *folder, struct error *err)
-{
-    return database_peek_kind(rack_store(), folder, err);
 }
 
 void database_close(struct database *database)

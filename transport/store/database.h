@@ -1,33 +1,36 @@
 /* The SQLite file: its lock, version and migrations, and statements whose errors are checked once, afterwards. */
 #pragma once
-#include <sqlite3.h>
-
-#include "base/bytes.h"
 #include "base/error.h"
+#include "transport/store/salvage.h"
 
 #define RACK_STORE_FILE "jankd.db"
 
 struct database;
 
-/* Opens or makes `folder`/jankd.db. A corrupt file is set aside. A newer one is refused, untouched (-EPROTO), and so is
- * one that another process has open (-EBUSY). The write-ahead log is emptied whenever it has grown to `log_bytes`. */
-MUST_CHECK int database_open(const char *folder, int64_t log_bytes, struct database **opened, struct error *err);
-
-/* The same for another program's file. Its first migration sets the application id. */
+/* Its first migration sets the application id. */
 struct database_kind {
     const char *file;
     const char *program;
     int64_t application_id;
     const char *const *migrations;
     size_t migration_count;
+    void (*salvage)(struct salvage *salvage, void *context); /* Fills a new file from a damaged one. */
+    void *context;
 };
 
-MUST_CHECK int database_open_kind(struct database_kind kind, const char *folder, int64_t log_bytes,
-                                  struct database **opened, struct error *err);
+/* jankd.db, without its `salvage`. */
+struct database_kind rack_store_kind(void);
+
+/* Opens or makes the file in `folder`. A corrupt one is repaired. A newer one is refused, untouched (-EPROTO), and so
+ * is one that another process has open (-EBUSY). The write-ahead log is emptied whenever it has grown to `log_bytes`.
+ */
+MUST_CHECK int database_open(struct database_kind kind, const char *folder, int64_t log_bytes, struct database **opened,
+                             struct error *err);
 void database_close(struct database *database);
 
-/* Moves the file to jankd.db.corrupt, in place of an earlier one, and starts an empty one. */
-MUST_CHECK int database_start_afresh(struct database *database, struct error *err);
+/* Puts all that can be read into a new file, and keeps the old one as *.corrupt, in place of an earlier one. After a
+ * failure, statements fail as on a corrupt file. */
+MUST_CHECK int database_repair(struct database *database, struct error *err);
 
 /* Whether its files were deleted, moved or replaced. It then still works, but what it holds ends with the process. */
 bool database_is_displaced(const struct database *database);
@@ -37,8 +40,7 @@ MUST_CHECK int database_put_back(struct database *database, struct error *err);
 
 /* Judges the file by its version alone, and changes nothing: 0, also for no file; -EPROTO if it is newer; -EBADMSG if
  * it is no database; or why it, or a file beside it, cannot be written. */
-MUST_CHECK int database_peek(const char *folder, struct error *err);
-MUST_CHECK int database_peek_kind(struct database_kind kind, const char *folder, struct error *err);
+MUST_CHECK int database_peek(struct database_kind kind, const char *folder, struct error *err);
 
 /* 0 if `path` is absent, or a file that this user may read and write. */
 MUST_CHECK int database_check_file(const char *path, struct error *err);
@@ -46,16 +48,15 @@ MUST_CHECK int database_check_file(const char *path, struct error *err);
 /* For a look at a store that is another's, or nobody's. NULL if it cannot be opened. The caller closes it. */
 sqlite3 *database_open_to_read(const char *folder, const char *file);
 
-/* The file that was last set aside, for reading alone; NULL if it cannot be opened. The caller closes it. */
-sqlite3 *database_open_set_aside(const struct database *database);
-
-/* Copies what can be read of a table of that file, from its start and from its end. */
-void database_copy_set_aside(struct database *database, const char *table);
-
 void database_set_log_bytes(struct database *database, int64_t log_bytes);
 
-/* How many files were set aside since the last call. */
-unsigned database_take_set_aside(struct database *database);
+/* Since the last call. */
+struct repairs {
+    unsigned count;
+    uint64_t bad_pages;
+};
+
+struct repairs database_take_repairs(struct database *database);
 
 /* Runs `sql`, a literal, up to its first row, and returns NULL if there is none. `types` has a letter for each
  * argument: i for an int64_t, t for a C string, b for a struct bytes. The row lasts until the next call with this

@@ -1,7 +1,6 @@
 #include "transport/store/outbox.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -9,6 +8,8 @@
 #include "base/text.h"
 #include "transport/codec/codec.h"
 #include "transport/store/changes.h"
+#include "transport/store/database.h"
+#include "transport/store/outbox_salvage.h"
 
 enum {
     BATCH_SUMMARIES_MAX = OUTBOX_BATCH_MAX / 2, /* The rest is for alerts and what is kept. */
@@ -44,6 +45,7 @@ struct outbox {
     int64_t marks_waiting;
     struct outbox_counts counts;
     struct losses losses_stored;
+    struct outbox_memory memory;
     struct buffer scratch;
 };
 
@@ -280,9 +282,8 @@ static void delete_damaged(struct outbox *outbox, const struct change *change)
 }
 
 /* Writes a change within the open transaction. */
-static void apply(void *context, const struct change *change)
+static void apply(struct outbox *outbox, const struct change *change)
 {
-    struct outbox *outbox = context;
     struct database *database = outbox->database;
 
     switch (change->type) {
@@ -311,31 +312,7 @@ static void apply(void *context, const struct change *change)
     }
 }
 
-/* Returns how many unsent messages were copied from the store that was set aside. */
-static uint64_t salvage(struct outbox *outbox, struct bytes old_batch)
-{
-    const struct outbox_counts before = outbox->counts;
-    sqlite3 *old = database_open_set_aside(outbox->database);
-    struct error err;
-
-    if (!old)
-        return 0;
-    database_run(outbox->database, "BEGIN IMMEDIATE", "");
-    const uint64_t count = changes_salvage(old, old_batch, (struct change_sink){apply, outbox}, &outbox->counts.losses);
-    database_run(outbox->database, "COMMIT", "");
-    sqlite3_close(old);
-    if (database_take_failure(outbox->database, &err) < 0) {
-        log_error("nothing could be copied from the corrupt store: %s", err.message);
-        outbox->counts = before;
-        return 0;
-    }
-    log_info("%" PRIu64 " unsent messages were copied from the corrupt store", count);
-    outbox_count_loss(outbox, LOSS_UNSENT_SALVAGED, count);
-    return count;
-}
-
-/* `old_batch` and `old_unsent` are what is known of a store that was just set aside. */
-static int load(struct outbox *outbox, struct bytes old_batch, int64_t old_unsent, struct error *err)
+static int load(struct outbox *outbox, struct error *err)
 {
     struct database *database = outbox->database;
     char name[LOSS_NAME_MAX];
@@ -354,55 +331,51 @@ static int load(struct outbox *outbox, struct bytes old_batch, int64_t old_unsen
         return result;
     if (outbox->store_id == 0)
         return error_set(err, -EBADMSG, "the store has no id");
-    losses_merge(&outbox->counts.losses, &outbox->losses_stored);
-    const unsigned set_aside = database_take_set_aside(database);
-    const int64_t salvaged = set_aside > 0 ? (int64_t)salvage(outbox, old_batch) : 0;
-
-    outbox_count_loss(outbox, LOSS_STORES_SET_ASIDE, set_aside);
-    outbox_count_loss(outbox, LOSS_UNSENT_SET_ASIDE, (uint64_t)max_i64(old_unsent - salvaged, 0));
+    outbox->counts.losses = outbox->losses_stored;
     return 0;
 }
 
-/* The changes that wait move to the new store, but for those that speak of old numbers. */
-static int start_afresh(struct outbox *outbox, struct error *err)
+/* The changes that wait go on waiting, but for those about stored messages, which the salvage has seen to. */
+static int repair(struct outbox *outbox, struct error *err)
 {
     struct buffer batch = {.limit = OUTBOX_BATCH_MAX};
-    struct bytes rest = buffer_bytes(&outbox->batch);
     struct change change;
+    int result = database_repair(outbox->database, err);
 
-    while (batch_take(&rest, &change)) {
+    if (result == 0)
+        result = load(outbox, err);
+    outbox->is_corrupt = result < 0;
+    if (result < 0)
+        return result;
+    for (struct bytes rest = buffer_bytes(&outbox->batch); batch_take(&rest, &change);) {
         if (change.type != CHANGE_MARK_SENT && change.type != CHANGE_DELETE_DAMAGED &&
             !batch_append(&batch, OUTBOX_BATCH_MAX, change))
             outbox_count_loss(outbox, LOSS_CHANGES_DROPPED, 1);
     }
-    struct buffer old_batch = outbox->batch;
-    const int64_t old_unsent = max_i64(outbox->counts.unsent - outbox->marks_waiting, 0);
-
+    buffer_done(&outbox->batch);
     outbox->batch = batch;
-    outbox->counts.unsent = outbox->marks_waiting = 0;
-    int result = database_start_afresh(outbox->database, err);
-    if (result == 0)
-        result = load(outbox, buffer_bytes(&old_batch), old_unsent, err);
-    if (result < 0)
-        outbox_count_loss(outbox, LOSS_UNSENT_SET_ASIDE, (uint64_t)old_unsent);
-    buffer_done(&old_batch);
-    outbox->is_corrupt = result < 0;
-    return result;
+    outbox->marks_waiting = 0;
+    outbox->news++;
+    return 0;
 }
 
 int outbox_open(const char *folder, int64_t quota_bytes, struct outbox **opened, struct error *err)
 {
     struct outbox *outbox = calloc(1, sizeof *outbox);
+    struct database_kind kind = rack_store_kind();
 
     if (!outbox)
         return error_set(err, -ENOMEM, "out of memory");
     const int64_t log_bytes = divide_quota(outbox, quota_bytes);
     outbox->batch.limit = OUTBOX_BATCH_MAX;
     outbox->scratch.limit = MESSAGE_MAX;
-    int result = database_open(folder, log_bytes, &outbox->database, err);
-    if (result == 0 && (result = load(outbox, bytes_of(NULL, 0), 0, err)) == -EBADMSG) {
+    outbox->memory = (struct outbox_memory){&outbox->batch, &outbox->counts.losses};
+    kind.salvage = outbox_salvage;
+    kind.context = &outbox->memory;
+    int result = database_open(kind, folder, log_bytes, &outbox->database, err);
+    if (result == 0 && (result = load(outbox, err)) == -EBADMSG) {
         log_error("%s", err->message);
-        result = start_afresh(outbox, err);
+        result = repair(outbox, err);
     }
     if (result < 0) {
         outbox_close(outbox);
@@ -465,13 +438,13 @@ static int try_commit(struct outbox *outbox, struct error *err)
     return result;
 }
 
-/* A second try helps after corruption, with a new store, and on a full disk, with the log emptied. */
+/* A second try helps after corruption, with a repaired store, and on a full disk, with the log emptied. */
 static int commit_with_repairs(struct outbox *outbox, struct error *err)
 {
     int result = -ENOSPC;
 
     for (int try = 0; try < 2 && (result == -ENOSPC || result == -EBADMSG); try++) {
-        if (outbox->is_corrupt && (result = start_afresh(outbox, err)) < 0)
+        if (outbox->is_corrupt && (result = repair(outbox, err)) < 0)
             return result;
         result = try_commit(outbox, err);
         outbox->is_corrupt = result == -EBADMSG;
@@ -559,6 +532,11 @@ int64_t outbox_commit_due_ns(const struct outbox *outbox)
 uint64_t outbox_news(const struct outbox *outbox)
 {
     return outbox->news;
+}
+
+uint64_t outbox_repairs(const struct outbox *outbox)
+{
+    return losses_get(&outbox->counts.losses, LOSS_STORES_SET_ASIDE);
 }
 
 bool outbox_is_corrupt(const struct outbox *outbox)

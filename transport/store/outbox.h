@@ -28,7 +28,7 @@ void outbox_close(struct outbox *outbox);
 /* A lower quota is met when the next message is stored. The file keeps its size, and its pages are used again. */
 void outbox_set_quota(struct outbox *outbox, int64_t quota_bytes);
 
-/* Changes at a commit that had to set a corrupt store aside. Numbers from before then mean nothing. */
+/* Changes at a commit whose repair of the store could not keep its numbers. Those from before then mean nothing. */
 uint64_t outbox_store_id(const struct outbox *outbox);
 
 /* `body` is a Summary or an Alert without store id and number. If commits have been failing for so long that there is
@@ -50,6 +50,9 @@ int64_t outbox_commit_due_ns(const struct outbox *outbox);
 
 /* Goes up whenever a loss or the quota changes, which the rack's status shows. */
 uint64_t outbox_news(const struct outbox *outbox);
+
+/* Goes up with each repair, after which what was kept may be missing. */
+uint64_t outbox_repairs(const struct outbox *outbox);
 
 /* Whether a read has found the store corrupt, which the next commit puts right. */
 bool outbox_is_corrupt(const struct outbox *outbox);

@@ -7,7 +7,7 @@ from pathlib import Path
 from harness import DEADLINE_S, PROJECT, Broker, free_port
 
 SHIPPED = PROJECT / "deploy/mosquitto"
-PASSWORDS = {"viewer": "v13wer #pass", "ci": "c1-päss", "operator": "0perat0r-pass"}
+PASSWORDS = {"viewer": "v13wer #pass", "ci": "c1-päss", "operator": "0perat0r-pass", "lab": "l4b", "other": "0ther"}
 
 
 def _run(*command: object) -> None:
@@ -36,10 +36,11 @@ class Authority:
 
 
 class SecureBroker(Broker):
-    """Only the folder and the ports differ from what is shipped. `url` is for racks."""
+    """Only the folder and the ports differ from what is shipped or broker.md describes. `url` is for racks."""
 
-    def __init__(self, directory: Path, certificate_days: int = 365) -> None:
+    def __init__(self, directory: Path, certificate_days: int = 365, racks_have_passwords: bool = False) -> None:
         super().__init__(directory)
+        self._racks_have_passwords = racks_have_passwords
         self.people_port = 0
         self.authority = Authority(self.directory)
         self.authority.issue("broker", "localhost", certificate_days)
@@ -63,6 +64,9 @@ class SecureBroker(Broker):
         command, environment = super()._prepare()
         self.people_port = self.people_port or free_port()
         shipped = (SHIPPED / "jankd.conf").read_text().replace("/etc/mosquitto/jankd", str(self.directory))
+        if self._racks_have_passwords:
+            shipped = shipped.replace("require_certificate true\nuse_identity_as_username true\n",
+                                      f"password_file {self.directory}/passwords\n")
         for usual, port in ((8883, self.port), (8884, self.people_port)):
             assert f"listener {usual}\n" in shipped
             shipped = shipped.replace(f"listener {usual}\n", f"listener {port} 127.0.0.1\n")

@@ -148,20 +148,6 @@ static void second_process_and_newer_version_are_refused(void **state)
     assert_int_equal(file_size(store, ".corrupt"), -1);
 }
 
-static void bad_header_sets_the_store_aside(void **state)
-{
-    struct store *store = *state;
-    const uint64_t store_id = outbox_store_id(store->outbox);
-
-    run_sql_while_closed(store, "");
-    const int64_t size = file_size(store, "");
-    overwrite(store, 0, 100);
-    store_reopen(store);
-    assert_int_not_equal(outbox_store_id(store->outbox), store_id);
-    assert_int_equal(file_size(store, ".corrupt"), size);
-    assert_int_equal(store_loss(store, "stores_set_aside"), 1);
-}
-
 static void bad_page_found_later_loses_no_new_message(void **state)
 {
     struct store *store = *state;
@@ -177,34 +163,13 @@ static void bad_page_found_later_loses_no_new_message(void **state)
     outbox_mark_sent(store->outbox, "a", TOPIC_SUMMARY, 1);
     store_add(store, "a", TOPIC_SUMMARY, 20, 2);
     store_commit(store);
-    assert_int_not_equal(outbox_store_id(store->outbox), store_id);
-    assert_int_equal(store_first(store, "a", TOPIC_SUMMARY, 1, true), 1);
+    assert_int_equal(outbox_store_id(store->outbox), store_id);
+    assert_int_equal(store_first(store, "a", TOPIC_SUMMARY, 1, true), 2);
     const uint64_t salvaged = store_loss(store, "unsent_salvaged");
     assert_in_range(salvaged, 39 - 4096 / STORE_BODY_BYTES, 38);
-    assert_int_equal(outbox_last_seq(store->outbox, "a", TOPIC_SUMMARY), salvaged + 2);
+    assert_int_equal(outbox_last_seq(store->outbox, "a", TOPIC_SUMMARY), 42);
     assert_int_equal(store_loss(store, "unsent_set_aside"), 39 - salvaged);
     assert_int_equal(store_loss(store, "stores_set_aside"), 1);
-}
-
-static void damage_in_the_middle_costs_only_its_own_rows(void **state)
-{
-    struct store *store = *state;
-    struct stored_message message;
-    struct bytes value;
-
-    outbox_keep(store->outbox, KEPT_VALUE, THE_RACK, "config", bytes_of_text("kept"));
-    store_add(store, "a", TOPIC_SUMMARY, 10, 100);
-    store_add(store, "b", TOPIC_ALERT, 20, 1);
-    store_commit(store);
-    store_reopen(store);
-    overwrite(store, (off_t)(file_size(store, "") / 2048 * 1024), 3072);
-    for (uint64_t seq = 1; seq <= 100; seq++)
-        outbox_read(store->outbox, "a", TOPIC_SUMMARY, seq, false, &message);
-    store_commit(store);
-    assert_in_range(store_loss(store, "unsent_set_aside"), 1, 3072 / STORE_BODY_BYTES);
-    assert_int_equal(store_status(store).outbox_unsent, 101 - store_loss(store, "unsent_set_aside"));
-    assert_int_equal(store_first(store, "b", TOPIC_ALERT, 1, true), 1);
-    assert_true(outbox_get(store->outbox, KEPT_VALUE, THE_RACK, "config", &value) && bytes_is(value, "kept"));
 }
 
 static void changed_payload_is_skipped_and_counted_once(void **state)
@@ -226,17 +191,20 @@ static void changed_payload_is_skipped_and_counted_once(void **state)
 static void setting_aside_never_leaves_the_store_without_its_log(void **state)
 {
     struct store *store = *state;
+    struct database_kind kind = rack_store_kind();
     struct database *database = NULL;
     char obstacle[128];
 
     run_sql_while_closed(store, "");
-    assert_int_equal(database_open(store->folder, STORE_QUOTA, &database, &err), 0);
+    kind.salvage = salvage_every_table;
+    assert_int_equal(database_open(kind, store->folder, STORE_QUOTA, &database, &err), 0);
     database_run(database, "INSERT INTO streams (device, kind, last_seq) VALUES ('a', ?, 7)", "i",
                  (int64_t)TOPIC_ALERT);
     text_format(obstacle, sizeof obstacle, "%s.corrupt", store->path);
     assert_int_equal(mkdir(obstacle, 0700), 0);
-    assert_int_equal(database_start_afresh(database, &err), -EISDIR);
+    assert_int_equal(database_repair(database, &err), -EISDIR);
     database_close(database);
+    assert_int_equal(rmdir(obstacle), 0);
     store_reopen(store);
     assert_int_equal(outbox_last_seq(store->outbox, "a", TOPIC_ALERT), 7);
 }
@@ -324,9 +292,7 @@ int main(void)
         store_test(the_next_summary_tells_what_the_quota_took),
         store_test(history_begins_before_what_may_have_been_evicted),
         store_test(second_process_and_newer_version_are_refused),
-        store_test(bad_header_sets_the_store_aside),
         store_test(bad_page_found_later_loses_no_new_message),
-        store_test(damage_in_the_middle_costs_only_its_own_rows),
         store_test(changed_payload_is_skipped_and_counted_once),
         store_test(setting_aside_never_leaves_the_store_without_its_log),
         store_test(long_failure_drops_summaries_before_alerts),

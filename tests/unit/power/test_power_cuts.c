@@ -74,9 +74,9 @@ static const char *const migrations[] = {
 static struct database *open_version(const char *folder, size_t version)
 {
     struct database *database = NULL;
-    const struct database_kind kind = {"migrated.db", "test", 1, migrations, version};
+    const struct database_kind kind = {"migrated.db", "test", 1, migrations, version, salvage_every_table, NULL};
 
-    return database_open_kind(kind, folder, STORE_QUOTA, &database, &err) == 0 ? database : NULL;
+    return database_open(kind, folder, STORE_QUOTA, &database, &err) == 0 ? database : NULL;
 }
 
 static void close_database(void *database)

@@ -156,6 +156,30 @@ static void by_default_only_alerts_and_runs_reach_the_disk(void **state)
     assert_int_equal(bench->losses.count, 0);
 }
 
+static int64_t end_of_pin(struct bench *bench, const char *id)
+{
+    struct pin pin;
+    struct buffer preface = {.limit = PREFACE_MAX};
+
+    assert_true(segment_index_get_pin(segment_store_index(bench->store), PIN_ALERT, id, &pin, &preface));
+    buffer_done(&preface);
+    return pin.stretch.to.time_ns;
+}
+
+/* A frame may wait a read for its stage, which is then recorded behind the last tick. */
+static void an_alert_from_between_two_ticks_reaches_to_the_second(void **state)
+{
+    struct bench *bench = *state;
+
+    start(bench);
+    play_until(bench, 10);
+    note_alert(bench, "by the tick", ALERT_FIRING, 5, 9);
+    phone_recording_pass_tick(bench->recording);
+    note_alert(bench, "by a frame", ALERT_FIRING, 5, 9);
+    assert_int_equal(end_of_pin(bench, "by the tick"), 10 * NS_PER_S);
+    assert_true(end_of_pin(bench, "by a frame") > 10 * NS_PER_S);
+}
+
 static void a_run_keeps_what_led_up_to_it_and_its_preface_across_a_restart(void **state)
 {
     struct bench *bench = *state;
@@ -383,6 +407,7 @@ static void a_corrupt_index_is_made_again_from_the_files(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(an_alert_from_between_two_ticks_reaches_to_the_second, set_up, tear_down),
         cmocka_unit_test_setup_teardown(by_default_only_alerts_and_runs_reach_the_disk, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_run_keeps_what_led_up_to_it_and_its_preface_across_a_restart, set_up,
                                         tear_down),

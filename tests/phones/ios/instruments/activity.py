@@ -76,6 +76,8 @@ class ActivityTap(Tap):
 
     async def _poll(self, watcher: Watcher) -> None:
         swaps, now_ns = self.device.screen.take(watcher)
+        if self.sender.before_tap_poll:
+            await self.sender.before_tap_poll()
         logs = self.device.settings["signposts"] != "none"
         swaps = [swap for swap in swaps if logs and signposts.category_of(swap) in self._categories]
         swaps = await self._lose_some(swaps, watcher)

@@ -23,6 +23,9 @@ class Sender:
         self.link = link
         self._device = device
         self._last_identifier = 1
+        # A phone tells of an app's state at once, but here that is polled. On a stalled host, seconds of frames
+        # would overtake it.
+        self.before_tap_poll: Callable[[], Coroutine[Any, Any, None]] | None = None
 
     def address(self, channel: int, expects_reply: bool = False) -> dtx.Address:
         self._last_identifier += 1

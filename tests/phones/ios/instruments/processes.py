@@ -124,29 +124,38 @@ class Notifications(Channel):
         archived_number(enabled)
 
     async def _run(self) -> None:
+        screen = self.device.screen
+        self._known, _ = screen.front()
+        self._told, self._polled_ns = set(screen.apps.deaths), self.device.clocks.now_ns()
+        self._running_on: dict[Process, int] = {}  # until when
+        self.sender.before_tap_poll = self._tell
+        try:
+            while True:
+                await self.device.clocks.pause(_NOTIFICATION_POLL_NS)
+                await self._tell()
+        finally:
+            self.sender.before_tap_poll = None
+
+    async def _tell(self) -> None:
         screen, major = self.device.screen, self.device.model.major
-        known, _ = screen.front()
-        told, polled_ns = set(screen.apps.deaths), self.device.clocks.now_ns()
-        running_on: dict[Process, int] = {}  # until when
-        while True:
-            await self.device.clocks.pause(_NOTIFICATION_POLL_NS)
-            now_ns = screen.advance()
-            front, since_ns = screen.front()
-            changes = [(death.at_ns, _of_app(death.process), _TERMINATED)
-                       for death in screen.apps.deaths if death not in told]
-            if known and known != front:
-                running_on[known] = since_ns + (_SUSPENSION_NS if front else 0)
-                if major < 17 and known in screen.apps.running.values():
-                    changes.append((since_ns, _of_app(known), _BEHIND))
-            if front and front != known and (running_on.pop(front, None) is None or major < 17):
-                changes.append((since_ns, _of_app(front), _IN_FRONT))
-            for app in [app for app, until_ns in running_on.items() if until_ns <= now_ns]:
-                until_ns = running_on.pop(app)
-                changes += [(until_ns, _of_app(app), _SUSPENDED)] * (app in screen.apps.running.values())
-            changes += self._beside(polled_ns, now_ns, busy={known, front, *running_on})
-            known, told, polled_ns = front, set(screen.apps.deaths), now_ns
-            for change in sorted(changes, key=lambda change: change[0]):
-                await self.push(dtx.call_body("applicationStateNotification:", self._state(*change)))
+        known, running_on = self._known, self._running_on
+        now_ns = screen.advance()
+        front, since_ns = screen.front()
+        changes = [(death.at_ns, _of_app(death.process), _TERMINATED)
+                   for death in screen.apps.deaths if death not in self._told]
+        if known and known != front:
+            running_on[known] = since_ns + (_SUSPENSION_NS if front else 0)
+            if major < 17 and known in screen.apps.running.values():
+                changes.append((since_ns, _of_app(known), _BEHIND))
+        if front and front != known and (running_on.pop(front, None) is None or major < 17):
+            changes.append((since_ns, _of_app(front), _IN_FRONT))
+        for app in [app for app, until_ns in running_on.items() if until_ns <= now_ns]:
+            until_ns = running_on.pop(app)
+            changes += [(until_ns, _of_app(app), _SUSPENDED)] * (app in screen.apps.running.values())
+        changes += self._beside(self._polled_ns, now_ns, busy={known, front, *running_on})
+        self._known, self._told, self._polled_ns = front, set(screen.apps.deaths), now_ns
+        for change in sorted(changes, key=lambda change: change[0]):
+            await self.push(dtx.call_body("applicationStateNotification:", self._state(*change)))
 
     def _beside(self, after_ns: int, until_ns: int, busy: set[Process | None]) -> list[tuple[int, _Process, int]]:
         wakers = [(_of_bystander(each), each.schedule, _IN_FRONT)
