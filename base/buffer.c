@@ -23,11 +23,9 @@ static bool grow(struct buffer *buffer, size_t needed)
     return true;
 }
 
-uint8_t *buffer_reserve(struct buffer *buffer, size_t size)
+uint8_t *buffer_grow(struct buffer *buffer, size_t size)
 {
-    const bool fits = buffer->data && size <= buffer->capacity - buffer->size;
-
-    if (size > buffer->limit - buffer->size || (!fits && !grow(buffer, buffer->size + size))) {
+    if (size > buffer->limit - buffer->size || !grow(buffer, buffer->size + size)) {
         buffer->overflowed = true;
         return NULL;
     }

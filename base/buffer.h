@@ -10,8 +10,16 @@ struct buffer {
     bool overflowed; /* Stays set from the first refused append until buffer_clear(), so a writer may check once. */
 };
 
+/* The rare part of buffer_reserve(). */
+uint8_t *buffer_grow(struct buffer *buffer, size_t size);
+
 /* Room for `size` more bytes at the end; add what was filled to `buffer->size`. NULL past the limit. */
-uint8_t *buffer_reserve(struct buffer *buffer, size_t size);
+static inline uint8_t *buffer_reserve(struct buffer *buffer, size_t size)
+{
+    const bool fits = buffer->data && size <= min_size(buffer->capacity, buffer->limit) - buffer->size;
+
+    return fits ? buffer->data + buffer->size : buffer_grow(buffer, size);
+}
 
 /* On false, the content is unchanged. */
 bool buffer_append(struct buffer *buffer, const void *data, size_t size);

@@ -36,10 +36,27 @@ bool bytes_take_part(struct bytes *cursor, char separator, struct bytes *taken)
     return cursor->size > 0 && (bytes_take_until(cursor, separator, taken) || bytes_take(cursor, cursor->size, taken));
 }
 
+/* memmem() first builds a table, which takes longer than to look through a name. */
+static const uint8_t *find(struct bytes bytes, const char *text, size_t size)
+{
+    enum { SHORT_MAX = 256 };
+
+    if (size == 0 || bytes.size > SHORT_MAX)
+        return memmem(bytes.data, bytes.size, text, size);
+    for (size_t at = 0; at + size <= bytes.size; at++) {
+        const uint8_t *first = memchr(bytes.data + at, text[0], bytes.size - size + 1 - at);
+
+        if (!first || memcmp(first, text, size) == 0)
+            return first;
+        at = (size_t)(first - bytes.data);
+    }
+    return NULL;
+}
+
 bool bytes_skip_past(struct bytes *cursor, const char *text)
 {
     const size_t size = strlen(text);
-    const uint8_t *found = cursor->size > 0 ? memmem(cursor->data, cursor->size, text, size) : NULL;
+    const uint8_t *found = cursor->size > 0 ? find(*cursor, text, size) : NULL;
 
     return found && bytes_skip(cursor, (size_t)(found - cursor->data) + size);
 }

@@ -18,27 +18,39 @@ struct wire_field wire_field_of(struct bytes message, uint32_t number)
     return wire_find(message, number, &field) ? field : (struct wire_field){0};
 }
 
-void wire_put_varint(struct buffer *out, uint64_t value)
+static size_t encode_varint(uint8_t *encoded, uint64_t value)
 {
-    uint8_t encoded[WIRE_VARINT_MAX];
     size_t size = 0;
 
     for (; value >= 0x80; value >>= 7)
         encoded[size++] = (uint8_t)(value | 0x80);
     encoded[size++] = (uint8_t)value;
-    buffer_append(out, encoded, size);
+    return size;
+}
+
+void wire_put_varint(struct buffer *out, uint64_t value)
+{
+    uint8_t encoded[WIRE_VARINT_MAX];
+
+    buffer_append(out, encoded, encode_varint(encoded, value));
+}
+
+static void put_key_and_varint(struct buffer *out, uint64_t key, uint64_t value)
+{
+    uint8_t encoded[2 * WIRE_VARINT_MAX];
+    const size_t size = encode_varint(encoded, key);
+
+    buffer_append(out, encoded, size + encode_varint(encoded + size, value));
 }
 
 void wire_put_number(struct buffer *out, uint32_t number, uint64_t value)
 {
-    wire_put_varint(out, (uint64_t)number << 3 | WIRE_VARINT);
-    wire_put_varint(out, value);
+    put_key_and_varint(out, (uint64_t)number << 3 | WIRE_VARINT, value);
 }
 
 void wire_put_bytes(struct buffer *out, uint32_t number, struct bytes content)
 {
-    wire_put_varint(out, (uint64_t)number << 3 | WIRE_BYTES);
-    wire_put_varint(out, content.size);
+    put_key_and_varint(out, (uint64_t)number << 3 | WIRE_BYTES, content.size);
     buffer_append(out, content.data, content.size);
 }
 

@@ -1,4 +1,4 @@
-# GCC options that speed up decoding and analysis. Builds for debugging and unit tests do without.
+# Options that speed up decoding and analysis. Builds for debugging and unit tests do without.
 include(CheckCCompilerFlag)
 include(CheckIPOSupported)
 
@@ -6,6 +6,10 @@ include(CheckIPOSupported)
 check_ipo_supported(RESULT has_lto LANGUAGES C)
 if(has_lto AND NOT DEFINED CMAKE_INTERPROCEDURAL_OPTIMIZATION)
     set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+endif()
+
+if(NOT CMAKE_C_COMPILER_ID STREQUAL GNU)
+    return()
 endif()
 
 # Reading a small struct as one vector stalls when its fields have only just been written.

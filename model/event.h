@@ -110,6 +110,8 @@ struct fetched_stage {
     struct grown_stage grown;
 };
 
+struct packet;
+
 struct event {
     enum event_type type;
     int32_t tid;
@@ -188,6 +190,7 @@ struct event {
         } block;
         struct {
             struct bytes encoded;
+            const struct packet *parsed;
             bool begins_session;
         } packet;
     };

@@ -57,6 +57,15 @@ struct record {
     };
 };
 
+/* A record without its unused bytes, for a queue or a socket: a sixth of the size for a frame that was on time. Only
+ * the same build can read it. */
+enum { PACKED_RECORD_MAX = sizeof(struct record) };
+
+size_t record_pack(const struct record *record, uint8_t out[PACKED_RECORD_MAX]);
+
+/* False if the bytes have no record's shape. The values are not checked. */
+bool record_unpack(struct bytes packed, struct record *record);
+
 /* When a record reached the host. */
 struct host_time {
     int64_t mono_ns;

@@ -90,7 +90,8 @@ need_for() {
     bench) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" time ;;
     chaos) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" libfaketime ;;
     package) need_packages "${BUILD_PACKAGES[@]}" "${DEB_PACKAGES[@]}" ;;
-    cross) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" python3-pytest systemd ;;
+    cross) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" python3-pytest systemd libfaketime ;;
+    boot) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" python3-pytest debootstrap systemd-container ;;
     fuzz) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" "${FUZZ_PACKAGES[@]}" ;;
     lint) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "${LINT_PACKAGES[@]}" ;;
     test) need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" "${TEST_PACKAGES[@]}" ;;

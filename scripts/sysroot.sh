@@ -60,8 +60,8 @@ use_sysroot() {
     armhf) export JANKD_TRIPLET=arm-linux-gnueabihf; qemu="qemu-arm -cpu cortex-a7" ;;
     esac
     export JANKD_SYSROOT=$ROOT/build/sysroot-$1
-    need_packages clang lld qemu-user "binutils-$JANKD_TRIPLET"
-    unpack_sysroot "$1" "$JANKD_SYSROOT" "${LIBRARY_PACKAGES[@]}" libgcc-12-dev libcmocka-dev >&2
+    need_packages clang lld llvm qemu-user "binutils-$JANKD_TRIPLET"
+    unpack_sysroot "$1" "$JANKD_SYSROOT" "${LIBRARY_PACKAGES[@]}" libgcc-12-dev libcmocka-dev coreutils >&2
     cat >"$JANKD_SYSROOT/qemu" <<END
 #!/bin/sh
 exec $qemu -L "\${0%/*}" "\$@"

@@ -318,8 +318,11 @@ static void note_if_left_alone(struct rack_phone *phone)
 }
 
 /* The date follows the clock, which on a Pi may be set only after its phones have been listed. */
-static void date_arrival(struct rack_phone *phone)
+static void date_arrival(struct rack_phone *phone, int64_t now_mono_ns)
 {
+    if (!phone->is_changed && now_mono_ns - phone->dated_ns < NS_PER_S)
+        return;
+    phone->dated_ns = now_mono_ns;
     const int64_t wall_ns = clock_wall_ns() - (clock_mono_ns() - phone->arrived_ns);
 
     if (phone->arrived_ns == 0 || llabs(wall_ns - phone->state.arrived_wall_ns) < NS_PER_S)
@@ -333,7 +336,7 @@ int64_t rack_phone_tend(struct rack_phone *phone, int64_t now_mono_ns)
     const int64_t holds_due_ns = holds_tend(&phone->holds, phone->process, now_mono_ns);
 
     note_if_left_alone(phone);
-    date_arrival(phone);
+    date_arrival(phone, now_mono_ns);
     const int64_t due_ns = min_i64(tend_worker(phone, now_mono_ns), holds_due_ns);
     const bool is_changed = phone->is_changed || phone->condition.is_stalled != phone->stream.is_stalled;
 

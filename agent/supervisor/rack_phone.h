@@ -19,6 +19,7 @@ struct rack_phone {
     bool is_changed;    /* The state is to be described and published anew. */
     int64_t left_ns;    /* When it was last listed. */
     int64_t arrived_ns; /* When it last began to be; 0 if it has not been in this run. */
+    int64_t dated_ns;   /* When that was last put on the wall clock. */
 
     struct phone_stream stream;
     struct holds holds;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -22,6 +23,10 @@
 /* Well beyond the 3 s that a stop takes, so that a slow disk still gets the last summaries, and within the unit's
  * TimeoutStopSec. */
 enum { STOP_CUT_OFF_S = 8 };
+
+/* A block of this size is mapped by itself, so a phone's monitor costs only the pages that it uses. Unless it is set,
+ * glibc raises the size at the first such free. */
+enum { OWN_MAPPING_FROM_BYTES = 128 * 1024 };
 
 enum { STATUS_LINE_MAX = 768 };
 
@@ -189,6 +194,7 @@ static int start(struct supervisor *supervisor, const char *config_path, struct 
     struct rack *rack = &supervisor->rack;
     const struct config *config = rack->config;
 
+    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_FROM_BYTES);
     salvage_set_heartbeat(show_life);
     int result = open_loop(supervisor);
     if (result < 0)

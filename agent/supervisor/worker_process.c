@@ -15,7 +15,7 @@
 #include "base/units.h"
 
 enum {
-    READS_PER_TURN = 4,     /* Then the other phones have theirs, so that a flood holds nobody up. */
+    READS_PER_TURN = 2,     /* Then the other phones have theirs, so that a flood holds nobody up. */
     READS_AFTER_EXIT = 4096 /* More than a socket holds; a child of the worker could write for ever. */
 };
 
@@ -54,7 +54,6 @@ static void close_link(struct process *process)
 
 static void take_report(struct process *process, const struct link_report *report)
 {
-    process->heard_ns = clock_mono_ns();
     if (report->type == LINK_HEARTBEAT) {
         process->may_block_ns = report->may_block_ns;
     } else if (report->type == LINK_FAILURE) {
@@ -65,26 +64,37 @@ static void take_report(struct process *process, const struct link_report *repor
     }
 }
 
-static void read_link(struct process *process, size_t most)
+static void take_packet(struct process *process, struct bytes packet)
 {
     struct link_report report;
 
-    for (size_t i = 0; i < most && process->fd >= 0; i++) {
-        const ssize_t size = recv(process->fd, &report, sizeof report, MSG_DONTWAIT | MSG_TRUNC);
-
-        if (size < 0 && errno == EAGAIN)
-            return;
-        if (size < 0 && errno == ECONNRESET)
-            continue; /* It left an order unread. What it sent is still queued behind this error. */
-        if (size <= 0) {
-            close_link(process);
-        } else if (link_report_check(&report, (size_t)size, &process->reason) < 0) {
+    process->heard_ns = clock_mono_ns();
+    while (packet.size > 0 && process->fd >= 0) {
+        if (link_take(&packet, &report, &process->reason) < 0) {
             error_wrap(&process->reason, -EBADMSG, "the worker broke its protocol");
             kill_as(process, PROCESS_GARBLED);
             close_link(process);
         } else {
             take_report(process, &report);
         }
+    }
+}
+
+static void read_link(struct process *process, size_t most)
+{
+    uint8_t packet[LINK_PACKET_MAX];
+
+    for (size_t i = 0; i < most && process->fd >= 0; i++) {
+        const ssize_t size = recv(process->fd, packet, sizeof packet, MSG_DONTWAIT);
+
+        if (size < 0 && errno == EAGAIN)
+            return;
+        if (size < 0 && errno == ECONNRESET)
+            continue; /* It left an order unread. What it sent is still queued behind this error. */
+        if (size <= 0)
+            close_link(process);
+        else
+            take_packet(process, bytes_of(packet, (size_t)size));
     }
 }
 

@@ -20,29 +20,100 @@ size_t link_order_size(const struct link_order *order)
     }
 }
 
-size_t link_report_size(const struct link_report *report)
-{
-    const size_t header = offsetof(struct link_report, records);
+struct item_header {
+    uint16_t type;
+    uint16_t size;
+};
 
+static void close_item(struct link_packet *packet, enum link_report_type type, size_t size)
+{
+    memcpy(packet->content + packet->size, &(struct item_header){(uint16_t)type, (uint16_t)size},
+           sizeof(struct item_header));
+    packet->size += sizeof(struct item_header) + size;
+}
+
+/* NULL if there is none. */
+static uint8_t *room_for(struct link_packet *packet, size_t size)
+{
+    const size_t start = packet->size + sizeof(struct item_header);
+
+    return start + size <= sizeof packet->content ? packet->content + start : NULL;
+}
+
+bool link_put(struct link_packet *packet, enum link_report_type type, struct bytes member)
+{
+    uint8_t *room = room_for(packet, member.size);
+
+    if (room && member.size > 0)
+        memcpy(room, member.data, member.size);
+    if (room)
+        close_item(packet, type, member.size);
+    return room != NULL;
+}
+
+bool link_put_record(struct link_packet *packet, const struct record *record)
+{
+    uint8_t *room = room_for(packet, PACKED_RECORD_MAX);
+
+    if (room)
+        close_item(packet, LINK_RECORDS, record_pack(record, room));
+    return room != NULL;
+}
+
+static bool take_item(struct bytes *packet, enum link_report_type *type, struct bytes *member)
+{
+    struct item_header header;
+    struct bytes taken;
+
+    if (!bytes_take(packet, sizeof header, &taken))
+        return false;
+    memcpy(&header, taken.data, sizeof header);
+    *type = (enum link_report_type)header.type;
+    return bytes_take(packet, header.size, member);
+}
+
+/* SIZE_MAX for a type that does not exist. */
+static size_t member_size(const struct link_report *report)
+{
     switch (report->type) {
-    case LINK_RECORDS:
-        if (report->record_count == 0 || report->record_count > LINK_BATCH_MAX)
-            return 0;
-        return header + report->record_count * sizeof(struct record);
     case LINK_STATUS:
-        return header + sizeof report->status;
+        return sizeof report->status;
     case LINK_HEARTBEAT:
-        return header + sizeof report->may_block_ns;
+        return sizeof report->may_block_ns;
     case LINK_EPOCH_END:
-        return header;
-    case LINK_FAILURE:
-        return header + sizeof report->failure;
-    case LINK_RECORDING:
-        return report->piece.block.size <= RECORDER_PIECE_MAX ? header + sizeof(struct block) + report->piece.block.size
-                                                              : 0;
-    default:
         return 0;
+    case LINK_FAILURE:
+        return sizeof report->failure;
+    case LINK_RECORDING:
+        return report->piece.block.size <= RECORDER_PIECE_MAX ? sizeof(struct block) + report->piece.block.size
+                                                              : SIZE_MAX;
+    default:
+        return SIZE_MAX;
     }
+}
+
+/* Records that follow each other make one report. */
+static bool take_report(struct bytes *packet, struct link_report *report)
+{
+    enum link_report_type type = 0;
+    struct bytes member;
+
+    report->record_count = 0;
+    for (struct bytes rest = *packet;
+         report->record_count < LINK_BATCH_MAX && take_item(&rest, &type, &member) && type == LINK_RECORDS;
+         *packet = rest) {
+        if (!record_unpack(member, &report->records[report->record_count++]))
+            return false;
+    }
+    report->type = LINK_RECORDS;
+    if (report->record_count > 0)
+        return true;
+    if (!take_item(packet, &report->type, &member) ||
+        member.size > sizeof *report - offsetof(struct link_report, records))
+        return false;
+    report->piece.block.size = 0;
+    memcpy((uint8_t *)report + offsetof(struct link_report, records), member.data, member.size);
+    return member.size == member_size(report);
 }
 
 static bool is_clean(const char *text, size_t capacity)
@@ -196,10 +267,10 @@ static const char *report_fault(const struct link_report *report)
     }
 }
 
-int link_report_check(const struct link_report *report, size_t size, struct error *err)
+int link_take(struct bytes *packet, struct link_report *report, struct error *err)
 {
-    if (size < offsetof(struct link_report, records) || size != link_report_size(report))
-        return error_set(err, -EBADMSG, "a message of %zu bytes fits no known type", size);
+    if (!take_report(packet, report))
+        return error_set(err, -EBADMSG, "a message fits no known type");
     const char *fault = report_fault(report);
 
     return fault ? error_set(err, -EBADMSG, "a message holds an invalid %s", fault) : 0;

@@ -1,5 +1,5 @@
-/* The messages between the supervisor and a worker: one to a packet on a SOCK_SEQPACKET pair. Both ends are one build,
- * so they are plain structs. The supervisor trusts none of what it gets. */
+/* The messages between the supervisor and a worker: on a SOCK_SEQPACKET pair. Both ends are one build, so they are
+ * plain structs. The supervisor trusts none of what it gets. */
 #pragma once
 #include <limits.h>
 
@@ -8,7 +8,7 @@
 #include "model/status.h"
 #include "recording/writer/recorder.h"
 
-enum { LINK_FD = 3, LINK_BATCH_MAX = 64 };
+enum { LINK_FD = 3, LINK_BATCH_MAX = 16, LINK_PACKET_MAX = 48 * 1024 };
 
 /* A worker that has nothing else to say sends a heartbeat this often. */
 #define LINK_HEARTBEAT_NS NS_PER_S
@@ -51,7 +51,7 @@ enum link_report_type {
     LINK_RECORDING,
 };
 
-/* From a worker. Only the member that `type` names is sent. */
+/* From a worker. Only the member that `type` names is set. */
 struct link_report {
     enum link_report_type type;
     uint32_t record_count;
@@ -66,8 +66,18 @@ struct link_report {
 
 /* The bytes to send; 0 for a type that does not exist. */
 size_t link_order_size(const struct link_order *order);
-size_t link_report_size(const struct link_report *report);
 
-/* Whether the `size` bytes that were received into `report` are a message that a sound worker could have sent: after
- * 0, every enum and count is in range, every time is safe to subtract and all text is clean. */
-MUST_CHECK int link_report_check(const struct link_report *report, size_t size, struct error *err);
+/* A worker's reports share a packet, so that a read of the phone wakes the supervisor once. Zeroed is empty. */
+struct link_packet {
+    size_t size;
+    uint8_t content[LINK_PACKET_MAX];
+};
+
+/* `member` is the part of a struct link_report that `type` names; of a piece, only as much as is used. Both are false,
+ * and add nothing, if the packet has no room. */
+bool link_put(struct link_packet *packet, enum link_report_type type, struct bytes member);
+bool link_put_record(struct link_packet *packet, const struct record *record);
+
+/* Takes the next report, if it is one that a sound worker could have sent: after 0, every enum and count is in range,
+ * every time is safe to subtract and all text is clean. */
+MUST_CHECK int link_take(struct bytes *packet, struct link_report *report, struct error *err);

@@ -19,7 +19,10 @@ enum { LAST_RESORT_SECONDS = 3 };
 
 /* A block of this size is mapped by itself, so it costs only the pages in use and goes back when freed. Unless it is
  * set, glibc raises the size at the first such free. */
-enum { OWN_MAPPING_FROM_BYTES = 128 * 1024 };
+enum { OWN_MAPPING_FROM_BYTES = 36 * 1024 };
+
+/* How long a report waits for company while the capture is busy. */
+#define SEND_WITHIN_NS (20 * NS_PER_MS)
 
 /* How often free pages inside the heap go back. One long read would otherwise set its size for months. */
 #define TRIM_PERIOD_NS (10 * NS_PER_S)
@@ -44,7 +47,6 @@ struct worker {
     struct event_sink assembler_events;
     struct recorder *recorder; /* Likewise. */
     bool records;
-    struct link_report batch;
     struct live_status status; /* As last reported. */
     struct read_pace pace;
 
@@ -54,6 +56,9 @@ struct worker {
     int64_t trial_end_ns; /* On the phone's clock; 0 before the first tick. */
     bool profile_changed;
     bool orders_ended;
+
+    int64_t send_due_ns; /* INT64_MAX while the packet is empty. */
+    struct link_packet packet;
 };
 
 static void begin_stopping(struct worker *worker)
@@ -66,81 +71,70 @@ static void begin_stopping(struct worker *worker)
 
 /* Blocks while the supervisor is behind, so nothing is dropped here: the phone's buffer fills instead, and its
  * overflow is a counted loss. Sending fails only once the supervisor is gone. */
-static void send_report(struct worker *worker, const struct link_report *report)
+static void send_packet(struct worker *worker)
 {
-    while (send(LINK_FD, report, link_report_size(report), MSG_NOSIGNAL) < 0) {
+    if (worker->packet.size == 0)
+        return;
+    while (send(LINK_FD, worker->packet.content, worker->packet.size, MSG_NOSIGNAL) < 0) {
         if (errno != EINTR) {
             begin_stopping(worker);
             shutdown(LINK_FD, SHUT_RDWR); /* What follows a hole must not pass for whole. */
-            return;
+            break;
         }
     }
-}
-
-static void send_batch(struct worker *worker)
-{
-    if (worker->batch.record_count == 0)
-        return;
-    send_report(worker, &worker->batch);
-    worker->batch.record_count = 0;
-    if (worker->heartbeat_due_ns != 0) /* Records show life as well, but take no allowance back. */
+    worker->packet.size = 0;
+    worker->send_due_ns = INT64_MAX;
+    if (worker->heartbeat_due_ns != 0) /* Any report shows life, but takes no allowance back. */
         worker->heartbeat_due_ns = clock_mono_ns() + LINK_HEARTBEAT_NS;
 }
 
-/* The batch's memory carries the other reports too, once its records have gone ahead of them. */
-static struct link_report *begin_report(struct worker *worker, enum link_report_type type)
+static void put_report(struct worker *worker, enum link_report_type type, struct bytes member)
 {
-    send_batch(worker);
-    worker->batch.type = type;
-    return &worker->batch;
+    while (!link_put(&worker->packet, type, member))
+        send_packet(worker);
+}
+
+/* For what may be followed by a long call, or by the end of the process. */
+static void send_report(struct worker *worker, enum link_report_type type, struct bytes member)
+{
+    put_report(worker, type, member);
+    send_packet(worker);
 }
 
 static void send_heartbeat(struct worker *worker, int64_t may_block_ns)
 {
-    struct link_report *report = begin_report(worker, LINK_HEARTBEAT);
-
-    report->may_block_ns = may_block_ns;
-    send_report(worker, report);
+    send_report(worker, LINK_HEARTBEAT, bytes_of(&may_block_ns, sizeof may_block_ns));
 }
 
 static void send_failure(struct worker *worker, const char *message)
 {
-    struct link_report *report = begin_report(worker, LINK_FAILURE);
+    struct error failure = {""};
 
-    text_copy(report->failure.message, sizeof report->failure.message, message);
-    send_report(worker, report);
+    text_copy(failure.message, sizeof failure.message, message);
+    send_report(worker, LINK_FAILURE, bytes_of(&failure, sizeof failure));
 }
 
 static void take_record(void *context, const struct record *record)
 {
     struct worker *worker = context;
 
-    worker->batch.type = LINK_RECORDS;
-    worker->batch.records[worker->batch.record_count++] = *record;
-    if (worker->batch.record_count == LINK_BATCH_MAX)
-        send_batch(worker);
+    while (!link_put_record(&worker->packet, record))
+        send_packet(worker);
 }
 
-static void take_piece(void *context, const struct recorder_piece *piece)
+static void take_piece(void *worker, const struct recorder_piece *piece)
 {
-    struct worker *worker = context;
-    struct link_report *report = begin_report(worker, LINK_RECORDING);
-
-    report->piece.block = piece->block;
-    memcpy(report->piece.content, piece->content, piece->block.size);
-    send_report(worker, report);
+    put_report(worker, LINK_RECORDING, bytes_of(piece, sizeof piece->block + piece->block.size));
 }
 
-static void send_plain(void *context, struct bytes rest)
+static void send_plain(void *worker, struct bytes rest)
 {
-    struct worker *worker = context;
+    struct recorder_piece piece;
 
     for (struct bytes part; rest.size > 0 && bytes_take(&rest, min_size(rest.size, RECORDER_PIECE_MAX), &part);) {
-        struct link_report *report = begin_report(worker, LINK_RECORDING);
-
-        report->piece.block = (struct block){0, (uint32_t)part.size, UNKNOWN, UNKNOWN};
-        memcpy(report->piece.content, part.data, part.size);
-        send_report(worker, report);
+        piece.block = (struct block){0, (uint32_t)part.size, UNKNOWN, UNKNOWN};
+        memcpy(piece.content, part.data, part.size);
+        take_piece(worker, &piece);
     }
 }
 
@@ -200,16 +194,15 @@ static void end_epoch(struct live *live)
     assembler_finish(worker->assembler);
     assembler_free(worker->assembler);
     worker->assembler = NULL;
-    send_report(worker, begin_report(worker, LINK_EPOCH_END));
+    send_report(worker, LINK_EPOCH_END, (struct bytes){0});
 }
 
 static void send_status(struct worker *worker)
 {
-    struct link_report *report = begin_report(worker, LINK_STATUS);
+    struct live_status status = worker->status;
 
-    report->status = worker->status;
-    report->status.reads_slowly = worker->pace.slow_until_ns != 0;
-    send_report(worker, report);
+    status.reads_slowly = worker->pace.slow_until_ns != 0;
+    send_report(worker, LINK_STATUS, bytes_of(&status, sizeof status));
 }
 
 static void report_status(struct live *live, const struct live_status *status)
@@ -300,10 +293,13 @@ static int wait_for(struct live *live, struct pollfd *fds, size_t count, int64_t
 
     if (!is_known(deadline_ns))
         deadline_ns = INT64_MAX;
-    send_batch(worker);
     for (bool has_polled = false;; has_polled = true) {
         const int64_t now_ns = clock_mono_ns();
 
+        if (worker->packet.size > 0)
+            worker->send_due_ns = min_i64(worker->send_due_ns, now_ns + SEND_WITHIN_NS);
+        if (is_idle || now_ns >= worker->send_due_ns)
+            send_packet(worker);
         follow_read(worker, is_idle, now_ns);
         if (is_idle && (live->stopping || worker->profile_changed)) {
             worker->profile_changed = false;
@@ -321,7 +317,8 @@ static int wait_for(struct live *live, struct pollfd *fds, size_t count, int64_t
             malloc_trim(0);
             worker->trim_due_ns = now_ns + TRIM_PERIOD_NS;
         }
-        const int64_t wake_ns = min_i64(deadline_ns, min_i64(worker->heartbeat_due_ns, worker->drained_by_ns));
+        const int64_t wake_ns = min_i64(min_i64(deadline_ns, worker->send_due_ns),
+                                        min_i64(worker->heartbeat_due_ns, worker->drained_by_ns));
         const int ready = poll_once(worker, fds, count, wake_ns - now_ns);
         if (ready != 0)
             return ready;
@@ -376,7 +373,7 @@ int worker_main(int argc, char **argv, const struct setting_table *settings, liv
     log_set_device(start->id);
     follow_supervisor();
     mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_FROM_BYTES);
-    worker.drained_by_ns = INT64_MAX;
+    worker.drained_by_ns = worker.send_due_ns = INT64_MAX;
     worker.records = worker.first_order.records;
     worker.live = (struct live){.phone = start->phone,
                                 .id = start->id,
@@ -391,5 +388,6 @@ int worker_main(int argc, char **argv, const struct setting_table *settings, liv
     end_epoch(&worker.live);
     if (failed)
         send_failure(&worker, err.message);
+    send_packet(&worker);
     return failed ? EXIT_FAILED : EXIT_DONE;
 }

@@ -3,6 +3,9 @@
 /* A little longer than the window, so that a thread's record finds its row for as long as it lives. */
 #define KEPT_NS (JOIN_WINDOW_NS + NS_PER_S)
 
+/* The oldest entries are out of the cache, so they are looked at only this often. */
+#define EXPIRY_STEP_NS (INT64_C(1) << 26)
+
 struct token_rows {
     int64_t stamp_ns;
     struct first_row {
@@ -106,8 +109,11 @@ static void *expired_entry(const struct table *table, int64_t now_ns)
 
 void expectations_advance(struct expectations *expectations, int64_t time_ns)
 {
-    const int64_t now_ns = expectations->now_ns = stream_time_after(expectations->now_ns, time_ns);
+    const int64_t before_ns = expectations->now_ns;
+    const int64_t now_ns = expectations->now_ns = stream_time_after(before_ns, time_ns);
 
+    if (now_ns / EXPIRY_STEP_NS == before_ns / EXPIRY_STEP_NS)
+        return;
     for (void *entry = NULL; (entry = expired_entry(expectations->by_process_and_token, now_ns));)
         table_remove(expectations->by_process_and_token, entry);
     for (void *entry = NULL; (entry = expired_entry(expectations->displays, now_ns));)

@@ -63,21 +63,15 @@ int64_t refresh_meter_period_ns(const struct refresh_meter *meter)
 /* A present's FrameTimeline row, if it has one, is written at the compositor's next frame. */
 #define ROW_FOLLOWS_WITHIN_NS (100 * NS_PER_MS)
 
-struct waiting_frame {
-    int64_t stamp_ns;
-    int64_t group;
-    struct record record;
-};
-
 bool joiner_init(struct joiner *joiner)
 {
-    joiner->waiting = table_new(WAITING_FRAMES_MAX, sizeof(struct waiting_frame));
-    return joiner->waiting && stage_finder_init(&joiner->stages);
+    joiner->behind.limit = 2 * WAITING_FRAMES_MAX * (sizeof(struct waiting_frame) + PACKED_RECORD_MAX);
+    return stage_finder_init(&joiner->stages);
 }
 
 void joiner_done(struct joiner *joiner)
 {
-    table_free(joiner->waiting);
+    buffer_done(&joiner->behind);
     stage_finder_done(&joiner->stages);
 }
 
@@ -269,49 +263,86 @@ static void send(struct joiner *joiner, struct record *record, int64_t group_num
         share_lateness(joiner, frame);
     if (frame->input_latency_ns == 0)
         time_answer(joiner, frame, witnesses.group ? witnesses.group->touched_ns : UNKNOWN);
-    record->type = RECORD_FRAME;
     record->time_ns = frame_time_ns(frame);
     joiner->records.take(joiner->records.context, record);
 }
 
-static void send_oldest(struct joiner *joiner, struct waiting_frame *waiting)
+static bool take_waiting(struct bytes *behind, struct waiting_frame *waiting, struct bytes *packed)
 {
-    send(joiner, &waiting->record, waiting->group);
-    table_remove(joiner->waiting, waiting);
+    if (!bytes_take(behind, sizeof *waiting, packed))
+        return false;
+    memcpy(waiting, packed->data, sizeof *waiting);
+    return bytes_take(behind, waiting->packed_size, packed);
+}
+
+static struct bytes those_behind(const struct joiner *joiner)
+{
+    struct bytes behind = buffer_bytes(&joiner->behind);
+
+    bytes_skip(&behind, joiner->behind_start);
+    return behind;
+}
+
+static void send_first(struct joiner *joiner)
+{
+    struct bytes behind = those_behind(joiner);
+    struct bytes packed;
+
+    send(joiner, &joiner->first_record, joiner->first.group);
+    joiner->waiting_count--;
+    if (!take_waiting(&behind, &joiner->first, &packed))
+        return;
+    record_unpack(packed, &joiner->first_record);
+    joiner->behind_start = joiner->behind.size - behind.size;
+    if (joiner->behind_start >= behind.size) {
+        buffer_drop_front(&joiner->behind, joiner->behind_start);
+        joiner->behind_start = 0;
+    }
 }
 
 void joiner_add(struct joiner *joiner, struct record *record, int64_t group)
 {
-    if (table_count(joiner->waiting) == 0 && is_ready(joiner, &record->frame, group)) {
+    struct waiting_frame waiting = {joiner->now_ns, group, frame_time_ns(&record->frame), 0};
+    uint8_t *room = NULL;
+
+    record->type = RECORD_FRAME;
+    record->time_ns = waiting.time_ns;
+    if (joiner->waiting_count == 0 && is_ready(joiner, &record->frame, group)) {
         send(joiner, record, group);
         return;
     }
-    if (table_is_full(joiner->waiting)) {
+    while (
+        joiner->waiting_count == WAITING_FRAMES_MAX ||
+        (joiner->waiting_count > 0 && !(room = buffer_reserve(&joiner->behind, sizeof waiting + PACKED_RECORD_MAX)))) {
         joiner->sent_early++;
-        send_oldest(joiner, table_oldest(joiner->waiting));
+        send_first(joiner);
     }
-    struct waiting_frame *waiting = table_add_unset(joiner->waiting, table_key(0, (int64_t)joiner->added++));
-    waiting->stamp_ns = joiner->now_ns;
-    waiting->group = group;
-    memcpy(&waiting->record, record, sizeof *record);
+    joiner->waiting_count++;
+    if (!room) {
+        joiner->first = waiting;
+        joiner->first_record = *record;
+        return;
+    }
+    waiting.packed_size = record_pack(record, room + sizeof waiting);
+    memcpy(room, &waiting, sizeof waiting);
+    joiner->behind.size += sizeof waiting + waiting.packed_size;
 }
 
 void joiner_advance(struct joiner *joiner, int64_t now_ns)
 {
-    struct waiting_frame *waiting = NULL;
-
     joiner->now_ns = now_ns;
-    while ((waiting = table_oldest(joiner->waiting)) &&
-           (stream_time_has_passed(now_ns, waiting->stamp_ns, WAIT_MAX_NS) ||
-            is_ready(joiner, &waiting->record.frame, waiting->group)))
-        send_oldest(joiner, waiting);
+    while (joiner->waiting_count > 0 && (stream_time_has_passed(now_ns, joiner->first.stamp_ns, WAIT_MAX_NS) ||
+                                         is_ready(joiner, &joiner->first_record.frame, joiner->first.group)))
+        send_first(joiner);
 }
 
 int64_t joiner_earliest_ns(const struct joiner *joiner)
 {
-    int64_t earliest_ns = INT64_MAX;
+    int64_t earliest_ns = joiner->waiting_count > 0 ? joiner->first.time_ns : INT64_MAX;
+    struct waiting_frame waiting;
+    struct bytes packed;
 
-    TABLE_FOR_EACH (struct waiting_frame, waiting, joiner->waiting)
-        earliest_ns = min_i64(earliest_ns, frame_time_ns(&waiting->record.frame));
+    for (struct bytes behind = those_behind(joiner); take_waiting(&behind, &waiting, &packed);)
+        earliest_ns = min_i64(earliest_ns, waiting.time_ns);
     return earliest_ns;
 }

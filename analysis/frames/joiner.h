@@ -5,6 +5,7 @@
 #include "analysis/frames/frame_layers.h"
 #include "analysis/frames/stage_finder.h"
 #include "analysis/frames/thread_work.h"
+#include "base/buffer.h"
 #include "model/event.h"
 #include "model/record.h"
 
@@ -38,12 +39,20 @@ struct joiner {
     const struct thread_work *work;
     const struct refresh_meter *refresh;
 
-    struct table *waiting;
+    size_t waiting_count;
+    struct waiting_frame {
+        int64_t stamp_ns;
+        int64_t group;
+        int64_t time_ns;
+        size_t packed_size;
+    } first;
+    struct record first_record;
+    struct buffer behind; /* From `behind_start` on, each further one and its packed record. */
+    size_t behind_start;
     struct stage_finder stages;
     struct circumstances circumstances;
     int64_t now_ns;
     bool threads_are_traced;
-    uint64_t added;
     struct unanswered_touch {
         int32_t pid; /* 0 if there is none. */
         int64_t touched_ns;

@@ -7,8 +7,7 @@ enum { WINDOW_STEPS = 50 };
 struct window {
     int64_t step_ns;
     int64_t newest_step;
-    int64_t used_step;   /* The latest that holds anything. */
-    struct tally *steps; /* NULL while it is empty, so that an app that does not draw costs nothing. */
+    struct tally *steps[WINDOW_STEPS]; /* NULL where empty, so that an app costs memory only while it draws. */
 };
 
 /* `window` is zeroed, or was in use. */

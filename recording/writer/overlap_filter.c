@@ -61,10 +61,12 @@ static bool is_repeated_frame(struct overlap_filter *filter, const struct packet
     struct reach *now = &filter->now;
     struct bytes rest = packet->payload;
     struct wire_field member;
+    uint64_t cookie = 0;
 
     if (!wire_next(&rest, &member))
         return false;
-    const uint64_t cookie = wire_field_of(member.bytes, TIMELINE_COOKIE).value;
+    if (!wire_take_number(&member.bytes, TIMELINE_COOKIE, &cookie))
+        cookie = wire_field_of(member.bytes, TIMELINE_COOKIE).value;
     const bool is_end = member.number == TIMELINE_END;
     const bool was_held_back = is_end && now->awaits_end && cookie == now->cookie;
 

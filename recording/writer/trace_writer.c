@@ -5,7 +5,6 @@
 #include "base/wire.h"
 #include "capture/android/perfetto/backlog.h"
 #include "capture/android/perfetto/note.h"
-#include "capture/android/perfetto/presents.h"
 #include "model/readings.h"
 #include "model/result.h"
 #include "recording/writer/overlap_filter.h"
@@ -80,26 +79,22 @@ void trace_writer_finish(struct trace_writer *writer)
 /* A phone keeps a frame's end back until it next writes, so its start waits here, and no cut at a tick parts them. */
 static bool hold_if_start(struct trace_writer *writer, const struct packet *packet)
 {
-    struct wire_field end;
+    struct bytes rest = packet->payload;
 
     trace_writer_finish(writer);
-    return !wire_find(packet->payload, TIMELINE_END, &end) && !writer->scratch.overflowed &&
+    return !wire_take_key(&rest, TIMELINE_END, WIRE_BYTES) && !writer->scratch.overflowed &&
            buffer_append(&writer->held_start, writer->scratch.data, writer->scratch.size);
 }
 
 /* The service's events are left out: a viewer drops all ftrace from before the "started" of a later session. */
 static bool is_left_out(const struct packet *packet)
 {
-    const bool tells_of_sequence = packet->follows_drop || packet->default_clock;
-
-    if (packet->kind == PACKET_GRAPHICS_FRAME)
-        return !tells_of_sequence && !buffer_event_is_worth_recording(packet->payload);
     return packet->kind == PACKET_SERVICE_EVENT || packet->kind == PACKET_NOTE;
 }
 
 static void take_packet(struct trace_writer *writer, const struct event *event)
 {
-    struct packet packet;
+    const struct packet *packet = event->packet.parsed;
 
     if (event->packet.begins_session) {
         trace_writer_finish(writer);
@@ -107,15 +102,15 @@ static void take_packet(struct trace_writer *writer, const struct event *event)
         note_put_session(&writer->scratch);
         pass_on(writer, false);
     }
-    if (!packet_parse(event->packet.encoded, &packet) || is_left_out(&packet))
+    if (is_left_out(packet))
         return;
-    const struct bytes encoded = overlap_filter_remove(writer->filter, event->packet.encoded, &packet);
+    const struct bytes encoded = overlap_filter_remove(writer->filter, event->packet.encoded, packet);
     if (encoded.size == 0)
         return;
     wire_put_bytes(&writer->scratch, TRACE_PACKET, encoded);
-    if (packet.kind == PACKET_TIMELINE && hold_if_start(writer, &packet))
+    if (packet->kind == PACKET_TIMELINE && hold_if_start(writer, packet))
         buffer_clear(&writer->scratch);
-    pass_on(writer, trace_head_take_packet(writer->head, encoded, &packet));
+    pass_on(writer, trace_head_take_packet(writer->head, encoded, packet));
 }
 
 /* These show in the frames and kernel events themselves, wherever a recording is cut. */

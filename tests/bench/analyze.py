@@ -12,7 +12,7 @@ from typing import NamedTuple, Optional
 from phones.binaries import binary
 
 ROUNDS = 5
-MOST_TIMES_MD5SUM = 2
+MOST_TIMES_MD5SUM, MOST_FOR_TEST_PHONES = 1.2, 1.5  # Their traces are denser in frames.
 MOST_MIB = 12
 JUDGED_FROM_BYTES = 30_000_000  # Below this, the time is mostly that of starting a process.
 GENERATED = (("light", "perfetto", 1200), ("deep", "perfetto", 300), ("deep", "systrace", 50))
@@ -41,7 +41,7 @@ def least_costs(commands: Sequence[Sequence[object]]) -> list[Cost]:
     return [Cost(min(run.cpu_s for run in runs), max(run.peak_mib for run in runs)) for runs in zip(*rounds)]
 
 
-def measure(path: Path, peer: Optional[Path], folder: Path) -> bool:
+def measure(path: Path, most_times: float, peer: Optional[Path], folder: Path) -> bool:
     """Prints a row, and returns whether the targets were met."""
     commands: list[list[object]] = [["md5sum", path], [binary("jankd"), "analyze", "--json", path]]
     if peer:
@@ -53,7 +53,7 @@ def measure(path: Path, peer: Optional[Path], folder: Path) -> bool:
     size = path.stat().st_size
     ratio = ours.cpu_s / yardstick.cpu_s
     judged = size >= JUDGED_FROM_BYTES
-    met = ours.peak_mib <= MOST_MIB and (ratio <= MOST_TIMES_MD5SUM or not judged)
+    met = ours.peak_mib <= MOST_MIB and (ratio <= most_times or not judged)
     shown = f"{ratio:.2f}" if judged else "-"
     row = f"{path.name:32} {size / 1e6:5.0f} {ours.cpu_s:7.3f} {shown:>9} {ours.peak_mib:9.1f}"
     for theirs in peers:
@@ -81,11 +81,12 @@ def main() -> int:
 
     print(f"{'Input':32} {'MB':>5} {'CPU s':>7} {'x md5sum':>9} {'Peak MiB':>9}"
           + (f" {'Peer CPU x':>11} {'Peer MiB x':>11}" if peer else ""))
-    print(f"{'Target':46} {MOST_TIMES_MD5SUM:9.2f} {MOST_MIB:9.1f}", flush=True)
+    most_times = MOST_TIMES_MD5SUM if options.trace else MOST_FOR_TEST_PHONES
+    print(f"{'Target':46} {most_times:9.2f} {MOST_MIB:9.1f}", flush=True)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         paths = options.trace or (generate(*row, folder) for row in GENERATED)
-        met = [measure(path, peer, folder) for path in paths]
+        met = [measure(path, most_times, peer, folder) for path in paths]
     return 0 if all(met) else 1
 
 

@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import re
+import resource
 import signal
 import subprocess
 import sys
@@ -19,12 +20,22 @@ from phones.binaries import binary
 from phones.servers import Broker, end, free_port, spawn
 
 DEADLINE_S = 180
-CPU_PERCENT_MAX, MEMORY_MIB_MAX, RETURN_S_MAX = 10, 64, 60
+RETURN_S_MAX = 60
+CPU_PERCENT_MAX, MEMORY_MIB_MAX, FOR_PHONES = 10, 64, 3200  # For more phones, in proportion.
 
 
 def values(metrics: str, series: str) -> list[float]:
     """Those of the lines that begin with `series`."""
     return [float(value) for value in re.findall(rf"\n{re.escape(series)}[^\n]* (\S+)(?=\n)", metrics)]
+
+
+def cpu_s(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_mib(pid: int) -> float:
+    return round(int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024, 1)
 
 
 class Fleet:
@@ -83,13 +94,6 @@ class Fleet:
     def run_for(self, seconds: float) -> None:
         self.wait_for(lambda _: False, self.options.scrape, seconds)
 
-    def bridge_cpu_s(self) -> float:
-        user, system = Path(f"/proc/{self.bridge.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-    def bridge_peak_mib(self) -> float:
-        return int(Path(f"/proc/{self.bridge.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
-
     def restart_broker(self) -> float | None:
         """Kills it, so that all it retained is gone. Returns how long it took to hear from every rack again."""
         self.broker.kill()
@@ -126,13 +130,14 @@ def measure(fleet: Fleet) -> dict[str, object]:
     options = fleet.options
     phones: int = options.racks * options.phones
     fleet.wait_for(lambda metrics: len(values(metrics, "jankd_summaries_total{")) == phones, min(options.scrape, 5))
-    began, cpu_s = time.monotonic(), fleet.bridge_cpu_s()
+    began, bridge_s, broker_s = time.monotonic(), cpu_s(fleet.bridge.pid), cpu_s(fleet.broker.pid)
 
-    def cpu_percent() -> float:
-        return round(100 * (fleet.bridge_cpu_s() - cpu_s) / (time.monotonic() - began), 1)
+    def cpu_percent(pid: int = fleet.bridge.pid, before_s: float = bridge_s) -> float:
+        return round(100 * (cpu_s(pid) - before_s) / (time.monotonic() - began), 1)
 
     fleet.run_for(options.seconds)
     steady_percent = cpu_percent()
+    broker = {"cpu_percent_steady": cpu_percent(fleet.broker.pid, broker_s), "peak_mib": peak_mib(fleet.broker.pid)}
     return_s = fleet.restart_broker()
     fleet.run_for(options.seconds / 2)
     overall_percent = cpu_percent()
@@ -140,13 +145,14 @@ def measure(fleet: Fleet) -> dict[str, object]:
     metrics = fleet.wait_for(lambda metrics: fleet.received(metrics) == made, min(options.scrape, 5))
     return {"racks": options.racks, "phones": phones, "made": made, "received": fleet.received(metrics),
             "all_back_s": return_s, "cpu_percent_steady": steady_percent, "cpu_percent_with_restart": overall_percent,
-            "peak_mib": round(fleet.bridge_peak_mib(), 1), "series": metrics.count("\njankd_"),
+            "peak_mib": peak_mib(fleet.bridge.pid), "broker": broker, "series": metrics.count("\njankd_"),
             "scrape_mib": round(len(metrics) / 2**20, 1), "slowest_scrape_s": round(max(fleet.scrape_s), 2)}
 
 
-def misses(figures: dict[str, object]) -> list[str]:
-    limits = {"cpu_percent_steady": CPU_PERCENT_MAX, "cpu_percent_with_restart": CPU_PERCENT_MAX,
-              "peak_mib": MEMORY_MIB_MAX, "all_back_s": RETURN_S_MAX}
+def misses(figures: dict[str, object], phones: int) -> list[str]:
+    scale = max(1, phones / FOR_PHONES)
+    limits = {"cpu_percent_steady": CPU_PERCENT_MAX * scale, "cpu_percent_with_restart": CPU_PERCENT_MAX * scale,
+              "peak_mib": MEMORY_MIB_MAX * scale, "all_back_s": RETURN_S_MAX}
     missed = [f"{name} is not under {limit}" for name, limit in limits.items()
               if not (isinstance(value := figures[name], float) and value < limit)]
     return missed + ["what was received differs from what was made"] * (figures["made"] != figures["received"])
@@ -154,22 +160,25 @@ def misses(figures: dict[str, object]) -> list[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./run bench fleet", description=__doc__)
-    parser.add_argument("--racks", type=int, default=200)
+    parser.add_argument("--racks", type=int, default=1000)
     parser.add_argument("--phones", type=int, default=16, help="on each rack")
     parser.add_argument("--period", default="10s", help="between a phone's summaries")
     parser.add_argument("--seconds", type=float, default=60, help="before the restart; half as many follow it")
     parser.add_argument("--outage", type=float, default=15, help="seconds without a broker")
     parser.add_argument("--scrape", type=float, default=15, help="seconds between scrapes")
-    parser.add_argument("--max-queued", type=int, default=1000, help="Mosquitto's max_queued_messages")
+    parser.add_argument("--max-queued", type=int, default=16384, help="Mosquitto's max_queued_messages, as shipped")
     options = parser.parse_args()
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # The broker has one for each rack.
     with ExitStack() as stack:
         # Real racks have a disk each; here their commits would all wait for one.
         directory = stack.enter_context(tempfile.TemporaryDirectory(prefix="jankd-fleet-", dir="/dev/shm"))
         figures = measure(Fleet(options, Path(directory), stack))
     print(json.dumps(figures, indent=2))
-    for miss in misses(figures):
+    missed = misses(figures, options.racks * options.phones)
+    for miss in missed:
         print(miss, file=sys.stderr)
-    return 1 if misses(figures) else 0
+    return 1 if missed else 0
 
 
 if __name__ == "__main__":

@@ -16,10 +16,11 @@ from pathlib import Path
 from bench.rig import Rig, cpu_s, pss_kib, replayable, running, written_bytes
 from phones.options import positive
 
-ALERTS_MIN, LATENCY_S_MAX = 100, 2
+ALERTS_MIN, LATENCY_S_MAX = 100, 1
 HISTORY_FULL_S = 81  # A minute of history is three segments, and the one that grows is then at its longest.
 READ_PERIOD_S, HOPELESS_ANSWER_S = 0.5, 10
 FREEZE_PERIOD_S = 5.4  # of the scenario `freezing-apps`
+ALERTING_S = 24  # so that each phone has had several apps, and alerts for them
 CPU_SPAN_S = 20  # two summaries and one segment
 YARDSTICK_MB = 64
 
@@ -116,12 +117,10 @@ class Session:
                            f"supervisor {own_mib:.1f} MiB, workers {total_mib - own_mib:.1f} MiB")
 
     def latency(self) -> None:
-        """The phones play `freezing-apps`, in which each frozen frame decides one alert, and afterwards `smooth`."""
+        """The phones play `freezing-apps`, in which each frozen frame decides one alert."""
         rig = self._rig
         rounds = math.ceil(ALERTS_MIN / len(rig.serials))
-        self.wait_until_age(rounds * FREEZE_PERIOD_S + LATENCY_S_MAX)
-        # This may send an app to the background in a later freeze, which then rightly raises no alert.
-        rig.poke_all("scenario", "smooth")
+        self.wait_until_age(rounds * FREEZE_PERIOD_S + 2 * LATENCY_S_MAX)
         delays_s = sorted(delay_s for serial, shown in zip(rig.serials, rig.poke_all("freezes"))
                           for delay_s in self._delays_s(serial, shown)[:rounds])
         self._sheet.figure("Alert, p99", delays_s[math.ceil(0.99 * len(delays_s)) - 1], LATENCY_S_MAX, "s",
@@ -160,7 +159,8 @@ def phones(options: argparse.Namespace, in_full: int) -> int:
 def measure_drawing(sheet: Sheet, lab_options: list[str], percent: float, mib: float, per_phone: bool) -> None:
     with running(*lab_options, "--hz", 120, "--scenario", "freezing-apps") as rig:
         session = Session(sheet, rig)
-        session.latency()
+        session.wait_until_age(ALERTING_S)
+        rig.poke_all("scenario", "smooth")
         session.wait_until_age(HISTORY_FULL_S - CPU_SPAN_S)
         session.cpu(percent)
         session.memory(mib, per_phone)
@@ -170,7 +170,18 @@ def measure_drawing(sheet: Sheet, lab_options: list[str], percent: float, mib: f
 def light(sheet: Sheet, options: argparse.Namespace) -> None:
     count = phones(options, 32)
     print(f"{count} Android phones at 120 Hz, light", flush=True)
-    measure_drawing(sheet, ["--phones", f"android={count}"], 5 * count / 32, 64 * count / 32, per_phone=False)
+    measure_drawing(sheet, ["--phones", f"android={count}"], 2.5 * count / 32, 40 * count / 32, per_phone=False)
+
+
+def still(sheet: Sheet, options: argparse.Namespace) -> None:
+    """The part of `light` that no frame causes: the reads, and the looks for crashes and hangs."""
+    count = phones(options, 32)
+    print(f"{count} Android phones that draw nothing, light", flush=True)
+    with running("--phones", f"android={count}", "--scenario", "idle") as rig:
+        session = Session(sheet, rig)
+        session.wait_until_age(5)
+        session.cpu(2.5 * count / 32)
+        session.memory(40 * count / 32)
 
 
 def iphone(sheet: Sheet, options: argparse.Namespace) -> None:
@@ -188,8 +199,8 @@ def deep(sheet: Sheet, options: argparse.Namespace) -> None:
             with running("--phones", f"android={count}", "--profile", "deep", "--trace", trace, "--loop") as rig:
                 session = Session(sheet, rig)
                 session.wait_until_age(15)
-                session.cpu(25 * count / 16)
-                session.memory(12, per_phone=True)
+                session.cpu(10 * count / 16)
+                session.memory(8, per_phone=True)
                 session.loss("deep")
 
 
@@ -200,14 +211,18 @@ def make_trace(folder: Path) -> Path:
     return path
 
 
-def deep_alerts(sheet: Sheet, options: argparse.Namespace) -> None:
-    """A replay does not know which of its frames decides an alert, so these phones play a scenario."""
-    count = phones(options, 16)
-    print(f"{count} Android phones at 60 Hz, deep", flush=True)
-    with running("--phones", f"android={count}", "--profile", "deep", "--scenario", "freezing-apps") as rig:
-        session = Session(sheet, rig)
-        session.latency()
-        session.loss("deep")
+def alerts(sheet: Sheet, options: argparse.Namespace) -> None:
+    """Few enough phones that the one process which plays them answers at once, or its delay would be measured."""
+    count = phones(options, 8)
+    iphones = ["--phones", f"ios={count}", "--ios-versions", "17.4,26", "--hz", "120"]
+    for name, lab_options in (
+            ("Android phones at 120 Hz, light", ["--phones", f"android={count}", "--hz", "120"]),
+            ("Android phones at 60 Hz, deep", ["--phones", f"android={count}", "--profile", "deep"]),
+            ("iPhones that list their processes at once", [*iphones, "--ios-set", "process-list=prompt"]),
+            ("iPhones that take up to 5 s for that, after each switch of apps", iphones)):
+        print(count, name, flush=True)
+        with running(*lab_options, "--scenario", "freezing-apps") as rig:
+            Session(sheet, rig).latency()
 
 
 def idle(sheet: Sheet, _: argparse.Namespace) -> None:
@@ -219,7 +234,7 @@ def idle(sheet: Sheet, _: argparse.Namespace) -> None:
         session.memory(8)
 
 
-CASES = {"light": light, "deep": deep, "deep-alerts": deep_alerts, "iphone": iphone, "idle": idle}
+CASES = {"light": light, "still": still, "deep": deep, "iphone": iphone, "alerts": alerts, "idle": idle}
 
 
 def main() -> int:

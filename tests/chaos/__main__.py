@@ -1,4 +1,4 @@
-"""Strike jankd with seeded faults in a lab of its own, then audit messages, frames, alerts, leaks and phones."""
+"""Strike jankd with seeded faults in a lab of its own, then audit messages, frames, alerts, runs, the history and leaks."""
 
 import argparse
 import asyncio

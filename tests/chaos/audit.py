@@ -18,6 +18,15 @@ class Stored:
     times_ms: dict[int, int]  # what each message says its time is, by its number
 
 
+@dataclass
+class Remembered:
+    """What the history holds."""
+
+    cursors: dict[str, int]  # by serial: the last summary that it has added
+    sums: dict[str, tuple[int, int]]  # by serial: missed frames, and the time that they lost
+    runs: set[str]
+
+
 @dataclass(frozen=True, order=True)
 class Span:
     """Between two gaps: jankd claims to have counted every frame after `start_ns` and up to `end_ns`."""
@@ -131,6 +140,29 @@ class FrameAudit:
         return [Span(before["end_ns"], after["start_ns"], before["frames_counted"] if before is gaps[0] else 0,
                      after["frames_counted"] if after is gaps[-1] else 0)
                 for before, after in zip(gaps, gaps[1:]) if None not in (before["end_ns"], after["start_ns"])]
+
+
+def check_run(status: int, result: Message | None, ledger: Sequence[int]) -> Iterator[str]:
+    """A run may fail or be inconclusive. One that gives a verdict has counted the frames that were drawn in it."""
+    if status not in (0, 1, 3, 4):
+        yield f"a run ended with status {status}"
+    elif status in (0, 3) and not result:
+        yield f"a run ended with status {status}, and has no result"
+    elif status in (0, 3) and result:
+        drawn = sum(result["start_ns"] <= time_ns < result["end_ns"] for time_ns in ledger)
+        if result["frames"]["total"] != drawn:
+            yield f"run {result['id']} gives a verdict on {result['frames']['total']} frames of {drawn}"
+
+
+def check_history(history: Remembered, messages: Sequence[Message], judged_runs: Sequence[str]) -> Iterator[str]:
+    """It has added each summary up to its cursor exactly once, and it keeps every run that gave a verdict."""
+    for serial, cursor in history.cursors.items():
+        added = [each["frames"] or {} for each in messages
+                 if each["type"] == "summary" and each["device"] == serial and each["seq"] <= cursor]
+        expected = tuple(sum(frames.get(name) or 0 for frames in added) for name in ("missed", "lost_ns"))
+        if len(added) == cursor and history.sums.get(serial, (0, 0)) != expected:
+            yield f"{serial}: the history has {history.sums.get(serial)} missed frames and lost ns, not {expected}"
+    yield from (f"run {run} is not in the history" for run in judged_runs if run not in history.runs)
 
 
 def check_leaks(at_first: Mapping[str, int], now: Mapping[str, int], strays: Sequence[str]) -> Iterator[str]:

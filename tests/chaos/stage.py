@@ -108,6 +108,7 @@ class Stage:
         for name in plan.ANDROIDS:  # Their frames have other times than the ledger's.
             await self.rack.poke(name, "break", ["framestats", "latency"])
         rack_url, reader_url = [await self._open_network(name) for name in plan.NETWORKS]
+        self.reader_url = reader_url
         rack_clock, reader_clock = self.clocks.values()
         socket = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="jankd-chaos-")), "usbmuxd")
         config = self.folder / "jankd.conf"

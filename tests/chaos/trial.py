@@ -1,15 +1,20 @@
 """One run of the chaos test: rounds of faults, a calm and an inspection after each, and the audit at the end."""
 
 import asyncio
+import itertools
+import json
 import shutil
 import sqlite3
+import subprocess
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 
 from phones.android.wire import Message as Protobuf
+from phones.binaries import binary
 from phones.clock import SECOND
+from phones.servers import end, spawn
 
 from . import audit, plan
 from .faults import NotStruck, strike
@@ -30,6 +35,7 @@ class Trial:
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._holdings_at_first: Counter[str] = Counter()
         self._tracing_at_first: dict[str, Counter[str]] = defaultdict(Counter)
+        self._runs: list[tuple[str, int, audit.Message | None]] = []  # its phone's serial, its status and its result
         self.struck: Counter[str] = Counter()
         self.figures: Counter[str] = Counter()
         self.findings: list[str] = []
@@ -79,6 +85,8 @@ class Trial:
     async def _play_round(self, faults: list[Fault], scenario: str) -> None:
         await self._play(scenario)
         running = []
+        is_over = asyncio.Event()
+        testing = asyncio.create_task(self._run_tests(is_over))
         try:
             for fault in faults:
                 await asyncio.sleep(fault.pause_s)
@@ -88,7 +96,23 @@ class Trial:
             for task in running:
                 task.cancel()
             await asyncio.gather(*running, return_exceptions=True)
+            is_over.set()
+            await testing
         await self._play("smooth")
+
+    async def _run_tests(self, is_over: asyncio.Event) -> None:
+        """A CI job that takes the phones in turn, and asks for deep on the first."""
+        for phone in itertools.cycle(plan.PHONES):
+            if is_over.is_set():
+                return
+            serial, path = self._stage.serials[phone], self._stage.folder / f"run-{len(self._runs)}.json"
+            with path.with_suffix(".log").open("wb") as log:
+                job = spawn([binary("jankctl"), "run", "--broker", self._stage.reader_url, "--device", serial, "--out",
+                             path, "--app", "*", "--budget", "missed_percent<50", "--min-frames", "1", "--wait", "5s",
+                             *["--profile", "deep"] * (phone == plan.ANDROIDS[0]), "--", "sleep", "1"],
+                            stdout=log, stderr=log)
+            await wait_until(lambda: job.poll() is not None)
+            self._runs.append((serial, end(job), json.loads(path.read_text()) if path.exists() else None))
 
     async def _strike(self, fault: Fault) -> None:
         async with self._locks[fault.target]:
@@ -132,14 +156,23 @@ class Trial:
 
     async def _stop_and_audit(self) -> None:
         stage = self._stage
+        top = spawn([binary("jankctl"), "top", "--broker", stage.reader_url], stdout=subprocess.DEVNULL)
+        await wait_until(lambda: top.poll() is not None)  # The history catches up to answer it.
+        end(top)
         stage.jankd.process.terminate()
         if not await wait_until(lambda: stage.jankd.process.poll() is not None) or stage.jankd.process.returncode:
             self._note([f"jankd did not stop well: status {stage.jankd.process.returncode}"])
         await self._insist(lambda: [*audit.check_tracing(stage.tracing(), {}),
                                     *audit.check_leaks({}, {}, stage.strays())])
-        store = self._read_store()
+        store, history = self._read_store(), self._read_history()
         messages = await self._await_delivery(store)
         self._note(audit.check_delivery(store, messages))
+        judged = [result["id"] for _, status, result in self._runs if result and status in (0, 3)]
+        self._note(audit.check_history(history, messages, judged))
+        for serial, status, result in self._runs:
+            self._note(audit.check_run(status, result, stage.ledgers[serial]))
+        self.figures.update(runs=len(self._runs), runs_judged=len(judged),
+                            summaries_in_history=sum(history.cursors.values()))
         self._note(audit.check_log(stage.jankd.log.read_text(errors="replace")))
         self.figures.update(messages=sum(stored.last_seq for stored in store.values()),
                             alerts=len({each["id"] for each in messages if each["type"] == "alert"}),
@@ -165,6 +198,16 @@ class Trial:
         await wait_until(has_come)
         return [each for each in stage.messages()
                 if "seq" not in each or each["seq"] <= last.get((each["device"], each["type"]), 0)]
+
+    def _read_history(self) -> audit.Remembered:
+        for file in self._stage.state_dir.glob("history.db*"):
+            shutil.copy(file, self._stage.folder)
+        with closing(sqlite3.connect(self._stage.folder / "history.db")) as history:
+            sums = history.execute("SELECT device, sum(frames), sum(lost_ns) FROM tallies "
+                                   "JOIN subjects ON id = subject WHERE hours = 1 GROUP BY device")
+            return audit.Remembered(dict(history.execute("SELECT device, seq FROM cursors WHERE kind = 1")),
+                                    {serial: (frames, lost_ns) for serial, frames, lost_ns in sums},
+                                    {run for run, in history.execute("SELECT id FROM runs")})
 
     def _read_store(self) -> dict[audit.Topic, audit.Stored]:
         """From a copy, which outlasts the test's disk."""

@@ -24,6 +24,7 @@ def test_one_fault_of_each_kind(tmp_path):
     assert chaos.returncode == 0 and "Traceback" not in output, output
     result = json.loads(output.splitlines()[-1])
     assert result["findings"] == [] and result["alerts"] > 0 and result["frames_outside_gaps"] > 0
+    assert result["runs"] > 0 and result["summaries_in_history"] > 0
     assert result["frames_counted"] < result["frames_drawn"] and result["epochs"] > len(plan.PHONES)
     if "SKIPPED" in output:
         pytest.skip("all passed, but the disk was not filled: this user may not have mounts of its own")
@@ -86,6 +87,20 @@ FIRST = epoch(1, 33, (None, 100, 2), (400, None, 1))
     (epoch(2, 68, (None, None, 68)), "101 frames are counted, and 100 drawn")])
 def test_the_audit_of_frames(second, finding):
     assert_finds(audit.FrameAudit("p", LEDGER, [FIRST, second]).check(), finding)
+
+
+def test_the_audit_of_runs_and_the_history():
+    result = {"id": "r", "start_ns": 100, "end_ns": 200, "frames": {"total": 10}}
+    assert_finds(audit.check_run(0, result, LEDGER), None)
+    assert_finds(audit.check_run(4, result, LEDGER[::2]), None)
+    assert_finds(audit.check_run(0, result, LEDGER[::2]), "a verdict on 10 frames of 5")
+    assert_finds(audit.check_run(3, None, LEDGER), "has no result")
+    assert_finds(audit.check_run(-11, None, LEDGER), "status -11")
+    summaries = [{"type": "summary", "device": "p", "seq": seq, "frames": {"missed": 2, "lost_ns": 5}}
+                 for seq in (1, 2, 3)]
+    assert_finds(audit.check_history(audit.Remembered({"p": 2}, {"p": (4, 10)}, {"r"}), summaries, ["r"]), None)
+    assert_finds(audit.check_history(audit.Remembered({"p": 2}, {"p": (6, 15)}, set()), summaries, []), "not (4, 10)")
+    assert_finds(audit.check_history(audit.Remembered({}, {}, set()), summaries, ["r"]), "r is not in the history")
 
 
 def test_the_audit_of_leaks_tracing_and_crashes():

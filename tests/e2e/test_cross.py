@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import subprocess
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,7 +13,8 @@ import pytest
 import emulated
 import segments
 from broker_tools import listing
-from harness import DEADLINE_S, PROJECT, binary, run, wait_for
+from harness import DEADLINE_S, PROJECT, Child, binary, run, wait_for
+from secure_broker import SecureBroker
 
 ARCH = os.environ.get("JANKD_CROSS")
 OUTPUTS = ("frames", "per-second", "out", "html", "markdown")
@@ -107,6 +109,41 @@ def test_dates_after_2038(on_arm, broker, start_agent, tmp_path, monkeypatch):
         assert "lies in the future" in run("jankctl", "pull", "--broker", broker.url, "--rack", "lab", "--device",
                                            "phone", "-o", tmp_path / "out", "--from", "2040-01-01T00:00:00Z",
                                            status=1).stderr
+
+
+def test_a_rack_whose_clock_is_past_2038(on_arm, keep, start_lab, start_agent):
+    """libfaketime moves qemu's clock, but not the times that the kernel gives files."""
+    secure = keep(SecureBroker, certificate_days=7000)
+    secure.start()
+    lab = start_lab("--phones", "android=1,ios=1", "--ios-versions", "17.4", "--speed", 2)
+    future = {"LD_PRELOAD": str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))), "NO_FAKE_STAT": "1",
+              "FAKETIME": f"+{YEAR_2040_S - int(time.time())}", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
+    watch = keep(Child, [str(word) for word in (binary("jankctl"), "watch", "--json", *secure.as_user("viewer"))])
+    with on_arm():
+        agent = start_agent(lab, emulated.CONFIG | {
+            "broker": {"url": secure.url, **secure.authority.issue("lab", days=7000)}, "summary": {"period": "2s"}},
+            env=future)
+
+    def published(kind, epoch):
+        assert agent.running, agent.stderr
+        messages = [json.loads(line) for line in watch.stdout.splitlines(keepends=True) if line.endswith("\n")]
+        return {each["device"] for each in messages
+                if each["type"] == kind and each["epoch"] >= epoch and each["wall_ns"] >= YEAR_2040_S * 10**9}
+
+    wait_for(lambda: published("alert", 1) == set(lab.serials), "alerts of 2040")
+    assert agent.stop() == 0
+    for path in agent.state_dir.rglob("*"):
+        os.utime(path, (YEAR_2040_S, YEAR_2040_S))
+    agent.start()
+    wait_for(lambda: published("summary", 2) == set(lab.serials), "summaries from the same store")
+    assert agent.stop() == 0 and not list(agent.state_dir.rglob("*.corrupt"))
+    assert "no history" not in agent.stderr and "no recording" not in agent.stderr
+
+    secure.stop()
+    secure.authority.issue("broker", "localhost", days=365)
+    secure.start()
+    agent.start()
+    wait_for(lambda: "the broker's certificate expired" in agent.stderr, "a certificate of today to be refused")
 
 
 def test_a_live_rack_whose_state_moves_between_the_builds(on_arm, same_answers, start_lab, start_agent, start_watch,

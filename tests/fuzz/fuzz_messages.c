@@ -3,8 +3,9 @@
 
 #include "ctl/message.h"
 #include "output/rack_writer.h"
+#include "output/ranking_writer.h"
 #include "recording/segment.h"
-#include "transport/codec/fields.h"
+#include "transport/codec/ranking_codec.h"
 
 static void print_message(enum topic_kind kind, struct bytes payload)
 {
@@ -30,6 +31,21 @@ static void read_session(const Jankd__V1__Session *session)
     }
 }
 
+static void read_top(const Jankd__V1__Top *top, enum rank_by by)
+{
+    static const struct racks_asked racks;
+    struct ranking *ranking = ranking_new(by);
+    const struct ranking_view view = {ranking, &racks, NULL, NS_PER_S, 20};
+
+    ranking_take(ranking, "lab", top);
+    ranking_take(ranking, "other", top);
+    ranking_sort(ranking);
+    ranking_print_json(&view);
+    ranking_print_text(&view);
+    ranking_write_html(&view, stdout);
+    ranking_free(ranking);
+}
+
 /* The doctor's socket carries the same checkup. */
 static void read_answers(struct bytes payload)
 {
@@ -46,6 +62,8 @@ static void read_answers(struct bytes payload)
     }
     if (reply && reply->session)
         read_session(reply->session);
+    if (reply && reply->top)
+        read_top(reply->top, (enum rank_by)(payload.size % RANK_BY_COUNT));
     arena_done(&arena);
 }
 

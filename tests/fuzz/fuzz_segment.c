@@ -92,12 +92,14 @@ static void check_framing(void *context, struct bytes packets, bool stand)
 static void record_as_packets(struct bytes rest)
 {
     struct trace_writer *writer = trace_writer_new((struct trace_output){check_framing, NULL});
-    struct event event = {.type = EVENT_PACKET};
+    struct packet parsed;
+    struct event event = {.type = EVENT_PACKET, .packet.parsed = &parsed};
 
     assert(writer);
     for (uint64_t framed = 0; framing_take_packet(&rest, &event.packet.encoded, &framed) == FRAMING_WHOLE;) {
         event.packet.begins_session = framed % 2;
-        trace_writer_take(writer, &event);
+        if (packet_parse(event.packet.encoded, &parsed))
+            trace_writer_take(writer, &event);
     }
     trace_writer_head(writer, 0);
     trace_writer_free(writer);

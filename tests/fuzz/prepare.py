@@ -16,12 +16,13 @@ _PARSERS = {
     "fuzz_adb": ["capture/android/adb/*.c", "capture/android/live/android_finder.c"],
     "fuzz_android_context": ["capture/android/dumpsys/context_text.c", "capture/android/dumpsys/app_reports.c"],
     "fuzz_capture_file": ["capture/files/**/*.c", "capture/android/systrace/*.c", "analysis/threads/slice_stack.c"],
+    "fuzz_commands": ["agent/config/config_keys.c", "model/rule_table.h", "model/metric_table.h"],
     "fuzz_config": ["agent/config/*.c", "base/units.c", "ctl/common_options.c", "ctl/bridge/receivers.c"],
     "fuzz_crash_report": ["capture/ios/decode/crash_report.c"],
     "fuzz_dumpsys": ["capture/android/dumpsys/*.c"],
     "fuzz_ios_tunnel": ["capture/ios/link/tunnel_daemon.c", "capture/ios/link/tunnel.c"],
     "fuzz_perfetto": ["analysis/threads/slice_stack.c"],
-    "fuzz_run_result": ["output/read.c", "model/run/metric.c"],
+    "fuzz_run_result": ["output/result_reader.c", "model/metric_table.h"],
     "fuzz_systrace": ["capture/android/systrace/*.c"],
 }
 

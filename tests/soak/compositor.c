@@ -1,12 +1,21 @@
 #include "compositor.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/text.h"
 
 enum { HZ = 120, PERIOD_NS = 8333333, APPS = 500, APP_PIDS = 17, FIRST_APP_PID = 3000, COMPOSITOR_PID = 620 };
 enum { POLL_SECONDS = 5, BRIEF_PER_POLL = 25, FIRST_BRIEF_PID = 4000, PID_MAX = 32768 };
-enum { PACKET_TREE = 2, PACKET_TIME = 8, PACKET_SEQUENCE = 10, PACKET_BUFFER_EVENT = 57, PACKET_TIMELINE = 76 };
+enum { PRINT = 3, SCHED_SWITCH = 4 };
+enum {
+    PACKET_KERNEL = 1,
+    PACKET_TREE = 2,
+    PACKET_TIME = 8,
+    PACKET_SEQUENCE = 10,
+    PACKET_BUFFER_EVENT = 57,
+    PACKET_TIMELINE = 76
+};
 enum { EXPECTED_DISPLAY = 1, ACTUAL_DISPLAY, EXPECTED_SURFACE, ACTUAL_SURFACE, FRAME_END };
 enum { ON_TIME = 1, LATE = 2, NO_JANK = 1, APP_DEADLINE_MISSED = 64, PRESENT_FENCE = 8 };
 
@@ -115,6 +124,67 @@ static void send_present(struct perfetto_stream *stream, const struct drawing *f
     send_event(stream, frame->vsync_ns + 2 * PERIOD_NS, PACKET_BUFFER_EVENT, 1, &event);
 }
 
+static void put_kernel_event(struct message *bundle, int64_t time_ns, int64_t tid, unsigned tracepoint,
+                             struct message *content)
+{
+    struct message event;
+
+    event.size = 0;
+    put_number(&event, 1, time_ns);
+    put_number(&event, 2, tid);
+    put_message(&event, tracepoint, content);
+    put_message(bundle, 2, &event);
+}
+
+static void put_switch(struct message *bundle, int64_t time_ns, int64_t from_tid, int64_t to_tid)
+{
+    struct message content;
+
+    content.size = 0;
+    put_number(&content, 2, from_tid);
+    put_number(&content, 4, 1); /* It sleeps. */
+    put_number(&content, 6, to_tid);
+    put_kernel_event(bundle, time_ns, from_tid, SCHED_SWITCH, &content);
+}
+
+/* The thread runs for one slice. */
+static void put_slice(struct message *bundle, const struct drawing *frame, int64_t tid, const char *name,
+                      int64_t start_ns, int64_t end_ns)
+{
+    struct message content;
+    char text[96];
+
+    content.size = 0;
+    put_switch(bundle, start_ns, 0, tid);
+    put_bytes(&content, 2,
+              bytes_of(text, (size_t)snprintf(text, sizeof text, "B|%" PRId64 "|%s %" PRId64, frame->pid, name,
+                                              2 * frame->number)));
+    put_kernel_event(bundle, start_ns + 1, tid, PRINT, &content);
+    put_bytes(&content, 2, bytes_of_text("E"));
+    put_kernel_event(bundle, end_ns - 2, tid, PRINT, &content);
+    put_switch(bundle, end_ns - 1, tid, 0);
+}
+
+/* A frame after a missed one begins late. Each visit has a new render thread. */
+static void send_slices(struct perfetto_stream *stream, const struct drawing *frame, int64_t visit)
+{
+    static int64_t busy_until_ns;
+    const int64_t start_ns = max_i64(frame->vsync_ns, busy_until_ns);
+    const int64_t drawn_ns = start_ns + (frame->is_missed ? PERIOD_NS * 4 / 3 : PERIOD_NS / 20);
+    struct message bundle;
+
+    bundle.size = 0;
+    busy_until_ns = drawn_ns + PERIOD_NS / 20;
+    put_slice(&bundle, frame, frame->pid, "Choreographer#doFrame", start_ns, drawn_ns);
+    put_slice(&bundle, frame, PID_MAX + visit % APPS, "DrawFrames", drawn_ns, busy_until_ns);
+    send_packet(stream, start_ns, PACKET_KERNEL, &bundle);
+}
+
+bool compositor_is_deep(int64_t second)
+{
+    return second / VISIT_SECONDS % 30 < 10;
+}
+
 static int64_t app_pid(int64_t second)
 {
     return FIRST_APP_PID + second / VISIT_SECONDS % APP_PIDS;
@@ -146,6 +216,8 @@ void compositor_draw(int64_t second, struct perfetto_stream *stream, struct ledg
         if (is_game) {
             send_present(stream, &frame);
         } else {
+            if (compositor_is_deep(second))
+                send_slices(stream, &frame, visit);
             send_row(stream, &frame, EXPECTED_SURFACE, frame.vsync_ns, PERIOD_NS);
             send_row(stream, &frame, ACTUAL_SURFACE, frame.vsync_ns, PERIOD_NS * (frame.is_missed ? 3 : 1) / 2);
         }

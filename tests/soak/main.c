@@ -45,6 +45,8 @@ static void play_second(struct player *player, bool is_first, struct ledger *led
         compositor_name_app(player->second, app, sizeof app);
         event_emit_fact(events, now_ns - NS_PER_S, FACT_FOREGROUND_APP, bytes_of_text(app));
         event_emit_gauge(events, now_ns - NS_PER_S, GAUGE_BATTERY_CELSIUS, 30);
+        event_emit_fact(events, now_ns - NS_PER_S, FACT_PROFILE,
+                        bytes_of_text(compositor_is_deep(player->second) ? "deep" : "light"));
     }
     if (ledger)
         compositor_draw(player->second, player->stream, ledger);

@@ -10,11 +10,12 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-enum { READ_SIZE = 64 * 1024, WORD_SIZE = 4 };
+/* Most answers are short. A buffer that a read fills doubles, up to the second size. */
+enum { READ_SIZE_MIN = 2048, READ_SIZE_MAX = 64 * 1024, WORD_SIZE = 4 };
 
 int adb_read(int fd, struct buffer *in, struct error *err)
 {
-    const size_t most = min_size(READ_SIZE, in->limit - in->size);
+    const size_t most = min_size(max_size(READ_SIZE_MIN, in->capacity - in->size), in->limit - in->size);
     uint8_t *room = most > 0 ? buffer_reserve(in, most) : NULL;
 
     if (!room)
@@ -25,6 +26,8 @@ int adb_read(int fd, struct buffer *in, struct error *err)
     if (got == 0)
         return error_set(err, -EPIPE, "the connection was closed");
     in->size += (size_t)got;
+    if (in->size == in->capacity && in->capacity < min_size(READ_SIZE_MAX, in->limit))
+        buffer_reserve(in, 1);
     return 0;
 }
 

@@ -17,6 +17,7 @@
 #define LOOK_SELDOM_NS (30 * NS_PER_S)
 
 #define SILENCE_NS (10 * NS_PER_S)
+#define FLUSH_MARGIN_NS (20 * NS_PER_MS) /* /proc/uptime is that coarse, and two clocks drift. */
 #define UNFLUSHED_DELAY_NS (3 * NS_PER_S)
 
 /* A data source that never answers a flush must not keep the old session running until it expires. */
@@ -41,6 +42,8 @@ struct tracer {
 
     int64_t read_ns;  /* When the last read ended. */
     int64_t whole_ns; /* Everything traced before this has been read. */
+    int64_t read_mono_ns;
+    int64_t flushed_ns; /* The same for the kernel's events alone, but later. See fetch(). */
     int64_t looked_ns;
     enum live_profile looked_for;
     int64_t refused_mono_ns; /* When a next session was last refused. */
@@ -224,11 +227,22 @@ static int read_clock(struct tracer *tracer, struct error *err)
     return 0;
 }
 
-/* One flush and read. The flush began after the last read had ended, so it proves all that came before that. An
- * overload leaves the read under way, for the session's last fetch to complete. */
+/* When a flush began at the earliest, on the phone's clock. Counting from both reads keeps that true whichever of the
+ * two clocks runs faster. */
+static int64_t flush_start_ns(const struct tracer *tracer, int64_t flush_mono_ns)
+{
+    return min_i64(tracer->read_ns + (flush_mono_ns - tracer->read_mono_ns),
+                   tracer->phone->now_ns - (clock_mono_ns() - flush_mono_ns)) -
+           FLUSH_MARGIN_NS;
+}
+
+/* One flush and read. The flush began after the last read had ended, so it proves all that came before that. Frames
+ * that wait for their kernel events would then alert a read late, so those go by the flush's own start. An overload
+ * leaves the read under way, for the session's last fetch to complete. */
 static int fetch(struct tracer *tracer, bool is_last, struct error *err)
 {
     struct consumer *consumer = &tracer->current.consumer;
+    const int64_t flush_mono_ns = clock_mono_ns();
     bool is_whole = false;
     int code = consumer_flush(consumer, &is_whole, err);
     const bool was_cut = consumer->has_ended;
@@ -246,7 +260,10 @@ static int fetch(struct tracer *tracer, bool is_last, struct error *err)
     overload_end_read(&tracer->phone->overload, clock_mono_ns());
     if (is_known(tracer->read_ns))
         tracer->whole_ns = max_i64(tracer->whole_ns, tracer->read_ns - (is_whole ? 0 : UNFLUSHED_DELAY_NS));
+    if (is_known(tracer->read_ns) && is_whole)
+        tracer->flushed_ns = flush_start_ns(tracer, flush_mono_ns);
     tracer->read_ns = tracer->phone->now_ns;
+    tracer->read_mono_ns = clock_mono_ns();
     if (trace_plan_uses_ftrace(tracer->current.plan))
         report_ftrace(tracer);
     if (was_cut || (!is_last && consumer->has_ended))
@@ -259,7 +276,8 @@ static int release_and_tick(struct tracer *tracer, struct error *err)
     const bool waits_for_cpus = trace_plan_uses_ftrace(tracer->current.plan);
     int64_t complete_ns = known_difference(tracer->whole_ns, FRAME_SETTLE_NS);
 
-    perfetto_stream_release(tracer->stream, waits_for_cpus ? max_i64(tracer->whole_ns, 0) : TIME_MAX_NS);
+    perfetto_stream_release(tracer->stream,
+                            waits_for_cpus ? max_i64(tracer->whole_ns, tracer->flushed_ns) : TIME_MAX_NS);
     int code = phone_fetch_stages(tracer->phone, err);
     if (code == 0 && (code = poller_audit_trace(tracer->layers, &complete_ns, err)) == 0)
         phone_tick(tracer->phone, tracer->read_ns, complete_ns);

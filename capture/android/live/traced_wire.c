@@ -161,13 +161,16 @@ static bool join_slice(struct packet_joiner *joiner, struct bytes slice, struct 
 {
     struct buffer *packet = &joiner->packet;
     struct wire_field field;
-    bool is_last = false;
+    uint64_t is_last = 0;
 
+    if (wire_take_bytes(&slice, SLICE_DATA, &field.bytes))
+        buffer_append(packet, field.bytes.data, field.bytes.size);
+    wire_take_number(&slice, SLICE_IS_LAST, &is_last);
     while (wire_next(&slice, &field)) {
         if (field.number == SLICE_DATA)
             buffer_append(packet, field.bytes.data, field.bytes.size);
         else if (field.number == SLICE_IS_LAST)
-            is_last = field.value != 0;
+            is_last = field.value;
     }
     if (is_last) {
         if (packet->overflowed)

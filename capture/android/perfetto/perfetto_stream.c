@@ -188,8 +188,6 @@ static bool take_compressed(struct perfetto_stream *stream, const struct packet 
 static bool take_frame_packet(struct perfetto_stream *stream, const struct packet *packet, int64_t time_ns,
                               int64_t file_offset)
 {
-    if (packet->kind == PACKET_GRAPHICS_FRAME && !present_decoder_wants(packet->payload))
-        return true;
     if (!is_known(time_ns))
         return false;
     stream->status.latest_ns = max_i64(stream->status.latest_ns, time_ns);
@@ -261,11 +259,11 @@ static void emit_note(struct perfetto_stream *stream, struct bytes payload)
         event_emit(stream->sink, &note.event);
 }
 
-static void pass_on(struct perfetto_stream *stream, struct bytes encoded)
+static void pass_on(struct perfetto_stream *stream, struct bytes encoded, const struct packet *packet)
 {
-    event_emit(
-        stream->sink,
-        &(struct event){.type = EVENT_PACKET, .time_ns = UNKNOWN, .packet = {encoded, !stream->session_is_passed_on}});
+    event_emit(stream->sink, &(struct event){.type = EVENT_PACKET,
+                                             .time_ns = UNKNOWN,
+                                             .packet = {encoded, packet, !stream->session_is_passed_on}});
     stream->session_is_passed_on = true;
 }
 
@@ -323,6 +321,9 @@ static bool take(struct perfetto_stream *stream, struct bytes encoded, int64_t f
 {
     struct packet packet;
     bool sound = packet_parse(encoded, &packet) && encoded.size <= PACKET_SIZE_MAX;
+    const enum buffer_event_use use =
+        packet.kind == PACKET_GRAPHICS_FRAME ? buffer_event_use_of(packet.payload) : BUFFER_EVENT_DECODED;
+    const bool tells_of_sequence = packet.follows_drop || packet.default_clock;
 
     if (sound) {
         const bool is_placed = is_known(file_offset) && packet.kind != PACKET_OTHER;
@@ -330,15 +331,17 @@ static bool take(struct perfetto_stream *stream, struct bytes encoded, int64_t f
         /* Out of its place and its session, a packet says nothing about its sequence. */
         if (!stream->backlog.is_recording || !packet_stays_in_force(&packet))
             follow_sequence(stream, &packet);
-        sound = take_payload(stream, &packet, is_placed ? file_offset + (packet.payload.data - encoded.data) : UNKNOWN);
+        sound = use != BUFFER_EVENT_DECODED ||
+                take_payload(stream, &packet, is_placed ? file_offset + (packet.payload.data - encoded.data) : UNKNOWN);
     } else if (packet.kind == PACKET_OTHER) {
         perfetto_stream_note_loss(stream);
     }
     if (!sound) {
         note_loss_of(stream, packet.kind);
         event_emit_loss(stream->sink, LOSS_MALFORMED_PACKETS, 1, NULL);
-    } else if (!stream->backlog.file && !packet_is_compressed(&packet)) {
-        pass_on(stream, encoded);
+    } else if (!stream->backlog.file && !packet_is_compressed(&packet) &&
+               (use != BUFFER_EVENT_DROPPED || tells_of_sequence)) {
+        pass_on(stream, encoded, &packet);
     }
     return sound;
 }

@@ -19,16 +19,21 @@ struct present {
     uint32_t number;
 };
 
-struct layer {
-    struct present last;
-    bool follows_gap;
-    size_t held_count;
-    struct present held[HELD_MAX + 1];
+/* Of a layer whose buffers' stages are told. */
+struct game {
     struct buffer_stages stages;
     struct buffer_on_way {
         uint32_t number;
         struct buffer_times times;
     } on_way[2 * HELD_MAX]; /* By number, in a circle. */
+};
+
+struct layer {
+    struct present last;
+    bool follows_gap;
+    size_t held_count;
+    struct present held[HELD_MAX + 1];
+    uint64_t key;
     size_t name_size;
     uint8_t name[LAYER_BYTES_MAX];
 };
@@ -36,24 +41,28 @@ struct layer {
 struct present_decoder {
     struct event_sink sink;
     struct table *layers;
+    struct table *games;
     struct recent_frames recent;
 };
 
-bool present_decoder_wants(struct bytes graphics_frame_event)
+enum buffer_event_use buffer_event_use_of(struct bytes graphics_frame_event)
 {
-    const uint64_t type = wire_field_of(wire_field_of(graphics_frame_event, BUFFER_EVENT).bytes, TYPE).value;
+    struct bytes event = wire_field_of(graphics_frame_event, BUFFER_EVENT).bytes;
+    struct bytes rest = event;
+    struct bytes layer;
+    uint64_t type = 0;
 
-    return type == TYPE_PRESENT_FENCE || ((type == TYPE_QUEUE || type == TYPE_ACQUIRE_FENCE || type == TYPE_LATCH) &&
-                                          buffer_event_is_worth_recording(graphics_frame_event));
-}
-
-bool buffer_event_is_worth_recording(struct bytes graphics_frame_event)
-{
-    const struct bytes event = wire_field_of(graphics_frame_event, BUFFER_EVENT).bytes;
-    const struct bytes layer = wire_field_of(event, LAYER_NAME).bytes;
-
-    return wire_field_of(event, TYPE).value == TYPE_PRESENT_FENCE || bytes_contains(layer, "SurfaceView") ||
-           bytes_contains(layer, "NativeActivity");
+    if (!wire_take_number(&rest, FRAME_NUMBER, &type) || !wire_take_number(&rest, TYPE, &type) ||
+        !wire_take_bytes(&rest, LAYER_NAME, &layer)) {
+        type = wire_field_of(event, TYPE).value;
+        layer = wire_field_of(event, LAYER_NAME).bytes;
+    }
+    if (type == TYPE_PRESENT_FENCE)
+        return BUFFER_EVENT_DECODED;
+    if (!bytes_contains(layer, "SurfaceView") && !bytes_contains(layer, "NativeActivity"))
+        return BUFFER_EVENT_DROPPED;
+    return type == TYPE_QUEUE || type == TYPE_ACQUIRE_FENCE || type == TYPE_LATCH ? BUFFER_EVENT_DECODED
+                                                                                  : BUFFER_EVENT_RECORDED;
 }
 
 struct present_decoder *present_decoder_new(struct event_sink sink)
@@ -64,9 +73,10 @@ struct present_decoder *present_decoder_new(struct event_sink sink)
         return NULL;
     decoder->sink = sink;
     decoder->layers = table_new(LAYERS_MAX, sizeof(struct layer));
-    if (decoder->layers)
+    decoder->games = table_new(LAYERS_MAX, sizeof(struct game));
+    if (decoder->layers && decoder->games)
         return decoder;
-    free(decoder);
+    present_decoder_free(decoder);
     return NULL;
 }
 
@@ -75,27 +85,35 @@ void present_decoder_free(struct present_decoder *decoder)
     if (!decoder)
         return;
     table_free(decoder->layers);
+    table_free(decoder->games);
     recent_frames_done(&decoder->recent);
     free(decoder);
 }
 
-static struct buffer_times *times_of(struct layer *layer, uint32_t number)
+static struct buffer_times *times_of(struct game *game, uint32_t number)
 {
-    struct buffer_on_way *buffer = &layer->on_way[number % ARRAY_LENGTH(layer->on_way)];
+    struct buffer_on_way *buffer = &game->on_way[number % ARRAY_LENGTH(game->on_way)];
 
     if (buffer->number != number)
         *buffer = (struct buffer_on_way){number, {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN}};
     return &buffer->times;
 }
 
-static struct grown_stage stage_of_last(struct layer *layer)
+static struct game *game_of(const struct present_decoder *decoder, const struct layer *layer)
 {
-    struct buffer_times *times = times_of(layer, layer->last.number);
+    return table_find(decoder->games, (struct table_key){.low = layer->key});
+}
+
+static struct grown_stage stage_of_last(struct game *game, const struct layer *layer)
+{
+    if (!game)
+        return (struct grown_stage){0};
+    struct buffer_times *times = times_of(game, layer->last.number);
 
     if (layer->follows_gap)
-        layer->stages = (struct buffer_stages){0};
+        game->stages = (struct buffer_stages){0};
     times->present_ns = layer->last.time_ns;
-    return buffer_stages_take(&layer->stages, *times);
+    return buffer_stages_take(&game->stages, *times);
 }
 
 static void release_layer(struct present_decoder *decoder, struct layer *layer, int64_t now_ns)
@@ -110,7 +128,7 @@ static void release_layer(struct present_decoder *decoder, struct layer *layer, 
         frame.layer = bytes_of(layer->name, layer->name_size);
         frame.token = layer->last.number;
         frame.present_ns = layer->last.time_ns;
-        frame.stage = stage_of_last(layer);
+        frame.stage = stage_of_last(game_of(decoder, layer), layer);
         frame.follows_gap = layer->follows_gap;
         layer->follows_gap = false;
         event_emit_frame(decoder->sink, &frame);
@@ -127,10 +145,14 @@ static struct layer *layer_named(struct present_decoder *decoder, struct bytes n
         return layer;
     }
     if (table_is_full(decoder->layers)) {
-        release_layer(decoder, table_oldest(decoder->layers), INT64_MAX);
-        table_remove(decoder->layers, table_oldest(decoder->layers));
+        layer = table_oldest(decoder->layers);
+        release_layer(decoder, layer, INT64_MAX);
+        if (game_of(decoder, layer))
+            table_remove(decoder->games, game_of(decoder, layer));
+        table_remove(decoder->layers, layer);
     }
     layer = table_add(decoder->layers, key);
+    layer->key = key.low;
     layer->last.time_ns = UNKNOWN;
     layer->name_size = min_size(name.size, sizeof layer->name);
     memcpy(layer->name, name.data, layer->name_size);
@@ -181,7 +203,9 @@ void present_decoder_take(struct present_decoder *decoder, const struct backlog_
     }
     struct layer *layer = layer_named(decoder, name);
     if (type != TYPE_PRESENT_FENCE) {
-        struct buffer_times *times = times_of(layer, present.number);
+        struct game *game = game_of(decoder, layer);
+        struct buffer_times *times =
+            times_of(game ? game : table_add(decoder->games, (struct table_key){.low = layer->key}), present.number);
 
         *(type == TYPE_QUEUE   ? &times->queued_ns
           : type == TYPE_LATCH ? &times->latched_ns

@@ -5,13 +5,14 @@
 
 struct present_decoder;
 
-/* Whether a GraphicsFrameEvent tells of a present, or of a game's buffer on its way there; the other kinds need not be
- * kept. */
-bool present_decoder_wants(struct bytes graphics_frame_event);
+/* The data source has no filter, and the stages of windows would be a quarter of a light recording. */
+enum buffer_event_use {
+    BUFFER_EVENT_DROPPED,
+    BUFFER_EVENT_RECORDED, /* Any stage of a game's buffer, of which nothing else tells. */
+    BUFFER_EVENT_DECODED,  /* Also recorded: a present, or a game's buffer on its way there. */
+};
 
-/* Presents are, and every stage of a SurfaceView's buffer, of which nothing else tells. The data source has no filter,
- * and the stages of windows would be a quarter of a light recording. */
-bool buffer_event_is_worth_recording(struct bytes graphics_frame_event);
+enum buffer_event_use buffer_event_use_of(struct bytes graphics_frame_event);
 
 /* NULL when out of memory. */
 struct present_decoder *present_decoder_new(struct event_sink sink);

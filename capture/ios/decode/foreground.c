@@ -253,6 +253,11 @@ void foreground_take_list(struct foreground *foreground, const struct value *pro
         add_change(foreground, &front);
     else if (!foreground->is_known)
         add_change(foreground, &(struct front){.since_ns = front.since_ns});
+
+    /* That an app has left which is not in front any more needs no further list. */
+    while (foreground->cue_count > 0 && !is_claim(foreground->cues) &&
+           foreground->cues->app.pid != foreground->latest.pid && front.pid == foreground->latest.pid)
+        settle(foreground, 1, &empty_since_ns);
 }
 
 bool foreground_is_unsettled(const struct foreground *foreground, int64_t time_ns)

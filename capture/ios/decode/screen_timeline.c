@@ -215,6 +215,8 @@ bool timeline_take_swap(struct timeline *timeline, const struct swap *swap)
                               .input_latency_ns =
                                   swap->input > 0 ? max_i64(0, span_ns(timeline, swap->input, swap->present)) : 0,
                               .stage = split(timeline, display, swap)};
+    if (known_difference(present_ns, held.start_ns) >= TIMELINE_HOLD_NS)
+        timeline->long_frame_ns = present_ns;
     display->last_swap = swap->id;
     display->last_present = swap->present;
     timeline->frames_flow = true;
@@ -377,9 +379,12 @@ static void tick(struct timeline *timeline, int64_t hold_ns, int64_t host_wall_n
         emit_tick(timeline, newest);
 }
 
+/* Frames are held until it is known who was in front. A frame that took as long as that need not be, and may alert. */
 void timeline_release(struct timeline *timeline, int64_t host_wall_ns)
 {
     tick(timeline, timeline->source == SOURCE_SIGNPOSTS ? TIMELINE_HOLD_NS : 0, host_wall_ns);
+    if (timeline->long_frame_ns > max_i64(timeline->ticked_ns, 0))
+        release_until(timeline, timeline->long_frame_ns);
 }
 
 void timeline_finish(struct timeline *timeline, int64_t host_wall_ns)

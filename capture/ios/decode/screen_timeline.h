@@ -95,6 +95,7 @@ struct timeline {
     int64_t complete_ns;
     int64_t began_ns; /* The first time that the phone told. */
     int64_t ticked_ns;
+    int64_t long_frame_ns; /* When the last frame that took longer than the hold was shown, or 0. */
     int64_t refresh_due_ns;
 };
 

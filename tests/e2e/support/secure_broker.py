@@ -22,7 +22,7 @@ class Authority:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.certificate = folder, folder / "ca.crt"
-        _run("openssl", "req", "-x509", *self.NEW_KEY, "-days", 3650, "-subj", f"/CN={folder.name} authority",
+        _run("openssl", "req", "-x509", *self.NEW_KEY, "-days", 7300, "-subj", f"/CN={folder.name} authority",
              "-keyout", folder / "ca.key", "-out", self.certificate)
 
     def issue(self, name: str, common_name: str = "", days: int = 365) -> dict[str, Path]:

@@ -1,8 +1,13 @@
 """Messages of schemas/jankd.proto with every field set, so that a new field is seeded without being named here."""
 
 import re
+import shutil
+import sqlite3
 import struct
+import tempfile
 from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
 
 from phones.android import wire
 from phones.binaries import PROJECT
@@ -35,6 +40,35 @@ def requests() -> Iterator[bytes]:
     for message in ("Command", "Query"):
         asks = [name for _, name, number in _FIELDS[message] if int(number) >= _FIRST_REQUEST_FIELD] + ["messages"]
         yield from (filled(message, without=tuple(other for other in asks if other != ask)) for ask in asks)
+
+
+def commands() -> Iterator[bytes]:
+    """Each request alone, and a whole run with its history."""
+    def framed(kind: int, payload: bytes = b"") -> bytes:
+        return struct.pack("<BH", kind, len(payload)) + payload
+
+    def about_run(kind: int, field: int, body: bytes) -> bytes:
+        return framed(kind, wire.text(1, "a") + wire.text(4, "a") + wire.blob(field, body))
+
+    command, query, desired, raw, draw = range(5)
+    yield from (framed(kind, request) for kind in (command, query) for request in requests())
+    yield framed(desired, config([("summary", "period", "1s"), ("app:a", "missed_frames_count", "1")]))
+    yield framed(raw, struct.pack("<III", 2, 10, 0) + b"jankd/v1/+")
+    run = wire.text(1, "0123456789abcdef")
+    yield b"".join([
+        framed(draw), about_run(command, 30, wire.blob(1, run) + wire.text(2, "a") + wire.number(4, 60_000)),
+        framed(draw), about_run(command, 31, run + wire.text(2, "step")), framed(draw), about_run(command, 32, run),
+        framed(draw) * 3, about_run(query, 30, run),
+        about_run(command, 50, run + wire.text(2, "test") + wire.text(4, "missed_percent<1")),
+        about_run(query, 50, b""), about_run(query, 51, wire.number(1, 3_600_000))])
+
+
+def stores() -> Iterator[bytes]:
+    for path in PROJECT.glob("fixtures/releases/*/state/jankd.db"):
+        yield path.read_bytes()
+        with tempfile.TemporaryDirectory() as folder, closing(sqlite3.connect(shutil.copy(path, folder))) as store:
+            store.executescript("DELETE FROM messages WHERE seq > 2")
+            yield path.read_bytes() + Path(folder, "jankd.db-wal").read_bytes()
 
 
 def messages() -> Iterator[bytes]:

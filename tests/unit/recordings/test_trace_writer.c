@@ -52,12 +52,13 @@ static void finish(struct written *written)
 /* Leaves out `skipped` packets at the front, and stops before packet `end`. */
 static void give_session(struct written *written, struct bytes trace, size_t skipped, size_t end)
 {
-    struct event event = {.type = EVENT_PACKET, .time_ns = UNKNOWN};
+    struct packet parsed;
+    struct event event = {.type = EVENT_PACKET, .time_ns = UNKNOWN, .packet.parsed = &parsed};
     uint64_t size = 0;
 
     for (size_t i = 0; i < end && framing_take_packet(&trace, &event.packet.encoded, &size) == FRAMING_WHOLE; i++) {
         event.packet.begins_session = i == skipped;
-        if (i >= skipped)
+        if (i >= skipped && packet_parse(event.packet.encoded, &parsed))
             trace_writer_take(written->writer, &event);
     }
 }
@@ -140,6 +141,11 @@ static void sessions_that_overlap_anywhere_give_each_packet_once(void **state)
     buffer_done(&trace.bytes);
 }
 
+static void write_event(void *writer, const struct event *event)
+{
+    trace_writer_take(writer, event);
+}
+
 static size_t recorded_buffer_events(const char *layer, uint64_t type, bool follows_drop)
 {
     struct buffer packet = {.limit = KIB};
@@ -154,7 +160,9 @@ static size_t recorded_buffer_events(const char *layer, uint64_t type, bool foll
     wire_close(&packet, event);
     wire_close(&packet, payload);
     start(&written);
-    trace_writer_take(written.writer, &(struct event){.type = EVENT_PACKET, .packet = {buffer_bytes(&packet), true}});
+    struct perfetto_stream *stream = perfetto_stream_new((struct event_sink){write_event, written.writer});
+    perfetto_stream_take(stream, buffer_bytes(&packet));
+    perfetto_stream_free(stream);
     const size_t count = count_packets(buffer_bytes(&written.trace), PACKET_GRAPHICS_FRAME);
     finish(&written);
     buffer_done(&packet);
@@ -317,11 +325,6 @@ static void a_head_is_a_gap_unless_it_follows_the_last_tick(void **state)
     note_put_head(&trace, 2 * NS_PER_S);
     assert_int_equal(seen_in(buffer_bytes(&trace)).events[EVENT_GAP], 1);
     buffer_done(&trace);
-}
-
-static void write_event(void *writer, const struct event *event)
-{
-    trace_writer_take(writer, event);
 }
 
 /* Gives a live decoder a packet of the service's own sequence. */
