@@ -20,14 +20,9 @@ enum { OUTER_TRIALS_MIN = 4, INNER_TRIALS_MIN = 5, LEVEL_OBSERVATIONS_MIN = 2 };
 /* Two levels whose own noise is further than this from the whole's are judged by their own. */
 static const double noise_ratio_max = 1.5;
 
-static int by_value(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 double median_of(double *values, size_t count)
 {
-    qsort(values, count, sizeof *values, by_value);
+    sort_values(values, count);
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
@@ -75,7 +70,7 @@ static double rounding_of(double *values, size_t count, double resolution)
 {
     double least = resolution;
 
-    qsort(values, count, sizeof *values, by_value);
+    sort_values(values, count);
     for (size_t i = 1; i < count; i++) {
         if (values[i] > values[i - 1])
             least = fmin(least, (values[i] - values[i - 1]) / 2);
@@ -144,7 +139,7 @@ static void measure_level(const struct observation *series, struct noise noise, 
 
     for (size_t i = 0; i < count; i++)
         values[i] = series[level->first + i].value;
-    qsort(values, count, sizeof *values, by_value);
+    sort_values(values, count);
     const double middle = values[count / 2];
     const double reach = inlier_reach * fmax(deviation_at(noise, middle), own / noise_ratio_max);
 

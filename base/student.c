@@ -1,8 +1,19 @@
 #include "base/student.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { FRACTION_TERMS = 200, BISECTIONS = 50 };
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+void sort_values(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, by_value);
+}
 
 void sample_add(struct sample *sample, double value)
 {

@@ -2,6 +2,8 @@
 #pragma once
 #include "base/basics.h"
 
+void sort_values(double *values, size_t count);
+
 /* Zeroed is empty. */
 struct sample {
     size_t count;

@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/spelling.h"
 #include "base/text.h"
+#include "model/comparable.h"
 #include "transport/mqtt/local_socket.h"
 
 #define SYSTEM_CONFIG "/etc/jankd/jankctl.conf"
@@ -199,4 +200,17 @@ int command_finish(int result, const struct error *err)
     else
         log_error("cannot write the output: %s", strerror(errno));
     return EXIT_FAILED;
+}
+
+int take_ignored_condition(void *ignored, const char *name, struct error *err)
+{
+    const char **names = ignored;
+
+    for (size_t i = 0; i < CONDITIONS_MAX; i++) {
+        if (!names[i]) {
+            names[i] = name;
+            return 0;
+        }
+    }
+    return error_set(err, -E2BIG, "at most %d conditions can be ignored", CONDITIONS_MAX);
 }

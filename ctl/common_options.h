@@ -51,3 +51,11 @@ MUST_CHECK int access_find(const struct access_options *given, struct broker_set
 MUST_CHECK int command_line_parse(int argc, char **argv, const struct command_syntax *own, struct options *options,
                                   struct access_options *given);
 MUST_CHECK int options_find_broker(struct options *options, const struct access_options *given, struct error *err);
+
+/* `ignored` is a zeroed list for condition_is_ignored(). */
+int take_ignored_condition(void *ignored, const char *name, struct error *err);
+#define IGNORE_OPTION(ignored)                                                                                         \
+    {                                                                                                                  \
+        "ignore", "NAME", "compare although this condition differs, such as os_build; may be repeated",                \
+            .take = take_ignored_condition, .context = (ignored)                                                       \
+    }

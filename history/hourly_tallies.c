@@ -53,13 +53,6 @@ static void add_cost(struct database *database, const struct subject *subject, i
                  "iiii", time_ms / MS_PER_HOUR, id, (int64_t)(frames & INT32_MAX), lost_ns);
 }
 
-static bool is_of_package(const char *process, const char *package)
-{
-    const size_t length = strcspn(process, ":");
-
-    return strlen(package) == length && strncmp(process, package, length) == 0;
-}
-
 /* All processes of one package in a summary. */
 struct package_sum {
     char name[APP_NAME_MAX];
@@ -74,12 +67,12 @@ static bool sum_package(const struct summary *summary, size_t first, struct pack
     const char *process = summary->apps[first].name;
 
     *sum = (struct package_sum){.version = ""};
-    text_clean(sum->name, sizeof sum->name, bytes_of(process, strcspn(process, ":")));
+    text_clean(sum->name, sizeof sum->name, process_package(process));
     for (size_t i = 0; i < summary->app_count; i++) {
         const struct app_summary *app = &summary->apps[i];
         const int64_t lost_ns = frame_counts_lost_ns(&app->tally.frames);
 
-        if (!is_of_package(app->name, sum->name))
+        if (!bytes_is(process_package(app->name), sum->name))
             continue;
         if (i < first)
             return false;

@@ -10,17 +10,18 @@
 
 enum event_type {
     /* About the stream. `time_ns` may be UNKNOWN, except on a tick or a gauge. */
-    EVENT_SOURCE,   /* source: frames come from here from now on. Sent before them, and even if none follow. */
-    EVENT_TICK,     /* tick: the phone's clock has reached `time_ns`. Live streams and their recordings have them. */
-    EVENT_GAP,      /* gap: frames may be missing up to `time_ns`. */
-    EVENT_LOSS,     /* loss */
-    EVENT_GAUGE,    /* gauge */
-    EVENT_FACT,     /* fact */
-    EVENT_INCIDENT, /* incident. It always has a time. */
-    EVENT_VITAL,    /* vital. It always has a time. */
-    EVENT_MARK,     /* mark: a bound or a step of the run that a session was pulled for. They come before all else. */
-    EVENT_PROCESS,  /* task: names process `pid`. */
-    EVENT_THREAD,   /* task: thread `tid` has this name (if not empty) and process (if not 0). */
+    EVENT_SOURCE,    /* source: frames come from here from now on. Sent before them, and even if none follow. */
+    EVENT_TICK,      /* tick: the phone's clock has reached `time_ns`. Live streams and their recordings have them. */
+    EVENT_GAP,       /* gap: frames may be missing up to `time_ns`. */
+    EVENT_LOSS,      /* loss */
+    EVENT_GAUGE,     /* gauge */
+    EVENT_FACT,      /* fact */
+    EVENT_INCIDENT,  /* incident. It always has a time. */
+    EVENT_VITAL,     /* vital. It always has a time. */
+    EVENT_MARK,      /* mark: a bound or a step of the run that a session was pulled for. They come before all else. */
+    EVENT_TRACE_END, /* A trace of the kernel ends here: what it left open, no later one ends. */
+    EVENT_PROCESS,   /* task: names process `pid`. */
+    EVENT_THREAD,    /* task: thread `tid` has this name (if not empty) and process (if not 0). */
 
     /* Frames. `time_ns` is the latest time that the event speaks of. */
     EVENT_TIMELINE, /* timeline */

@@ -113,14 +113,18 @@ enum jank_tag frame_jank_tag(const struct frame *frame)
     return jank_tag_of(frame->jank_type, frame->present_type, frame->kind == FRAME_DISPLAY);
 }
 
+struct bytes process_package(const char *process)
+{
+    return bytes_of(process, strcspn(process, ":"));
+}
+
 static bool is_system_process(const char *name)
 {
     static const char *const processes[] = {"com.android.systemui", "system_server", "/system/bin/surfaceflinger",
                                             "surfaceflinger", "com.apple.springboard"};
-    const size_t package_length = strcspn(name, ":");
 
     for (size_t i = 0; i < ARRAY_LENGTH(processes); i++) {
-        if (strlen(processes[i]) == package_length && memcmp(processes[i], name, package_length) == 0)
+        if (bytes_is(process_package(name), processes[i]))
             return true;
     }
     return false;
@@ -164,7 +168,7 @@ bool app_filter_takes(const char *filter, int32_t pid, const char *name)
         return !is_system_process(name) && !is_home_screen(name) && strcmp(name, "none") != 0;
     if (!filter[0] || strcmp(filter, name) == 0 || text_in_list(filter, name))
         return true;
-    text_clean(text, sizeof text, bytes_of(name, strcspn(name, ":")));
+    text_clean(text, sizeof text, process_package(name));
     if (strchr(name, ':') && text_in_list(filter, text))
         return true;
     text_format(text, sizeof text, "%" PRId32, pid);

@@ -3,17 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/student.h"
 #include "base/text.h"
 
 #define WANTED_CONFIDENCE 0.95
-
-static int by_value(const void *left, const void *right)
-{
-    const double a = *(const double *)left;
-    const double b = *(const double *)right;
-
-    return (a > b) - (a < b);
-}
 
 /* The sign test's interval, which assumes no distribution: it leaves out as many values at each end as it can. Under
  * six runs even the whole range is less sure than is wanted. */
@@ -44,9 +37,9 @@ static struct figure combine_figure(const struct run_span *const *spans, size_t 
         lows[i] = spans[i]->metrics[metric].low;
         highs[i] = spans[i]->metrics[metric].high;
     }
-    qsort(values, count, sizeof *values, by_value);
-    qsort(lows, count, sizeof *lows, by_value);
-    qsort(highs, count, sizeof *highs, by_value);
+    sort_values(values, count);
+    sort_values(lows, count);
+    sort_values(highs, count);
     return (struct figure){(values[(count - 1) / 2] + values[count / 2]) / 2, lows[left_out],
                            highs[count - 1 - left_out]};
 }
@@ -155,7 +148,7 @@ static size_t most_typical(const struct run_result *runs, size_t count)
 
         while (known < count && !isnan(values[known] = runs[known].whole.metrics[*metric].value))
             known++;
-        qsort(values, known, sizeof *values, by_value);
+        sort_values(values, known);
         for (size_t i = 0; known == count && i < count; i++) {
             if (runs[i].whole.metrics[*metric].value == values[count / 2])
                 return i;

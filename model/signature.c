@@ -121,7 +121,7 @@ static struct signature sign(const struct frame *missed, enum cause cause, const
 {
     struct signature signature = {.cause = cause};
 
-    text_clean(signature.app, sizeof signature.app, bytes_of(missed->app, strcspn(missed->app, ":")));
+    text_clean(signature.app, sizeof signature.app, process_package(missed->app));
     memcpy(signature.screen, screen_of_layer(missed->layer).text, sizeof signature.screen);
     /* Who held the CPU, and at what frequency, is the phone's affair. A server without a name is "pid 7". */
     if (cause != CAUSE_UNKNOWN && cause != CAUSE_CPU_WAIT && cause != CAUSE_CPU_CAPPED &&

@@ -283,7 +283,7 @@ static void take_kernel_gap(struct assembler *assembler, const struct event *eve
 {
     const struct event gap = {.type = EVENT_GAP, .time_ns = event->time_ns, .gap = {LOSS_SLICE_GAPS, UNKNOWN}};
 
-    if (source_is_slices(assembler->source) && is_known(event->time_ns)) /* Else the sender tells the gap. */
+    if (source_is_slices(assembler->source))
         notice_send(&gap, assembler->now_ns, assembler->records);
     tracker_take(assembler->tracker, event);
 }
@@ -333,6 +333,7 @@ OUT_OF_LINE void take_stream_event(struct assembler *assembler, const struct eve
         processes_name(&assembler->processes, event->task.pid, event->task.name, NAME_EXACT, event->task.is_hint);
         break;
     case EVENT_THREAD:
+    case EVENT_TRACE_END:
         tracker_take(assembler->tracker, event);
         break;
     case EVENT_TIMELINE:

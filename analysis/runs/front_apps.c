@@ -5,7 +5,7 @@
 
 static bool is_listed(const struct front_apps *apps, const char *process)
 {
-    const struct bytes package = bytes_of(process, strcspn(process, ":"));
+    const struct bytes package = process_package(process);
 
     for (size_t i = 0; i < apps->count; i++) {
         if (bytes_is(package, apps->names[i]))
@@ -19,7 +19,7 @@ static void add(struct front_apps *apps, const char *process, struct losses *los
     if (!process[0] || is_listed(apps, process) || !app_filter_takes(APPS_IN_FRONT, 0, process))
         return;
     if (apps->count < RUN_PROCESSES_MAX)
-        text_clean(apps->names[apps->count++], APP_NAME_MAX, bytes_of(process, strcspn(process, ":")));
+        text_clean(apps->names[apps->count++], APP_NAME_MAX, process_package(process));
     else
         losses_add(losses, LOSS_PROCESSES_NOT_FOLLOWED, 1);
 }
@@ -52,7 +52,7 @@ void front_apps_take_frame(struct front_apps *apps, const struct frame *frame, b
         apps->earlier[apps->earlier_count++] = package_of(frame->app);
     if (is_before_run)
         return;
-    text_clean(package, sizeof package, bytes_of(frame->app, strcspn(frame->app, ":")));
+    text_clean(package, sizeof package, process_package(frame->app));
     bool is_in_front =
         !apps->is_told || (frame->opens_window && !drew_earlier(apps, frame->app) && frame_layer_is_of(frame, package));
     for (size_t i = 0; i < apps->count; i++)

@@ -10,7 +10,7 @@ uint32_t package_of(const char *app)
         return PACKAGE_UNKNOWN;
     if (strcmp(app, FOREGROUND_NONE) == 0)
         return PACKAGE_NONE;
-    return (uint32_t)bytes_hash(bytes_of(app, strcspn(app, ":"))) | 2;
+    return (uint32_t)bytes_hash(process_package(app)) | 2;
 }
 
 static bool was_shown(const struct frame *frame)

@@ -227,7 +227,7 @@ void tracker_take(struct tracker *tracker, const struct event *event)
         take_thread_name(tracker, event);
         return;
     }
-    if (event->type == EVENT_KERNEL_GAP) {
+    if (event->type == EVENT_KERNEL_GAP || event->type == EVENT_TRACE_END) {
         kernel_state_forget(tracker);
         return;
     }

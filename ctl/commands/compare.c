@@ -13,7 +13,6 @@ struct request {
     enum side side; /* Whose results are being named; SIDE_COUNT before either. */
     size_t counts[SIDE_COUNT];
     const char *paths[SIDE_COUNT][SIDE_RUNS_MAX];
-    size_t ignored_count;
     bool as_markdown;
     struct budgets budgets; /* For `min_frames` alone. */
     struct comparison comparison;
@@ -52,16 +51,6 @@ static int take_figure(void *context, const char *name, struct error *err)
     if (deciding_metric_parse(name, &metric, err) < 0)
         return -EINVAL;
     ((struct request *)context)->comparison.figures[metric].decides = true;
-    return 0;
-}
-
-static int take_ignored(void *context, const char *name, struct error *err)
-{
-    struct request *request = context;
-
-    if (request->ignored_count == CONDITIONS_MAX)
-        return error_set(err, -E2BIG, "at most %d conditions can be ignored", CONDITIONS_MAX);
-    request->comparison.conditions.ignored[request->ignored_count++] = name;
     return 0;
 }
 
@@ -128,8 +117,7 @@ int command_compare(int argc, char **argv)
             {"candidate", "RESULT...", "the runs of the build in question", .take = take_candidate,
              .is_required = true},
             {"figure", "METRIC", "let only this figure decide; may be repeated", .take = take_figure},
-            {"ignore", "NAME", "compare although this condition differs, such as os_build; may be repeated",
-             .take = take_ignored},
+            IGNORE_OPTION(request->comparison.conditions.ignored),
             {"min-frames", "N", "leave out a run that drew fewer", .integer = &request->budgets.min_frames,
              .fallback = "50", .least = "1"},
             {"markdown", NULL, "print Markdown", .flag = &request->as_markdown}),

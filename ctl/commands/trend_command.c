@@ -20,7 +20,6 @@ struct request {
     const char *page_path;
     size_t path_count;
     const char *paths[LISTED_RUNS_MAX];
-    size_t ignored_count;
     struct trend trend;
     struct fleet_runs runs;
 
@@ -47,16 +46,6 @@ static int take_metric(void *context, const char *name, struct error *err)
     if (deciding_metric_parse(name, &metric, err) < 0)
         return -EINVAL;
     ((struct request *)context)->trend.chosen[metric] = true;
-    return 0;
-}
-
-static int take_ignored(void *context, const char *name, struct error *err)
-{
-    struct request *request = context;
-
-    if (request->ignored_count == CONDITIONS_MAX)
-        return error_set(err, -E2BIG, "at most %d conditions can be ignored", CONDITIONS_MAX);
-    request->trend.ignored[request->ignored_count++] = name;
     return 0;
 }
 
@@ -200,17 +189,15 @@ int command_trend(int argc, char **argv)
         .about = "Finds the builds at which the figures of a test changed. A RESULT is a file of --out or a folder of "
                  "--artifacts; without any, the racks are asked for their runs. Exits with 3 if a change for the worse "
                  "still stands, and else with 4 if there are too few runs or a rack gave no answer.",
-        .options = OPTIONS(
-            {"by", "TAG", "what names a run's build; without it, the tag build, else the app's version",
-             .text = &request->trend.by},
-            {"metric", "METRIC", "look only at this figure; may be repeated", .take = take_metric},
-            RUN_FILTER_OPTIONS(&request->filter),
-            {"ignore", "NAME", "compare although this condition differs, such as os_build; may be repeated",
-             .take = take_ignored},
-            {"min-frames", "N", "leave out a run or step that drew fewer", .integer = &request->trend.min_frames,
-             .fallback = "50", .least = "0"},
-            {"html", "FILE", "also write a page", .text = &request->page_path, .is_output = true},
-            RACK_OPTION(&request->options, "only this rack"), DEVICE_OPTION(&request->options, "only this phone")),
+        .options = OPTIONS({"by", "TAG", "what names a run's build; without it, the tag build, else the app's version",
+                            .text = &request->trend.by},
+                           {"metric", "METRIC", "look only at this figure; may be repeated", .take = take_metric},
+                           RUN_FILTER_OPTIONS(&request->filter), IGNORE_OPTION(request->trend.ignored),
+                           {"min-frames", "N", "leave out a run or step that drew fewer",
+                            .integer = &request->trend.min_frames, .fallback = "50", .least = "0"},
+                           {"html", "FILE", "also write a page", .text = &request->page_path, .is_output = true},
+                           RACK_OPTION(&request->options, "only this rack"),
+                           DEVICE_OPTION(&request->options, "only this phone")),
         .take_operand = take_path,
         .context = request,
     };

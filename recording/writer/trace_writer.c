@@ -139,6 +139,7 @@ static bool follows_from_packets(const struct event *event)
     case EVENT_FACT:
     case EVENT_INCIDENT:
     case EVENT_VITAL:
+    case EVENT_TRACE_END:
         return false;
     default:
         return true;

@@ -92,11 +92,6 @@ void losses_take(struct losses *losses, Jankd__V1__Loss *const *list, size_t cou
     }
 }
 
-static struct bytes package_in(const struct app_summary *app)
-{
-    return bytes_of(app->name, strcspn(app->name, ":"));
-}
-
 Jankd__V1__Signature **signatures_put(struct arena *arena, const struct signature_cost *list, size_t count,
                                       const struct summary *summary)
 {
@@ -106,7 +101,7 @@ Jankd__V1__Signature **signatures_put(struct arena *arena, const struct signatur
         Jankd__V1__Signature *entry = entries[i] = arena_message(arena, &jankd__v1__signature__descriptor);
 
         for (uint32_t app = 0; summary && app < summary->app_count && !entry->has_app_index; app++)
-            PUT_IF(entry, app_index, bytes_is(package_in(&summary->apps[app]), list[i].signature.app), app);
+            PUT_IF(entry, app_index, bytes_is(process_package(summary->apps[app].name), list[i].signature.app), app);
         if (!entry->has_app_index)
             PUT_TEXT(entry, app, list[i].signature.app);
         PUT_TEXT(entry, screen, list[i].signature.screen);
@@ -126,7 +121,8 @@ struct signature_cost signature_take(const Jankd__V1__Signature *entry, const st
                                   .lost_ns = max_i64(0, GET_KNOWN(entry, lost_ns))};
 
     if (summary && entry->has_app_index && entry->app_index < summary->app_count)
-        text_clean(cost.signature.app, sizeof cost.signature.app, package_in(&summary->apps[entry->app_index]));
+        text_clean(cost.signature.app, sizeof cost.signature.app,
+                   process_package(summary->apps[entry->app_index].name));
     else
         GET_TEXT(cost.signature.app, entry, app);
     GET_TEXT(cost.signature.screen, entry, screen);

@@ -88,7 +88,7 @@ static void see_event(void *context, const struct event *event)
     } else if (event->type == EVENT_GAP) {
         surface_watch_forget(&watch->surfaces);
         watch->frame_depth = 0;
-    } else if (event->type == EVENT_KERNEL_GAP ||
+    } else if (event->type == EVENT_KERNEL_GAP || event->type == EVENT_TRACE_END ||
                (event->type == EVENT_FACT && strcmp(event->fact.name, FACT_PROFILE) == 0)) {
         watch->frame_depth = 0; /* Its end may never be traced. */
     }

@@ -82,9 +82,6 @@ static void close_rung(struct ladder *ladder, enum loss gap_reason)
     if (ladder->current == RUNG_COUNT)
         return;
     RUNGS[ladder->current]->close(ladder->state);
-
-    /* A slice that is open now would be ended by the next trace, as one long freeze. */
-    event_emit(ladder->phone.events, &(struct event){.type = EVENT_KERNEL_GAP, .tid = TID_UNKNOWN, .time_ns = UNKNOWN});
     stage_fetch_end(ladder->phone.stages);
     ladder->state = NULL;
     ladder->current = RUNG_COUNT;

@@ -168,7 +168,7 @@ static const enum event_type EVENT_OF[NOTE_KIND_COUNT] = {
     [NOTE_SOURCE] = EVENT_SOURCE, [NOTE_TICK] = EVENT_TICK,         [NOTE_GAP] = EVENT_GAP,
     [NOTE_LOSS] = EVENT_LOSS,     [NOTE_GAUGE] = EVENT_GAUGE,       [NOTE_FACT] = EVENT_FACT,
     [NOTE_FRAME] = EVENT_FRAME,   [NOTE_INCIDENT] = EVENT_INCIDENT, [NOTE_MARK] = EVENT_MARK,
-    [NOTE_STAGE] = EVENT_STAGE,   [NOTE_VITAL] = EVENT_VITAL,
+    [NOTE_STAGE] = EVENT_STAGE,   [NOTE_VITAL] = EVENT_VITAL,       [NOTE_TRACE_END] = EVENT_TRACE_END,
 };
 
 void note_put_event(struct buffer *out, const struct event *event)

@@ -24,6 +24,7 @@ enum note_kind {
     NOTE_MARK,
     NOTE_VITAL,
     NOTE_STAGE,
+    NOTE_TRACE_END,
     NOTE_KIND_COUNT,
 };
 

@@ -415,6 +415,10 @@ void perfetto_stream_finish(struct perfetto_stream *stream)
     perfetto_stream_release(stream, TIME_MAX_NS);
     timeline_decoder_finish(stream->timeline);
     present_decoder_release(stream->presents, INT64_MAX);
+
+    const int64_t kernel_end_ns = kernel_merge_latest_ns(stream->kernel);
+    if (!stream->backlog.file && kernel_end_ns > 0)
+        event_emit(stream->sink, &(struct event){.type = EVENT_TRACE_END, .time_ns = kernel_end_ns});
     if (stream->backlog.file && !stream->backlog.is_recording && stream->status.timeline_packets == 0)
         event_emit_loss(stream->sink, LOSS_OVERLAPPING_EVENTS, kernel_merge_overlapping(stream->kernel), NULL);
 }

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "analysis/frames/assembler.h"
 #include "base/text.h"
 #include "capture/android/perfetto/note.h"
 #include "capture/android/perfetto/perfetto_file.h"
@@ -93,15 +94,20 @@ static void see(void *context, const struct event *event)
         seen->kernel_digest += (uint64_t)event->time_ns * (uint64_t)event->wake.tid;
 }
 
-static int read_back(struct bytes trace, struct seen *seen, struct error *err)
+static int replay(struct bytes trace, struct event_sink sink, struct error *err)
 {
     const struct input input = {.fd = memfd_create("trace", 0), .size = trace.size};
 
-    *seen = (struct seen){0};
     assert_int_equal(write(input.fd, trace.data, trace.size), trace.size);
-    const int result = perfetto_format.read(&input, &(struct read_options){0}, (struct event_sink){see, seen}, err);
+    const int result = perfetto_format.read(&input, &(struct read_options){0}, sink, err);
     close(input.fd);
     return result;
+}
+
+static int read_back(struct bytes trace, struct seen *seen, struct error *err)
+{
+    *seen = (struct seen){0};
+    return replay(trace, (struct event_sink){see, seen}, err);
 }
 
 static struct seen seen_in(struct bytes trace)
@@ -327,6 +333,51 @@ static void a_head_is_a_gap_unless_it_follows_the_last_tick(void **state)
     buffer_done(&trace);
 }
 
+static void record_event(void *writer, const struct event *event)
+{
+    trace_writer_take(writer, event);
+}
+
+static void count_frames(void *count, const struct record *record)
+{
+    *(size_t *)count += record->type == RECORD_FRAME;
+}
+
+/* Were the first trace's frame ended by the second trace, it would be a freeze that the phone never had. */
+static void a_replay_ends_no_slice_with_the_next_trace(void **state)
+{
+    static const char *const markers[][3] = {{"B|4100|Choreographer#doFrame 1", "B|4100|traversal", "B|4100|draw"},
+                                             {"E|4100", "E|4100", "E|4100"}};
+    struct written written;
+    struct error err;
+    size_t frames = 0;
+
+    (void)state;
+    start(&written);
+    for (int64_t second = 0; second < 2; second++) {
+        struct perfetto_stream *live = perfetto_stream_new((struct event_sink){record_event, written.writer});
+        struct trace trace = {.bytes.limit = KIB};
+        struct bytes packet;
+        uint64_t size = 0;
+
+        for (int64_t i = 0; i < 3; i++)
+            trace_add_marker(&trace, 0, (second + 1) * NS_PER_S + i, markers[second][i], false);
+        for (struct bytes rest = buffer_bytes(&trace.bytes);
+             framing_take_packet(&rest, &packet, &size) == FRAMING_WHOLE;)
+            assert_true(perfetto_stream_take(live, packet));
+        perfetto_stream_finish(live);
+        perfetto_stream_free(live);
+        buffer_done(&trace.bytes);
+    }
+
+    struct assembler *assembler = assembler_new((struct record_sink){count_frames, &frames});
+    assert_int_equal(replay(buffer_bytes(&written.trace), assembler_sink(assembler), &err), 0);
+    assembler_finish(assembler);
+    assert_int_equal(frames, 0);
+    assembler_free(assembler);
+    finish(&written);
+}
+
 /* Gives a live decoder a packet of the service's own sequence. */
 static void give_live(struct perfetto_stream *live, enum packet_kind kind, struct bytes payload, bool follows_drop)
 {
@@ -444,6 +495,7 @@ int main(void)
         cmocka_unit_test(a_head_repeats_the_latest_names_clocks_and_facts),
         cmocka_unit_test(a_head_leaves_out_the_processes_that_are_gone),
         cmocka_unit_test(a_head_is_a_gap_unless_it_follows_the_last_tick),
+        cmocka_unit_test(a_replay_ends_no_slice_with_the_next_trace),
         cmocka_unit_test(a_cut_neither_invents_nor_hides_a_loss_or_a_death),
         cmocka_unit_test(the_marks_of_the_longest_run_fit_and_come_before_all_else),
         cmocka_unit_test(a_newer_version_is_refused_and_damage_breaks_no_contract),
