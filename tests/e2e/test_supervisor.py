@@ -143,7 +143,7 @@ def test_a_worker_that_floods_and_talks_nonsense_is_killed(tmp_path, keep, start
     keep(Child, [tmp_path / "jankd", "run", "--config", lab.config])
 
     state = watch.wait_for("state", device=victim, state="failed")
-    assert state["detail"] == "the worker broke its protocol: a message of 8 bytes fits no known type"
+    assert state["detail"] == "the worker broke its protocol: a message fits no known type"
     assert_undisturbed(watch, other)
 
 
