@@ -46,7 +46,7 @@ void alert_add_figure(struct alert *alert, const char *name, double value, doubl
     text_copy(figure->name, sizeof figure->name, name);
     figure->value = value;
     figure->threshold = threshold;
-    figure->peak = peak_kind_of(name) && !isnan(threshold) ? value : NAN;
+    figure->peak = peak_kind_of(figure->name) && !isnan(threshold) ? value : NAN;
 }
 
 void alert_note_peak(struct alert *alert, const char *name, double value)

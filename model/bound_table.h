@@ -197,11 +197,11 @@ BOUND(SESSIONS_LISTED_MAX, 200, AS_NUMBER, "Lines of one rack in `jankctl sessio
       LOSS_NONE)
 
 BOUND_GROUP("jankctl and the bridge")
-BOUND(RETAINED_TOPICS_MAX, 16384, AS_NUMBER, "Retained topics that one command reads; use --rack beyond it", LOSS_NONE)
+BOUND(RETAINED_TOPICS_MAX, 20000, AS_NUMBER, "Retained topics that one command reads; use --rack beyond it", LOSS_NONE)
 BOUND(RETAINED_BYTES_MAX, 64 * MIB, AS_BYTES, "Their size together", LOSS_NONE)
 BOUND(CLIENT_QUEUE_BYTES, 8 * MIB, AS_BYTES,
       "Messages that wait for the output; further summaries and alerts are fetched again", LOSS_NONE)
-BOUND(SEQUENCER_TOPICS_MAX, 16384, AS_NUMBER,
+BOUND(SEQUENCER_TOPICS_MAX, 32768, AS_NUMBER,
       "Topics that are followed, two for each phone; the quietest is forgotten, with a warning", LOSS_NONE)
 BOUND(SEQUENCER_HELD_MAX, 512, AS_NUMBER,
       "Messages of one topic behind a missing one; further ones are fetched in their turn", LOSS_NONE)
@@ -211,7 +211,7 @@ BOUND(WATCHED_LOST_MAX, 1024, AS_NUMBER,
 BOUND(SIDE_RUNS_MAX, 256, AS_NUMBER, "Results on each side of a comparison", LOSS_NONE)
 BOUND(FLEET_RACKS_MAX, 1024, AS_NUMBER,
       "Racks of one bridge; further ones are left out, and counted under the limit `racks`", LOSS_NONE)
-BOUND(FLEET_PHONES_MAX, 8192, AS_NUMBER,
+BOUND(FLEET_PHONES_MAX, 16384, AS_NUMBER,
       "Phones of one bridge; further ones are left out with their alerts, and counted under `phones`", LOSS_NONE)
 BOUND(PHONE_APPS_MAX, 8, AS_NUMBER, "Apps in a phone's metrics, of which the last is `(other)`, counted under `apps`",
       LOSS_NONE)

@@ -19,7 +19,7 @@ from bench.hooks import Hooks, fetch
 from phones.binaries import binary
 from phones.servers import Broker, end, free_port, spawn
 
-DEADLINE_S = 180
+DEADLINE_S = 120
 RETURN_S_MAX = 60
 CPU_PERCENT_MAX, MEMORY_MIB_MAX, FOR_PHONES = 10, 64, 3200  # For more phones, in proportion.
 
@@ -166,7 +166,7 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=60, help="before the restart; half as many follow it")
     parser.add_argument("--outage", type=float, default=15, help="seconds without a broker")
     parser.add_argument("--scrape", type=float, default=15, help="seconds between scrapes")
-    parser.add_argument("--max-queued", type=int, default=16384, help="Mosquitto's max_queued_messages, as shipped")
+    parser.add_argument("--max-queued", type=int, default=20000, help="Mosquitto's max_queued_messages, as shipped")
     options = parser.parse_args()
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # The broker has one for each rack.

@@ -22,9 +22,9 @@ _TOPICS = {0: "RackStatus", 1: "Summary", 2: "Alert", 3: "DeviceState"}  # By en
 _QUERY, _REPLY = 4, 5
 
 
-def _field(kind: str, name: str, number: int) -> bytes:
+def _field(kind: str, name: str, number: int, lacking: str) -> bytes:
     if kind in _FIELDS:
-        return wire.blob(number, filled(kind))
+        return wire.blob(number, filled(kind, lacking=lacking))
     if kind in ("string", "bytes"):
         return wire.text(number, _TEXTS.get(name, "a"))
     if kind in ("fixed64", "double"):
@@ -32,14 +32,23 @@ def _field(kind: str, name: str, number: int) -> bytes:
     return wire.number(number, 2 if kind.startswith("sint") else _NUMBERS.get(name, 1))
 
 
-def filled(message: str, without: tuple[str, ...] = ()) -> bytes:
-    return b"".join(_field(kind, name, int(number)) for kind, name, number in _FIELDS[message] if name not in without)
+def filled(message: str, without: tuple[str, ...] = (), lacking: str = "") -> bytes:
+    """`lacking` names a field to leave out at any depth."""
+    return b"".join(_field(kind, name, int(number), lacking) for kind, name, number in _FIELDS[message]
+                    if name not in (*without, lacking))
+
+
+def thinned(message: str, without: tuple[str, ...] = ()) -> set[bytes]:
+    """Whole, and without each text or inner message in turn, which is then a null pointer."""
+    pointers = {name for fields in _FIELDS.values() for kind, name, _ in fields if kind == "string" or kind in _FIELDS}
+    return {filled(message, without, lacking) for lacking in ("", *pointers)}
 
 
 def requests() -> Iterator[bytes]:
     for message in ("Command", "Query"):
         asks = [name for _, name, number in _FIELDS[message] if int(number) >= _FIRST_REQUEST_FIELD] + ["messages"]
-        yield from (filled(message, without=tuple(other for other in asks if other != ask)) for ask in asks)
+        for ask in asks:
+            yield from thinned(message, without=tuple(other for other in asks if other != ask))
 
 
 def commands() -> Iterator[bytes]:
@@ -72,15 +81,18 @@ def stores() -> Iterator[bytes]:
 
 
 def messages() -> Iterator[bytes]:
-    yield from (bytes([kind]) + filled(message) for kind, message in _TOPICS.items())
+    yield from (bytes([kind]) + each for kind, message in _TOPICS.items() for each in thinned(message))
     yield bytes([_QUERY]) + filled("Query")
-    yield bytes([_REPLY]) + filled("Reply", without=("error",))
+    yield from (bytes([_REPLY]) + each for each in thinned("Reply", without=("error",)))
     yield from (b"jankd/v1/lab/" + rest for rest in (b"status", b"reply/me", b"device/a%2Fb/summary"))
 
 
 def bridge() -> Iterator[bytes]:
-    yield b"".join(struct.pack("<BH", kind, len(filled(message))) + filled(message)
-                   for kind, message in _TOPICS.items())
+    def framed(kind: int, payload: bytes) -> bytes:
+        return struct.pack("<BH", kind, len(payload)) + payload
+
+    whole = b"".join(framed(kind, filled(message)) for kind, message in _TOPICS.items())
+    yield from (framed(kind, each) + whole for kind, message in _TOPICS.items() for each in thinned(message))
 
 
 def config(settings: list[tuple[str, str, str]]) -> bytes:

@@ -246,6 +246,57 @@ static void check_damaged_copies(enum topic_kind kind)
     buffer_done(&payload);
 }
 
+/* Decodes `whole` without each text of `part` and its inner messages in turn. Returns how many were taken. */
+static size_t check_without_each_text(ProtobufCMessage *whole, ProtobufCMessage *part)
+{
+    static uint8_t packed[MESSAGE_MAX];
+    size_t taken = 0;
+
+    for (unsigned i = 0; i < part->descriptor->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &part->descriptor->fields[i];
+        void **member = (void **)((char *)part + field->offset);
+
+        if (field->type == PROTOBUF_C_TYPE_MESSAGE && *member) {
+            taken +=
+                check_without_each_text(whole, field->label == PROTOBUF_C_LABEL_REPEATED ? *(void **)*member : *member);
+        } else if (field->type == PROTOBUF_C_TYPE_STRING && field->label == PROTOBUF_C_LABEL_OPTIONAL) {
+            void *text = *member;
+
+            *member = NULL;
+            const size_t size = protobuf_c_message_pack(whole, packed);
+            *member = text;
+            if (message_decode(&received, &sent.topic, bytes_of(packed, size), &err) == 0) {
+                free(json_of(&received));
+                taken++;
+            }
+        }
+    }
+    return taken;
+}
+
+static void check_absent_texts(enum topic_kind kind, const ProtobufCMessageDescriptor *descriptor)
+{
+    struct buffer payload = encode(kind);
+    ProtobufCMessage *whole = protobuf_c_message_unpack(descriptor, NULL, payload.size, payload.data);
+
+    assert_true(check_without_each_text(whole, whole) > 2);
+    protobuf_c_message_free_unpacked(whole, NULL);
+    buffer_done(&payload);
+}
+
+static void any_text_may_be_absent(void **state)
+{
+    (void)state;
+    sample_summary(&sent.summary, 1, 20);
+    check_absent_texts(TOPIC_SUMMARY, &jankd__v1__summary__descriptor);
+    sample_alert(&sent.alert);
+    check_absent_texts(TOPIC_ALERT, &jankd__v1__alert__descriptor);
+    sample_state(&sent.state);
+    check_absent_texts(TOPIC_STATE, &jankd__v1__device_state__descriptor);
+    sample_status(&sent.status);
+    check_absent_texts(TOPIC_STATUS, &jankd__v1__rack_status__descriptor);
+}
+
 static void damaged_payloads_are_refused_or_give_one_clean_line(void **state)
 {
     (void)state;
@@ -320,6 +371,7 @@ int main(void)
         cmocka_unit_test(schema_has_every_enum_value_under_its_own_number),
         cmocka_unit_test(newer_fields_are_passed_over_and_text_is_cleaned),
         cmocka_unit_test(payload_that_would_swell_is_refused),
+        cmocka_unit_test(any_text_may_be_absent),
         cmocka_unit_test(damaged_payloads_are_refused_or_give_one_clean_line),
         cmocka_unit_test(any_serial_stays_one_level_of_its_topic),
         cmocka_unit_test(other_spellings_of_topics_and_urls_are_refused),
