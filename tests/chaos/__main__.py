@@ -1,4 +1,4 @@
-"""Strike jankd with seeded faults in a lab of its own, then audit messages, frames, alerts, runs, the history and leaks."""
+"""Strike jankd with seeded faults in a lab of its own, then audit messages, frames, alerts, runs, history and leaks."""
 
 import argparse
 import asyncio
