@@ -44,7 +44,7 @@ def main() -> int:
     if not JANKD.exists():
         print("Left out, as it needs a build for arm64: ./run bench instructions")
         return 0
-    commands = ([JANKD, "analyze", "--json"], [SYSROOT / "usr/bin/md5sum"])
+    commands: tuple[list[object], ...] = ([JANKD, "analyze", "--json"], [SYSROOT / "usr/bin/md5sum"])
     start_up = [instructions(command[0], "--version") for command in commands]
     print(f"{'Input':32} {'MB':>5} {'Millions':>9} {'A byte':>7} {'x md5sum':>9}", flush=True)
     with tempfile.TemporaryDirectory() as folder:
