@@ -182,7 +182,7 @@ static void each_page_in_turn_costs_only_its_own_rows(void **state)
         open_with_damage(store, page, page % 2 ? NULL : &seed);
         use_all(store);
         assert_only_page_is_lost(store, page);
-        repairs += store_loss(store, "stores_set_aside");
+        repairs += (size_t)store_loss(store, "stores_set_aside");
     }
     assert_true(repairs > file.size / PAGE / 2);
 }
