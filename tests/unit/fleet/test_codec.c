@@ -246,41 +246,44 @@ static void check_damaged_copies(enum topic_kind kind)
     buffer_done(&payload);
 }
 
-/* Decodes `whole` without each text of `part` and its inner messages in turn. Returns how many were taken. */
-static size_t check_without_each_text(ProtobufCMessage *whole, ProtobufCMessage *part)
+/* False if it is refused. */
+static bool decodes_without(const ProtobufCMessage *whole, void **text)
 {
     static uint8_t packed[MESSAGE_MAX];
-    size_t taken = 0;
+    void *kept = *text;
 
-    for (unsigned i = 0; i < part->descriptor->n_fields; i++) {
-        const ProtobufCFieldDescriptor *field = &part->descriptor->fields[i];
-        void **member = (void **)((char *)part + field->offset);
-
-        if (field->type == PROTOBUF_C_TYPE_MESSAGE && *member) {
-            taken +=
-                check_without_each_text(whole, field->label == PROTOBUF_C_LABEL_REPEATED ? *(void **)*member : *member);
-        } else if (field->type == PROTOBUF_C_TYPE_STRING && field->label == PROTOBUF_C_LABEL_OPTIONAL) {
-            void *text = *member;
-
-            *member = NULL;
-            const size_t size = protobuf_c_message_pack(whole, packed);
-            *member = text;
-            if (message_decode(&received, &sent.topic, bytes_of(packed, size), &err) == 0) {
-                free(json_of(&received));
-                taken++;
-            }
-        }
-    }
-    return taken;
+    *text = NULL;
+    const size_t size = protobuf_c_message_pack(whole, packed);
+    *text = kept;
+    if (message_decode(&received, &sent.topic, bytes_of(packed, size), &err) < 0)
+        return false;
+    free(json_of(&received));
+    return true;
 }
 
+/* Leaves out each text in turn, also those of inner messages. */
 static void check_absent_texts(enum topic_kind kind, const ProtobufCMessageDescriptor *descriptor)
 {
     struct buffer payload = encode(kind);
-    ProtobufCMessage *whole = protobuf_c_message_unpack(descriptor, NULL, payload.size, payload.data);
+    ProtobufCMessage *parts[64] = {protobuf_c_message_unpack(descriptor, NULL, payload.size, payload.data)};
+    size_t count = 1;
+    size_t taken = 0;
 
-    assert_true(check_without_each_text(whole, whole) > 2);
-    protobuf_c_message_free_unpacked(whole, NULL);
+    for (size_t part = 0; part < count; part++) {
+        for (unsigned i = 0; i < parts[part]->descriptor->n_fields; i++) {
+            const ProtobufCFieldDescriptor *field = &parts[part]->descriptor->fields[i];
+            const bool is_list = field->label == PROTOBUF_C_LABEL_REPEATED;
+            void **member = (void **)((char *)parts[part] + field->offset);
+
+            assert_true(count < ARRAY_LENGTH(parts));
+            if (field->type == PROTOBUF_C_TYPE_MESSAGE && *member)
+                parts[count++] = is_list ? *(void **)*member : *member;
+            else if (field->type == PROTOBUF_C_TYPE_STRING && !is_list)
+                taken += decodes_without(parts[0], member);
+        }
+    }
+    assert_true(taken > 2);
+    protobuf_c_message_free_unpacked(parts[0], NULL);
     buffer_done(&payload);
 }
 
