@@ -343,25 +343,24 @@ static void count_frames(void *count, const struct record *record)
     *(size_t *)count += record->type == RECORD_FRAME;
 }
 
-/* Were the first trace's frame ended by the second trace, it would be a freeze that the phone never had. */
-static void a_replay_ends_no_slice_with_the_next_trace(void **state)
+/* Records a frame's beginning and an end, too close to show a hole between traces. Gives the frames of the replay. */
+static size_t frames_replayed(bool is_one_trace)
 {
-    static const char *const markers[][3] = {{"B|4100|Choreographer#doFrame 1", "B|4100|traversal", "B|4100|draw"},
-                                             {"E|4100", "E|4100", "E|4100"}};
     struct written written;
     struct error err;
     size_t frames = 0;
 
-    (void)state;
     start(&written);
-    for (int64_t second = 0; second < 2; second++) {
+    for (int part = 0; part < (is_one_trace ? 1 : 2); part++) {
         struct perfetto_stream *live = perfetto_stream_new((struct event_sink){record_event, written.writer});
         struct trace trace = {.bytes.limit = KIB};
         struct bytes packet;
         uint64_t size = 0;
 
-        for (int64_t i = 0; i < 3; i++)
-            trace_add_marker(&trace, 0, (second + 1) * NS_PER_S + i, markers[second][i], false);
+        if (part == 0)
+            trace_add_marker(&trace, 0, NS_PER_S, "B|4100|Choreographer#doFrame 1", false);
+        if (part == 1 || is_one_trace)
+            trace_add_marker(&trace, 0, 1300 * NS_PER_MS, "E|4100", false);
         for (struct bytes rest = buffer_bytes(&trace.bytes);
              framing_take_packet(&rest, &packet, &size) == FRAMING_WHOLE;)
             assert_true(perfetto_stream_take(live, packet));
@@ -373,9 +372,17 @@ static void a_replay_ends_no_slice_with_the_next_trace(void **state)
     struct assembler *assembler = assembler_new((struct record_sink){count_frames, &frames});
     assert_int_equal(replay(buffer_bytes(&written.trace), assembler_sink(assembler), &err), 0);
     assembler_finish(assembler);
-    assert_int_equal(frames, 0);
     assembler_free(assembler);
     finish(&written);
+    return frames;
+}
+
+/* Were the first trace's frame ended by the second trace, it would have a length that it never had. */
+static void a_replay_ends_no_slice_with_the_next_trace(void **state)
+{
+    (void)state;
+    assert_int_equal(frames_replayed(true), 1);
+    assert_int_equal(frames_replayed(false), 0);
 }
 
 /* Gives a live decoder a packet of the service's own sequence. */
