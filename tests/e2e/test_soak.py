@@ -16,6 +16,7 @@ from harness import Agent, binary, run, wait_for
 
 DAYS, HZ, VISIT_S, APPS = 7, 120, 20, 500
 KIB, MIB = 2**10, 2**20
+IPHONE_PAST_KIB = 1024  # Two segments, which grow with the host's time and not with the days.
 COUNTS = ("total", "missed")
 # The generator's cookies, tokens and buffer numbers are 4, 2 and 1 times the frame's number since boot. From here they
 # all pass a multiple of 2**32 within minutes, during a game. The phone has then been up for over a year.
@@ -121,6 +122,7 @@ def test_nothing_grows_and_every_frame_counts(tmp_path, keep, start_lab, start_w
     watch = start_watch(lab, "--since", "1h")
     soak = Soak(tmp_path, keep, lab, watch, {
         "agent": {"outbox_quota": f"{store_kib}KiB"}, "summary": {"period": f"{period_s}s"},
+        f"device:{lab.serials[1]}": {"history": "10s"},
         "rules": {"capture_stalled": "off"},  # The phone's clock stands still between orders.
         "recording": {"quota": f"{recordings_kib}KiB", "daily_writes": "off", "min_free": "1MiB"}})
     for serial in lab.serials:
@@ -151,7 +153,7 @@ def test_nothing_grows_and_every_frame_counts(tmp_path, keep, start_lab, start_w
     assert set(reader.rack_losses) == {"pinned_segments_evicted"}
     assert +reader.causes == {"app_work": reader.counts["missed"]}
     for day in days[2:]:
-        assert day["supervisor_kib"] <= settled["supervisor_kib"] + 512
+        assert day["supervisor_kib"] <= settled["supervisor_kib"] + 512 + IPHONE_PAST_KIB
         assert day["worker_kib"] <= settled["worker_kib"] + 512
         assert day["ios_worker_kib"] <= settled["ios_worker_kib"] + 1024
         assert day["descriptors"] == settled["descriptors"]
