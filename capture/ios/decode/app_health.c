@@ -16,15 +16,18 @@
  * watchdog strikes after 10 s. */
 #define HANG_SHOWS_WITHIN_NS (11 * NS_PER_S)
 
+struct description {
+    bool is_told;
+    bool is_game;
+    char bundle_id[APP_NAME_MAX];
+    char version[APP_VERSION_MAX]; /* Empty if the phone does not tell. */
+};
+
 struct process {
     enum { ALIVE, AWAITS_REPORT, UNREPORTED, EXPLAINED } state;
     int32_t pid;
     char name[APP_NAME_MAX]; /* Empty if it died before it was confirmed in front. */
-
-    bool is_described;
-    bool is_game;
-    char bundle_id[APP_NAME_MAX];
-    char version[APP_VERSION_MAX]; /* Empty if the phone does not tell. */
+    struct description about;
 
     int64_t hung_since_ns; /* Of its last hang, or UNKNOWN. */
     bool logs_hangs;
@@ -47,9 +50,14 @@ static struct process *follow(struct app_health *health, int32_t pid, const char
 {
     uint64_t evicted = 0;
     struct process *process = table_add_evicting(health->processes, table_key(pid, 0), &evicted);
+    struct description *recapped = table_find(health->recapped, table_key(pid, 0));
 
     event_emit_loss(health->sink, LOSS_APPS_NOT_WATCHED, evicted, NULL);
     *process = (struct process){.pid = pid, .hung_since_ns = UNKNOWN};
+    if (recapped) {
+        process->about = *recapped;
+        table_remove(health->recapped, recapped);
+    }
     text_copy(process->name, sizeof process->name, name);
     return process;
 }
@@ -76,18 +84,20 @@ bool health_init(struct app_health *health, const struct timeline *timeline, str
                                   .timeline = timeline,
                                   .foreground = foreground,
                                   .processes = table_new(WATCHED_APPS_MAX, sizeof(struct process)),
+                                  .recapped = table_new(RECAP_MESSAGES_MAX, sizeof(struct description)),
                                   .asked_ns = UNKNOWN,
                                   .alive_ns = UNKNOWN,
                                   .sampled_ns = UNKNOWN,
                                   .drawn_ns = UNKNOWN,
                                   .clear_ns = UNKNOWN};
-    return health->processes != NULL;
+    return health->processes && health->recapped;
 }
 
 void health_done(struct app_health *health)
 {
     table_free(health->processes);
-    health->processes = NULL;
+    table_free(health->recapped);
+    health->processes = health->recapped = NULL;
 }
 
 /* Deaths */
@@ -162,7 +172,9 @@ void health_take_list(struct app_health *health, const struct value *processes)
     check_against_list(health, processes);
     health->alive_ns = max_i64(health->alive_ns, health->asked_ns);
     foreground_take_list(health->foreground, processes, now_of(health));
-    if (health->foreground->latest.pid != 0)
+
+    /* While a cue is unsettled, the latest front may be an app that has died. */
+    if (health->foreground->latest.pid != 0 && foreground_list_has(processes, health->foreground->latest.pid))
         follow_front(health, &health->foreground->latest);
 }
 
@@ -242,7 +254,7 @@ void health_take_hang(struct app_health *health, const struct finding *hang, int
 
     TABLE_FOR_EACH (struct process, process, health->processes) {
         if (!find(health, hang->pid) && hang->name[0] &&
-            (strcmp(process->bundle_id, hang->name) == 0 || strcmp(process->name, hang->name) == 0))
+            (strcmp(process->about.bundle_id, hang->name) == 0 || strcmp(process->name, hang->name) == 0))
             hung = process;
     }
     if (!hung || !hung->name[0])
@@ -341,15 +353,15 @@ void health_take_report(struct app_health *health, struct bytes content)
 static void tell_of_front(struct app_health *health, int64_t time_ns)
 {
     const struct process *front = find(health, health->timeline->front.pid);
-    const bool is_game = front && front->is_game;
+    const bool is_game = front && front->about.is_game;
 
     if (is_game || health->has_told_game)
         event_emit_fact(health->sink, time_ns, FACT_ASKED_FPS,
                         bytes_of_text(is_game ? ASKED_FPS_NONE : FACT_UNAVAILABLE));
     health->has_told_game = is_game;
-    if (front && front->is_described)
+    if (front && front->about.is_told)
         event_emit_fact(health->sink, time_ns, FACT_APP_VERSION,
-                        bytes_of_text(front->version[0] ? front->version : FACT_UNAVAILABLE));
+                        bytes_of_text(front->about.version[0] ? front->about.version : FACT_UNAVAILABLE));
 }
 
 void health_write_app(struct buffer *out, int32_t pid, bool is_game, const char *bundle_id, const char *version)
@@ -362,17 +374,21 @@ void health_write_app(struct buffer *out, int32_t pid, bool is_game, const char 
 
 void health_take_app(struct app_health *health, struct bytes content)
 {
-    struct process *process = find(health, (int32_t)max_i64(take_up_to(&content, 4, INT32_MAX), 0));
+    const int32_t pid = (int32_t)max_i64(take_up_to(&content, 4, INT32_MAX), 0);
+    struct process *process = find(health, pid);
+    struct description *about = process ? &process->about : table_find(health->recapped, table_key(pid, 0));
     struct bytes bundle_id = {0};
+    uint64_t evicted = 0;
 
-    if (!process)
-        return;
-    process->is_described = true;
-    process->is_game = take_up_to(&content, 4, 1) == 1;
+    if (!about)
+        about = table_add_evicting(health->recapped, table_key(pid, 0), &evicted);
+    event_emit_loss(health->sink, LOSS_APPS_NOT_WATCHED, evicted, NULL);
+    about->is_told = true;
+    about->is_game = take_up_to(&content, 4, 1) == 1;
     bytes_take_part(&content, '\0', &bundle_id);
-    text_clean(process->bundle_id, sizeof process->bundle_id, bundle_id);
-    text_clean(process->version, sizeof process->version, content);
-    if (process->pid == health->timeline->front.pid)
+    text_clean(about->bundle_id, sizeof about->bundle_id, bundle_id);
+    text_clean(about->version, sizeof about->version, content);
+    if (process && pid == health->timeline->front.pid)
         tell_of_front(health, now_of(health));
 }
 
@@ -413,7 +429,7 @@ static void take_frame(struct app_health *health, const struct source_frame *fra
         *game = (struct presenting){0};
     else if (frame->pid != game->pid || frame->present_ns - game->last_ns > FROZEN_NS)
         judge_silence(health, frame->present_ns, true);
-    if (!process || !process->is_game)
+    if (!process || !process->about.is_game)
         return;
     if (game->pid == 0) {
         *game = (struct presenting){.pid = frame->pid, .first_ns = frame->present_ns, .left_ns = INT64_MAX};
@@ -480,7 +496,7 @@ struct health_needs health_needs(const struct app_health *health)
     const struct process *front = find(health, health->foreground->latest.pid);
     const struct process *unreported = overdue(health);
     struct health_needs needs = {.unreported_app = unreported ? unreported->name : NULL,
-                                 .stranger = front && !front->is_described ? &health->foreground->latest : NULL};
+                                 .stranger = front && !front->about.is_told ? &health->foreground->latest : NULL};
 
     TABLE_FOR_EACH (struct process, process, health->processes)
         needs.awaits_report |= process->state == AWAITS_REPORT;

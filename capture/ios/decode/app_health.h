@@ -36,6 +36,7 @@ struct app_health {
     const struct timeline *timeline;
     struct foreground *foreground;
     struct table *processes;
+    struct table *recapped; /* Descriptions of apps that were last in front before a replay began. */
 
     bool has_looked;    /* From then on there is an all-clear. */
     bool sees_reports;  /* A look has worked, so later reports can be told from earlier ones. */

@@ -82,6 +82,37 @@ static void a_death_is_told_at_once_and_explained_once(void **state)
     assert_int_equal(phone->clear_ms, 8400);
 }
 
+static void a_list_that_a_cue_overtook_does_not_bring_a_dead_app_back(void **state)
+{
+    struct fake_phone *phone = *state;
+
+    pass_until(phone, 1000);
+    phone->is_shop_dead = true;
+    pass_until(phone, 2100);
+    fake_list_asked(phone);
+    fake_app_state(phone, 2050, 10, "Terminated");
+    fake_list_comes(phone, 0, NULL);
+    pass_until(phone, 5000);
+    fake_process_list(phone, 0);
+    report(phone, INCIDENT_CRASH, 10, true, UNKNOWN);
+    assert_incidents(phone, "unknown Shop 10 at 1000 \ncrash Shop 10 at 1000 why\n");
+}
+
+/* As at the start of a raw session, whose capture will not describe it again. */
+static void an_app_that_was_described_before_it_is_seen_is_no_stranger(void **state)
+{
+    struct fake_phone *phone = *state;
+    struct buffer content = {.limit = KIB};
+
+    health_write_app(&content, 20, true, "com.example.news", "2.0");
+    fake_chunk(phone, CHUNK_APP, &content);
+    fake_app_state(phone, 100, 20, "Foreground Running");
+    fake_process_list(phone, 20);
+    assert_null(ios_decoder_progress(phone->decoder).health.stranger);
+    pass_until(phone, 2000);
+    assert_contains(fake_take_events(phone), "foreground_app=News\nasked_fps=none\napp_version=2.0\n");
+}
+
 static void a_death_without_a_report_was_asked_for_until_one_comes(void **state)
 {
     shop_dies(*state, 100);
@@ -283,6 +314,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         PHONE_TEST(a_death_is_told_at_once_and_explained_once),
+        PHONE_TEST(a_list_that_a_cue_overtook_does_not_bring_a_dead_app_back),
+        PHONE_TEST(an_app_that_was_described_before_it_is_seen_is_no_stranger),
         PHONE_TEST(a_death_without_a_report_was_asked_for_until_one_comes),
         PHONE_TEST(a_death_stays_unknown_if_the_reports_cannot_be_seen),
         PHONE_TEST(a_death_stays_unknown_beside_an_unreadable_report),
