@@ -23,7 +23,7 @@ from .stage import Stage, wait_until
 
 STREAMS = {1: "summary", 2: "alert"}
 TIME_MS_FIELD = 3
-MEASURE_S = 0.5
+MEASURE_S, ADB_CHECK_S = 0.5, 5
 SCENARIOS = ("janky", "still-animate", "frozen", "app-switch", "hot")  # a round each, in turn
 CALM_NS, SAME_BOOT_NS = 6 * SECOND, 3600 * SECOND
 
@@ -44,13 +44,25 @@ class Trial:
         measuring = asyncio.create_task(self._measure_at_first())
         await self._await_capture()
         measuring.cancel()
+        reviving = asyncio.create_task(self._revive_adb())
         for number, faults in enumerate(rounds, 1):
             if self.findings:
                 break
             self._say(f"round {number} of {len(rounds)}")
             await self._play_round(faults, SCENARIOS[(number - 1) % len(SCENARIOS)])
             await self._inspect_calm()
+        reviving.cancel()
         await self._stop_and_audit()
+
+    async def _revive_adb(self) -> None:
+        """As an operator would, since jankd never restarts the adb server."""
+        while True:
+            await asyncio.sleep(ADB_CHECK_S)
+            async with self._locks["adb"]:
+                if await self._stage.rack.adb.is_deadlocked():
+                    self._say("the adb server has deadlocked")
+                    self.figures["adb_deadlocks"] += 1
+                    await strike(self._stage, Fault("kill", "adb", 0, 0, 0))
 
     async def _measure_at_first(self) -> None:
         """The most that is seen, since any one look may catch a worker that is just connecting."""

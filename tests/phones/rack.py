@@ -45,15 +45,15 @@ class Rack:
         replay = Replay(options.trace, options.loop) if options.trace else None
         self.directory, self._options, self._summary_period = directory.resolve(), options, summary_period
         self.config = self.directory / "jankd.conf"
-        self._adb = AdbServer(self.directory / "adb")
+        self.adb = AdbServer(self.directory / "adb")
         self._broker = None if options.broker else Broker(self.directory / "broker")
         self.androids = [
-            AndroidPhone(self._adb, Setup(options.android[index % len(options.android)], f"TESTPHONE{index + 1:03}"),
+            AndroidPhone(self.adb, Setup(options.android[index % len(options.android)], f"TESTPHONE{index + 1:03}"),
                          Programme(options.scenario, options.hz, options.seed + index, replay), options.speed)
             for index in range(counts["android"])]
         self._on_adb: list[AndroidPhone | BundledPhone] = [*self.androids]
         if bundle and bundle.platform == "android":
-            self._on_adb.append(BundledPhone(self._adb, bundle))
+            self._on_adb.append(BundledPhone(self.adb, bundle))
         self._ios_options = IPhoneOptions(
             count=counts["ios"], versions=options.ios_versions, scenario=options.scenario, speed=options.speed,
             hz=options.hz, dtx=options.ios_dtx, loop=options.loop, bundle=bundle, settings=dict(options.ios_set))
@@ -109,7 +109,7 @@ class Rack:
 
     def _servers(self) -> dict[str, Server]:
         servers: dict[str, Server] = {"broker": self._broker} if self._broker else {}
-        return servers | ({"adb": self._adb} if self._on_adb else {})
+        return servers | ({"adb": self.adb} if self._on_adb else {})
 
     def phones(self) -> dict[str, Phone]:
         return {**{f"android-{number}": phone for number, phone in enumerate(self._on_adb, 1)},
@@ -127,14 +127,14 @@ class Rack:
         self.config.write_text(
             f"[agent]\nrack = {RACK_NAME}\nstate_dir = {self.directory / 'state'}\n\n"
             f"[broker]\nurl = {self.broker_url}\n\n"
-            f"[android]\nadb = {self._adb.address if self._on_adb else 'off'}\nprofile = {profile}\n{android}"
+            f"[android]\nadb = {self.adb.address if self._on_adb else 'off'}\nprofile = {profile}\n{android}"
             f"{keys_for_speed(self._options.speed)}\n"
             f"[ios]\nusbmuxd = {self._ios.usbmuxd_address if self._ios else 'off'}\n{ios}{summary}")
 
     def _describe(self, control: Path) -> None:
         path = self.directory / DESCRIPTION
         path.write_text(json.dumps({
-            "broker": self.broker_url, "adb": self._adb.address if self._on_adb else None,
+            "broker": self.broker_url, "adb": self.adb.address if self._on_adb else None,
             "usbmuxd": self._ios and self._ios.usbmuxd_address, "tunnel_daemon": self._ios and self._ios.daemon_address,
             "control": str(control), "phones": {name: phone.serial for name, phone in self.phones().items()}},
             indent=2) + "\n")
@@ -174,7 +174,7 @@ class Rack:
             server.send_signal(signal.SIGSTOP if action == "freeze" else signal.SIGCONT)
         elif action == "start":
             server.start()
-            for phone in self._on_adb if server is self._adb else ():
+            for phone in self._on_adb if server is self.adb else ():
                 await phone.reconnect()
         else:
             raise ValueError(f"a server cannot {action!r}; it can: {SERVER_ACTIONS}")

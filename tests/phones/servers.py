@@ -169,18 +169,25 @@ class AdbServer(Server):
 
     async def connect(self, serial: str, wait: bool = True) -> None:
         """Waiting for a phone that does not answer takes ten seconds."""
-        await self._ask(f"host:connect:{serial}", wait)
+        await self._ask(f"host:connect:{serial}", START_DEADLINE_S if wait else 0.2)
 
     async def disconnect(self, serial: str) -> None:
-        await self._ask(f"host:disconnect:{serial}", wait=True)
+        await self._ask(f"host:disconnect:{serial}", START_DEADLINE_S)
 
-    async def _ask(self, request: str, wait: bool) -> None:
+    async def is_deadlocked(self) -> bool:
+        """Debian's adb can be, after a connect and a disconnect that crossed."""
+        return not await self._ask("host:version", STOP_DEADLINE_S)
+
+    async def _ask(self, request: str, patience_s: float) -> bool:
+        """False if it runs and has not answered."""
         if not self.running:
-            return
+            return True
         reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
         with contextlib.closing(writer), contextlib.suppress(asyncio.TimeoutError):
             writer.write(f"{len(request):04x}{request}".encode())
-            await asyncio.wait_for(reader.read(), START_DEADLINE_S if wait else 0.2)
+            await asyncio.wait_for(reader.read(), patience_s)
+            return True
+        return False
 
     def _prepare(self) -> tuple[list[str], dict[str, str]]:
         return [_program("adb"), "-L", f"tcp:{self.port}", "server", "nodaemon"], {
