@@ -166,7 +166,7 @@ void monitor_take(struct monitor *monitor, const struct record *record, struct h
         phone_take_fact(phone, record->fact.name, record->fact.value,
                         is_known(record->time_ns) ? record->time_ns : clock_ns);
     if (record->type == RECORD_GAUGE)
-        phone_take_gauge(phone, record->gauge.name, record->gauge.value);
+        phone_take_gauge(phone, record->gauge.name, record->gauge.value, record->time_ns);
     if ((record->type == RECORD_GAUGE || record->type == RECORD_TICK) && is_known(clock_ns))
         rule_set_review_phone(&monitor->rules, clock_ns);
 }

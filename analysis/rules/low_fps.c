@@ -13,6 +13,7 @@ enum {
 }; /* Less will do for its first: the seconds in which it came to the front are exempt. */
 enum { LOW_SECONDS_PERCENT = 80 }; /* Of the window. */
 
+#define USUAL_HZ 60.0
 #define STEADY_SPREAD 0.1
 #define CAP_TOLERANCE 0.03
 
@@ -199,12 +200,24 @@ static void fire(struct watch *watch, struct rate_limits limits, size_t window)
                window, has_target(watch) ? "a target" : "its steady rate", limits.expected, heat.text);
 }
 
+/* A faster panel may have fallen to 60 Hz since its rate was read, and then that is all that the app can draw. */
+static bool awaits_refresh_rate(const struct watch *watch, size_t window)
+{
+    const struct rate_history *rates = watch->state;
+
+    return !has_target(watch) && phone_gauge(watch->phone, GAUGE_REFRESH_HZ) > USUAL_HZ * (1 + CAP_TOLERANCE) &&
+           watch->phone->refresh_read_ns < rates->drawing_ns - (int64_t)window * NS_PER_S * LOW_SECONDS_PERCENT / 100 &&
+           rates->seconds[0].rate * 100 >= USUAL_HZ * watch->settings->low_fps_percent &&
+           rates->seconds[0].rate < USUAL_HZ * (1 + STEADY_SPREAD);
+}
+
 static void consider_firing(struct watch *watch, struct rate_limits limits)
 {
     const size_t window = min_size((size_t)(watch->settings->low_fps_window_ns / NS_PER_S), RATE_HISTORY_MAX);
 
     if (((const struct rate_history *)watch->state)->count >= window && is_under(watch, 0, limits.low) &&
-        count_under(watch, window, limits.low) * 100 >= LOW_SECONDS_PERCENT * window)
+        count_under(watch, window, limits.low) * 100 >= LOW_SECONDS_PERCENT * window &&
+        !awaits_refresh_rate(watch, window))
         fire(watch, limits, window);
 }
 

@@ -113,7 +113,7 @@ static size_t place_for_gauge(const struct watched_phone *phone, const char *nam
     return place;
 }
 
-void phone_take_gauge(struct watched_phone *phone, const char *name, double value)
+void phone_take_gauge(struct watched_phone *phone, const char *name, double value, int64_t time_ns)
 {
     struct alert_context *latest = &phone->latest;
     size_t index = find_gauge(phone, name);
@@ -128,6 +128,8 @@ void phone_take_gauge(struct watched_phone *phone, const char *name, double valu
     text_copy(latest->gauges[index].name, READING_NAME_MAX, name);
     latest->gauges[index].value = value;
     phone->gauge_mono_ns[index] = phone->now.mono_ns;
+    if (strcmp(name, GAUGE_REFRESH_HZ) == 0)
+        phone->refresh_read_ns = time_ns;
 }
 
 double phone_gauge(const struct watched_phone *phone, const char *name)

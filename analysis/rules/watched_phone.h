@@ -84,6 +84,7 @@ struct watched_phone {
     int64_t app_version_from_ns; /* When it holds for the app in front. */
     struct alert_context latest; /* Stale gauges too. */
     int64_t gauge_mono_ns[ALERT_GAUGES_MAX];
+    int64_t refresh_read_ns; /* On the phone's clock, if that gauge is fresh. */
 };
 
 void phone_rules_for(const struct watched_phone *phone, const char *app, struct rule_settings *rules);
@@ -93,7 +94,7 @@ bool phone_was_watched(const struct watched_phone *phone, int64_t time_ns, int64
 
 void phone_forget_readings(struct watched_phone *phone);
 void phone_take_fact(struct watched_phone *phone, const char *name, const char *value, int64_t time_ns);
-void phone_take_gauge(struct watched_phone *phone, const char *name, double value);
+void phone_take_gauge(struct watched_phone *phone, const char *name, double value, int64_t time_ns);
 
 /* The version of the frame's app, which is known only while that is in front; else NULL. */
 const char *phone_version_of(const struct watched_phone *phone, const struct frame *frame);

@@ -299,6 +299,21 @@ static void a_game_that_slows_down_raises_exactly_one_alert(void **state)
     assert_in_range(rig->alert_times_ns[1] - RIG_START_NS, 74 * NS_PER_S, 77 * NS_PER_S);
 }
 
+static void a_fall_to_60_waits_for_the_refresh_rate_to_be_read_again(void **state)
+{
+    struct rig *rig = *state;
+    struct spell spell = {20, .fps = 120, .hz = 120, .app = GAME, .source = SOURCE_LATENCY};
+
+    rig_send_gauge(rig, GAUGE_REFRESH_HZ, 120);
+    rig_play(rig, spell);
+    spell.fps = 60;
+    rig_play(rig, spell);
+    assert_string_equal(rig_story(rig), "");
+    rig_send_gauge(rig, GAUGE_REFRESH_HZ, 120);
+    rig_play(rig, spell);
+    assert_string_equal(rig_story(rig), "+low_fps");
+}
+
 static void a_slowdown_with_verdicts_is_one_alert_too(void **state)
 {
     rig_play(*state, smooth);
@@ -533,6 +548,7 @@ int main(void)
         RIG_TEST(settings_hold_per_app_and_change_at_run_time),
         RIG_TEST(frozen_frame_fires_over_its_limit_and_resolves_after_a_calm),
         RIG_TEST(a_game_that_slows_down_raises_exactly_one_alert),
+        RIG_TEST(a_fall_to_60_waits_for_the_refresh_rate_to_be_read_again),
         RIG_TEST(a_slowdown_with_verdicts_is_one_alert_too),
         RIG_TEST(a_slow_decline_is_noticed_and_in_the_end_accepted),
         RIG_TEST(rates_that_an_app_chooses_are_not_low),
