@@ -79,7 +79,6 @@ def test_backlog_of_a_start_without_broker_arrives_alerts_first(start_lab, start
     """The reader is mosquitto_sub, whose session the broker keeps."""
     subscribe = ["mosquitto_sub", "-h", "127.0.0.1", "-p", str(broker.port), "-q", "1", "-c", "-i", "reader",
                  "-t", "jankd/v1/+/device/+/summary", "-t", "jankd/v1/+/device/+/alert", "-F", "%t %x"]
-    subprocess.run([*subscribe, "-E"], check=True, timeout=60)
     lab = start_lab("--speed", 10, "--broker", broker.url)
     broker.stop()
     agent = start_agent(lab, FAST)
@@ -88,7 +87,9 @@ def test_backlog_of_a_start_without_broker_arrives_alerts_first(start_lab, start
     backlog = {kind: last for (_, kind), last in committed(agent).items()}
     lab.poke("android-1", "unplug")
     broker.start()
+    subprocess.run([*subscribe, "-E"], check=True, timeout=60)  # A restored session would queue nothing.
     agent.start()
+    wait_for(lambda: unsent(agent, 1) + unsent(agent, 2) == 0, "the backlog to be sent")
 
     lines = subprocess.run([*subscribe, "-C", str(sum(backlog.values()))], check=True, timeout=60, text=True,
                            capture_output=True).stdout.splitlines()
