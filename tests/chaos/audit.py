@@ -18,6 +18,9 @@ class Stored:
     times_ms: dict[int, int]  # what each message says its time is, by its number
 
 
+HELD_BACK_MAX, STILL_NS = 2, 10**9  # A phone keeps its last frames until it draws again.
+
+
 @dataclass
 class Remembered:
     """What the history holds."""
@@ -150,7 +153,8 @@ def check_run(status: int, result: Message | None, ledger: Sequence[int]) -> Ite
         yield f"a run ended with status {status}, and has no result"
     elif status in (0, 3) and result:
         drawn = sum(result["start_ns"] <= time_ns < result["end_ns"] for time_ns in ledger)
-        if result["frames"]["total"] != drawn:
+        ends_still = not any(0 <= time_ns - result["end_ns"] < STILL_NS for time_ns in ledger)
+        if not 0 <= drawn - result["frames"]["total"] <= HELD_BACK_MAX * ends_still:
             yield f"run {result['id']} gives a verdict on {result['frames']['total']} frames of {drawn}"
 
 
