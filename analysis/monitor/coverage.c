@@ -25,20 +25,31 @@ void coverage_break(struct coverage *coverage, enum loss reason, int64_t until_n
 
 void coverage_take_frame(struct coverage *coverage, int64_t time_ns)
 {
-    coverage->latest_frame_ns = max_i64(coverage->latest_frame_ns, time_ns);
+    if (time_ns > coverage->latest_frame_ns) {
+        coverage->latest_frame_ns = time_ns;
+        coverage->frames_at_latest = 0;
+    }
+    coverage->frames_at_latest += time_ns == coverage->latest_frame_ns;
     coverage->rest.frames_counted += time_ns > coverage->rest.start_ns;
     coverage->frames_after_next_start += time_ns > coverage->next_start_ns;
 }
 
 /* A gap ends at a tick, by which the source is running again. An epoch's first also waits for a frame: a ring buffer
- * does not mark what it lost before its first packet. */
+ * does not mark what it lost before its first packet. A gap begins just before the latest frame, as more layers may yet
+ * report one of that very time. */
 static void choose_next_start(struct coverage *coverage, int64_t tick_ns)
 {
-    if (!is_broken(coverage) && coverage->latest_frame_ns > coverage->rest.start_ns)
-        coverage->next_start_ns = coverage->latest_frame_ns;
-    else if (is_broken(coverage) && is_known(coverage->latest_frame_ns) && tick_ns >= coverage->broken_until_ns)
-        coverage->next_start_ns = max_i64(tick_ns, coverage->latest_frame_ns);
-    coverage->frames_after_next_start = 0;
+    const int64_t latest_ns = coverage->latest_frame_ns;
+
+    if (!is_known(latest_ns))
+        return;
+    if (!is_broken(coverage) && latest_ns - 1 > coverage->rest.start_ns) {
+        coverage->next_start_ns = latest_ns - 1;
+        coverage->frames_after_next_start = coverage->frames_at_latest;
+    } else if (is_broken(coverage) && tick_ns >= coverage->broken_until_ns) {
+        coverage->next_start_ns = max_i64(tick_ns, latest_ns);
+        coverage->frames_after_next_start = 0;
+    }
 }
 
 /* The last entry of a summary is kept for the gap that ends the epoch. */
@@ -65,8 +76,7 @@ void coverage_take_tick(struct coverage *coverage, int64_t tick_ns, int64_t wate
     if (!is_known(watermark_ns))
         return;
     /* The watermark alone is no proof: the last frames before a still screen come only when drawing resumes. */
-    if (is_known(coverage->next_start_ns) &&
-        min_i64(watermark_ns, coverage->latest_frame_ns) >= coverage->next_start_ns)
+    if (is_known(coverage->next_start_ns) && min_i64(watermark_ns, coverage->latest_frame_ns) > coverage->next_start_ns)
         move_start(coverage, summary);
     if (!is_known(coverage->next_start_ns))
         choose_next_start(coverage, tick_ns);

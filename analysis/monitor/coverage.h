@@ -6,11 +6,12 @@ struct coverage {
     /* The gap that would be left if the stream ended now. It has a reason once the stream is known to have broken. */
     struct capture_gap rest;
 
-    /* Where `rest` will begin once frames and watermark have got there; UNKNOWN while there is no such place. */
+    /* Where `rest` will begin once frames and watermark have passed it; UNKNOWN while there is no such place. */
     int64_t next_start_ns;
     uint64_t frames_after_next_start;
 
     int64_t latest_frame_ns;
+    uint64_t frames_at_latest;
     int64_t broken_until_ns;
 };
 

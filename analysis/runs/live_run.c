@@ -1,4 +1,5 @@
-/* Times here are on the run's own line: the phone's clock, shifted after a reboot so that it never goes back. */
+/* Times here are on the run's own line: the phone's clock, shifted after a reboot during the run so that it never goes
+ * back. */
 #include "analysis/runs/live_run.h"
 
 #include <math.h>
@@ -178,7 +179,10 @@ void live_run_break(struct live_run *run, enum loss reason)
 
 static void resume(struct live_run *run, struct clock_pair *tick)
 {
-    if (tick->phone_ns < run->tick.phone_ns) {
+    if (tick->phone_ns < run->tick.phone_ns && run->mark_count == 0) {
+        run_meter_forget(run->meter);
+        run->tick.phone_ns = run->watermark_ns = run->floor_ns = UNKNOWN;
+    } else if (tick->phone_ns < run->tick.phone_ns) {
         const int64_t resumed_ns = max_i64(run->floor_ns, estimate(run, tick->host_ns));
 
         run->shift_ns += resumed_ns - tick->phone_ns;

@@ -59,12 +59,8 @@ static void take_in_order(void *meter, const struct moment *moment)
     run_meter_take_moment(meter, moment);
 }
 
-struct run_meter *run_meter_new(struct run_result *result, const struct run_scope *scope)
+static void init(struct run_meter *meter, struct run_result *result, const struct run_scope *scope)
 {
-    struct run_meter *meter = calloc(1, sizeof *meter);
-
-    if (!meter)
-        return NULL;
     meter->result = meter->conditions.result = meter->incidents.result = result;
     meter->scope = *scope;
     meter->from_ns = result->whole.start_ns = scope->is_chosen ? scope->from_ns : UNKNOWN;
@@ -78,15 +74,39 @@ struct run_meter *run_meter_new(struct run_result *result, const struct run_scop
                               .sink = scope->detour.take ? scope->detour : (struct moment_sink){take_in_order, meter}};
     meter->vitals.timeline = &meter->timeline;
     run_timeline_init(&meter->timeline, result, scope->is_file, scope->observer);
+}
+
+static void done(struct run_meter *meter)
+{
+    moment_queue_done(&meter->queue);
+    run_screens_done(&meter->timeline.screens);
+}
+
+struct run_meter *run_meter_new(struct run_result *result, const struct run_scope *scope)
+{
+    struct run_meter *meter = calloc(1, sizeof *meter);
+
+    if (meter)
+        init(meter, result, scope);
     return meter;
+}
+
+void run_meter_forget(struct run_meter *meter)
+{
+    struct run_result *result = meter->result;
+    const struct run_scope scope = meter->scope;
+    const enum frame_source source = meter->source;
+
+    done(meter);
+    memset(meter, 0, sizeof *meter);
+    init(meter, result, &scope);
+    run_meter_take(meter, &(struct record){.type = RECORD_SOURCE, .time_ns = UNKNOWN, .source = source});
 }
 
 void run_meter_free(struct run_meter *meter)
 {
-    if (!meter)
-        return;
-    moment_queue_done(&meter->queue);
-    run_screens_done(&meter->timeline.screens);
+    if (meter)
+        done(meter);
     free(meter);
 }
 

@@ -27,6 +27,9 @@ struct run_meter;
 struct run_meter *run_meter_new(struct run_result *result, const struct run_scope *scope);
 void run_meter_free(struct run_meter *meter);
 
+/* Before the first mark: drops all that it has taken but the source, so that the clock may begin anew. */
+void run_meter_forget(struct run_meter *meter);
+
 void run_meter_take(struct run_meter *meter, const struct record *record);
 
 /* The same for a frame, in two halves, for a caller that keeps the frames that count too. `app` goes into its moment.

@@ -2,6 +2,7 @@
 #include "unit/metrics/rig.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "analysis/monitor/coverage.h"
 #include "base/text.h"
@@ -43,7 +44,7 @@ static void an_epoch_begins_and_ends_in_a_gap(void **state)
     coverage_end(&coverage, LOSS_WORKER_CRASHED, &summary);
     assert_int_equal(summary.gap_count, 2);
     assert_string_equal(told(&summary.gaps[0]), "reconnect 7: -1..1100 has 5");
-    assert_string_equal(told(&summary.gaps[1]), "worker_crashed 7: 1400..-1 has 15");
+    assert_string_equal(told(&summary.gaps[1]), "worker_crashed 7: 1399..-1 has 16");
 }
 
 static void the_first_gap_reaches_to_the_first_frame(void **state)
@@ -76,8 +77,8 @@ static void a_gap_waits_for_frames_that_come_out_of_order(void **state)
     play(1800, 1900);
     coverage_take_frame(&coverage, 1855);
     assert_int_equal(summary.gap_count, 1);
-    play(1900, 2000);
-    assert_string_equal(told(&summary.gaps[1]), "frame_packets_dropped 7: 1400..1900 has 26");
+    play(1900, 2100);
+    assert_string_equal(told(&summary.gaps[1]), "frame_packets_dropped 7: 1399..1900 has 27");
 }
 
 static void a_still_screen_vouches_for_no_frame_that_is_yet_to_be_reported(void **state)
@@ -87,7 +88,7 @@ static void a_still_screen_vouches_for_no_frame_that_is_yet_to_be_reported(void 
     for (int64_t time_ns = 1600; time_ns < 9000; time_ns += 100)
         coverage_take_tick(&coverage, time_ns, time_ns - 100, &summary);
     coverage_end(&coverage, LOSS_RECONNECT, &summary);
-    assert_string_equal(told(&summary.gaps[1]), "reconnect 7: 1530..-1 has 0");
+    assert_string_equal(told(&summary.gaps[1]), "reconnect 7: 1529..-1 has 1");
 }
 
 static void a_gap_on_a_still_screen_waits_for_its_last_frame(void **state)
@@ -101,6 +102,17 @@ static void a_gap_on_a_still_screen_waits_for_its_last_frame(void **state)
     assert_string_equal(told(&summary.gaps[0]), "reconnect 7: -1..1100 has 2");
 }
 
+static void a_gap_holds_a_layer_that_may_yet_report_the_latest_frames_time(void **state)
+{
+    (void)state;
+    play(1000, 1500);
+    coverage_take_frame(&coverage, 1500);
+    coverage_take_tick(&coverage, 1600, 1500, &summary);
+    coverage_take_tick(&coverage, 1700, 1500, &summary);
+    coverage_end(&coverage, LOSS_AGENT_RESTART, &summary);
+    assert_string_equal(told(&summary.gaps[1]), "agent_restart 7: 1499..-1 has 2");
+}
+
 static void gaps_without_room_are_joined(void **state)
 {
     (void)state;
@@ -110,7 +122,18 @@ static void gaps_without_room_are_joined(void **state)
     }
     coverage_end(&coverage, LOSS_RECONNECT, &summary);
     assert_int_equal(summary.gap_count, SUMMARY_GAPS_MAX);
-    assert_string_equal(told(&summary.gaps[SUMMARY_GAPS_MAX - 1]), "poll_gaps 7: 6400..-1 has 660");
+    assert_string_equal(told(&summary.gaps[SUMMARY_GAPS_MAX - 1]), "poll_gaps 7: 6399..-1 has 661");
+}
+
+/* Up to and with `time_ns`. At 50 FPS the rig draws in the middle of five of each six refreshes. */
+static int64_t frames_until(int64_t time_ns)
+{
+    int64_t frames = 0;
+
+    for (int64_t refresh = 0; RIG_START_NS + llround(0.5e9 / 60) + llround((double)refresh * 1e9 / 60) <= time_ns;
+         refresh++)
+        frames += refresh % 6 != 5;
+    return frames;
 }
 
 static void the_next_run_publishes_what_a_killed_one_left(void **state)
@@ -119,11 +142,10 @@ static void the_next_run_publishes_what_a_killed_one_left(void **state)
 
     rig_play(rig, (struct spell){15, .fps = 50});
     const struct capture_gap left = rig->last.gap_if_last;
-    const int64_t frames_before = (left.start_ns - RIG_START_NS) / (20 * NS_PER_MS);
 
     assert_string_equal(rig->last.gaps[0].reason, "first_capture");
     assert_in_range(left.start_ns, RIG_START_NS + 9 * NS_PER_S, RIG_START_NS + 10 * NS_PER_S);
-    assert_int_equal((uint64_t)frames_before + 1 + left.frames_counted, rig->last.tally.frames.total);
+    assert_int_equal((uint64_t)frames_until(left.start_ns) + left.frames_counted, rig->last.tally.frames.total);
 
     rig_restart_agent(rig);
     monitor_restore_gap(rig->monitor, &left);
@@ -170,7 +192,7 @@ static void dropped_summaries_leave_a_gap(void **state)
     play_unpublished(rig, 20);
     rig_play(rig, (struct spell){10, .fps = 50});
     const struct capture_gap gap = rig->last.gaps[0];
-    const uint64_t missing = (uint64_t)((gap.end_ns - gap.start_ns) / (20 * NS_PER_MS)) - gap.frames_counted;
+    const uint64_t missing = (uint64_t)(frames_until(gap.end_ns) - frames_until(gap.start_ns)) - gap.frames_counted;
 
     assert_int_equal(rig->last.gap_count, 1);
     assert_string_equal(gap.reason, "summaries_dropped");
@@ -207,6 +229,7 @@ int main(void)
         cmocka_unit_test_setup(a_gap_waits_for_frames_that_come_out_of_order, begin),
         cmocka_unit_test_setup(a_still_screen_vouches_for_no_frame_that_is_yet_to_be_reported, begin),
         cmocka_unit_test_setup(a_gap_on_a_still_screen_waits_for_its_last_frame, begin),
+        cmocka_unit_test_setup(a_gap_holds_a_layer_that_may_yet_report_the_latest_frames_time, begin),
         cmocka_unit_test_setup(gaps_without_room_are_joined, begin),
         RIG_TEST(the_next_run_publishes_what_a_killed_one_left),
         RIG_TEST(a_summary_says_while_frames_may_be_held_back),

@@ -76,8 +76,8 @@ static void fact(struct bench *bench, const char *name, const char *value)
     take(bench, &record);
 }
 
-/* A run that begins at 2.105 s. */
-static struct bench begin_with(enum frame_source source)
+/* A run that has not begun by 2 s. */
+static struct bench await_with(enum frame_source source)
 {
     struct bench bench = {.result = run_result_new(), .clock_ns = BOOT_NS, .pid = 10, .source = source};
 
@@ -89,6 +89,14 @@ static struct bench begin_with(enum frame_source source)
     assert_false(live_run_is_flowing(bench.run));
     play_until(&bench, 2000);
     assert_true(live_run_is_flowing(bench.run));
+    return bench;
+}
+
+/* A run that begins at 2.105 s. */
+static struct bench begin_with(enum frame_source source)
+{
+    struct bench bench = await_with(source);
+
     live_run_begin(bench.run, 2105 * MS);
     return bench;
 }
@@ -211,6 +219,27 @@ static void a_reboot_is_a_gap_and_time_goes_on(void **state)
     assert_int_equal(bench.result->fps.slots[10].count, 0);
     assert_true(bench.result->whole.metrics[METRIC_FPS_AVERAGE].value == 100);
     assert_doubt(&bench, "phone_lost");
+}
+
+static void a_run_that_waited_through_a_reboot_is_on_the_new_clock(void **state)
+{
+    struct bench bench = await_with(SOURCE_FRAMETIMELINE);
+
+    (void)state;
+    live_run_break(bench.run, LOSS_RECONNECT);
+    bench.clock_ns = 0;
+    tick(&bench, 20000, 19000);
+    assert_false(live_run_is_flowing(bench.run));
+    play_until(&bench, 22000);
+    assert_true(live_run_is_flowing(bench.run));
+    live_run_begin(bench.run, 22105 * MS);
+    play_until(&bench, 25000);
+    end(&bench);
+    assert_int_equal(bench.result->whole.start_ns, 22105 * MS);
+    assert_int_equal(bench.result->whole.end_ns, 25105 * MS);
+    assert_int_equal(bench.result->whole.frames.total, 300);
+    assert_int_equal(verdict_on(&bench, "missed<1"), RUN_PASS);
+    done(&bench);
 }
 
 static void what_may_hide_frames_never_passes(void **state)
@@ -575,6 +604,7 @@ int main(void)
         cmocka_unit_test(covers_exactly_the_frames_between_its_marks),
         cmocka_unit_test(an_hour_keeps_its_one_spike_and_its_steps),
         cmocka_unit_test(a_reboot_is_a_gap_and_time_goes_on),
+        cmocka_unit_test(a_run_that_waited_through_a_reboot_is_on_the_new_clock),
         cmocka_unit_test(what_may_hide_frames_never_passes),
         cmocka_unit_test(trouble_outside_the_run_is_no_doubt),
         cmocka_unit_test(follows_its_app_through_deaths),
