@@ -20,12 +20,6 @@ enum { OUTER_TRIALS_MIN = 4, INNER_TRIALS_MIN = 5, LEVEL_OBSERVATIONS_MIN = 2 };
 /* Two levels whose own noise is further than this from the whole's are judged by their own. */
 static const double noise_ratio_max = 1.5;
 
-double median_of(double *values, size_t count)
-{
-    sort_values(values, count);
-    return (values[(count - 1) / 2] + values[count / 2]) / 2;
-}
-
 /* Of a normal distribution, from distances to its centre. */
 static double robust_deviation(double *distances, size_t count)
 {

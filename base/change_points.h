@@ -37,8 +37,5 @@ void levels_find(const struct observation *series, size_t count, double risk, do
 struct interval levels_difference(const struct levels *levels, const struct level *before, const struct level *after,
                                   double risk);
 
-/* Sorts `values`, of which there is at least one. */
-double median_of(double *values, size_t count);
-
 /* The mean and spread of those that are not far from the median. Sorts `values`; there are 1 to OBSERVATIONS_MAX. */
 struct sample sample_without_outliers(double *values, size_t count, double least_deviation);

@@ -15,6 +15,12 @@ void sort_values(double *values, size_t count)
     qsort(values, count, sizeof *values, by_value);
 }
 
+double median_of(double *values, size_t count)
+{
+    sort_values(values, count);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
 void sample_add(struct sample *sample, double value)
 {
     if (!isfinite(value))

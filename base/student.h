@@ -4,6 +4,9 @@
 
 void sort_values(double *values, size_t count);
 
+/* Sorts `values`, of which there is at least one. */
+double median_of(double *values, size_t count);
+
 /* Zeroed is empty. */
 struct sample {
     size_t count;

@@ -113,18 +113,22 @@ enum jank_tag frame_jank_tag(const struct frame *frame)
     return jank_tag_of(frame->jank_type, frame->present_type, frame->kind == FRAME_DISPLAY);
 }
 
-struct bytes process_package(const char *process)
+struct bytes package_part(struct bytes process)
 {
-    return bytes_of(process, strcspn(process, ":"));
+    struct bytes package = process;
+
+    bytes_take_part(&process, ':', &package);
+    return package;
 }
 
 static bool is_system_process(const char *name)
 {
     static const char *const processes[] = {"com.android.systemui", "system_server", "/system/bin/surfaceflinger",
                                             "surfaceflinger", "com.apple.springboard"};
+    const struct bytes package = process_package(name);
 
     for (size_t i = 0; i < ARRAY_LENGTH(processes); i++) {
-        if (bytes_is(process_package(name), processes[i]))
+        if (bytes_is(package, processes[i]))
             return true;
     }
     return false;

@@ -37,11 +37,9 @@ static struct figure combine_figure(const struct run_span *const *spans, size_t 
         lows[i] = spans[i]->metrics[metric].low;
         highs[i] = spans[i]->metrics[metric].high;
     }
-    sort_values(values, count);
     sort_values(lows, count);
     sort_values(highs, count);
-    return (struct figure){(values[(count - 1) / 2] + values[count / 2]) / 2, lows[left_out],
-                           highs[count - 1 - left_out]};
+    return (struct figure){median_of(values, count), lows[left_out], highs[count - 1 - left_out]};
 }
 
 /* A run in which the span had too little for a verdict lends it its counts, so that it still has none. */

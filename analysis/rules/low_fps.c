@@ -206,7 +206,8 @@ static bool awaits_refresh_rate(const struct watch *watch, size_t window)
     const struct rate_history *rates = watch->state;
 
     return !has_target(watch) && phone_gauge(watch->phone, GAUGE_REFRESH_HZ) > USUAL_HZ * (1 + CAP_TOLERANCE) &&
-           watch->phone->refresh_read_ns < rates->drawing_ns - (int64_t)window * NS_PER_S * LOW_SECONDS_PERCENT / 100 &&
+           phone_gauge_read_ns(watch->phone, GAUGE_REFRESH_HZ) <
+               rates->drawing_ns - (int64_t)window * NS_PER_S * LOW_SECONDS_PERCENT / 100 &&
            rates->seconds[0].rate * 100 >= USUAL_HZ * watch->settings->low_fps_percent &&
            rates->seconds[0].rate < USUAL_HZ * (1 + STEADY_SPREAD);
 }

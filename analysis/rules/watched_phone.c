@@ -128,8 +128,7 @@ void phone_take_gauge(struct watched_phone *phone, const char *name, double valu
     text_copy(latest->gauges[index].name, READING_NAME_MAX, name);
     latest->gauges[index].value = value;
     phone->gauge_mono_ns[index] = phone->now.mono_ns;
-    if (strcmp(name, GAUGE_REFRESH_HZ) == 0)
-        phone->refresh_read_ns = time_ns;
+    phone->gauge_phone_ns[index] = time_ns;
 }
 
 double phone_gauge(const struct watched_phone *phone, const char *name)
@@ -137,6 +136,13 @@ double phone_gauge(const struct watched_phone *phone, const char *name)
     const size_t index = find_gauge(phone, name);
 
     return index < phone->latest.gauge_count && is_fresh(phone, index) ? phone->latest.gauges[index].value : NAN;
+}
+
+int64_t phone_gauge_read_ns(const struct watched_phone *phone, const char *name)
+{
+    const size_t index = find_gauge(phone, name);
+
+    return index < phone->latest.gauge_count ? phone->gauge_phone_ns[index] : UNKNOWN;
 }
 
 void phone_copy_context(const struct watched_phone *phone, struct alert_context *out)

@@ -84,7 +84,7 @@ struct watched_phone {
     int64_t app_version_from_ns; /* When it holds for the app in front. */
     struct alert_context latest; /* Stale gauges too. */
     int64_t gauge_mono_ns[ALERT_GAUGES_MAX];
-    int64_t refresh_read_ns; /* On the phone's clock, if that gauge is fresh. */
+    int64_t gauge_phone_ns[ALERT_GAUGES_MAX];
 };
 
 void phone_rules_for(const struct watched_phone *phone, const char *app, struct rule_settings *rules);
@@ -101,6 +101,9 @@ const char *phone_version_of(const struct watched_phone *phone, const struct fra
 
 /* NAN if there is no fresh reading. */
 double phone_gauge(const struct watched_phone *phone, const char *name);
+
+/* When it was last read, on the phone's clock; UNKNOWN if never. */
+int64_t phone_gauge_read_ns(const struct watched_phone *phone, const char *name);
 
 /* The facts, and the gauges that are fresh. */
 void phone_copy_context(const struct watched_phone *phone, struct alert_context *out);

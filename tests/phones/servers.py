@@ -185,7 +185,8 @@ class AdbServer(Server):
         reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
         with contextlib.closing(writer), contextlib.suppress(asyncio.TimeoutError):
             writer.write(f"{len(request):04x}{request}".encode())
-            await asyncio.wait_for(reader.read(), patience_s)
+            with contextlib.suppress(ConnectionResetError):  # It was killed meanwhile.
+                await asyncio.wait_for(reader.read(), patience_s)
             return True
         return False
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "capture/android/dumpsys/app_reports.h"
+#include "model/frame.h"
 
 #define READ_PERIOD_NS (900 * NS_PER_MS)
 #define LATELY_NS (600 * NS_PER_S)
@@ -26,22 +27,13 @@ void app_log_init(struct app_log *log, struct event_sink sink, bool has_exit_inf
         .sink = sink, .has_exit_info = has_exit_info, .read_ns = now_ns, .tried_ns = now_ns, .read_ms = UNKNOWN};
 }
 
-/* An app's further processes are named "PACKAGE:NAME". */
-static struct bytes package_of(struct bytes process)
-{
-    struct bytes package = {0};
-
-    bytes_take_part(&process, ':', &package);
-    return package;
-}
-
 /* FRONT_APPS_MAX if it is none of them. */
 static size_t find_app(const struct app_log *log, struct bytes process)
 {
     size_t index = 0;
 
     while (index < FRONT_APPS_MAX &&
-           !(log->apps[index].name[0] && bytes_is(package_of(process), log->apps[index].name)))
+           !(log->apps[index].name[0] && bytes_is(package_part(process), log->apps[index].name)))
         index++;
     return index;
 }
@@ -54,7 +46,7 @@ static void note_front(struct app_log *log, struct bytes process, int64_t time_n
         index = 0;
         for (size_t i = 1; i < FRONT_APPS_MAX; i++)
             index = log->apps[i].seen_ns < log->apps[index].seen_ns ? i : index;
-        text_clean(log->apps[index].name, sizeof log->apps[index].name, package_of(process));
+        text_clean(log->apps[index].name, sizeof log->apps[index].name, package_part(process));
         has_come = true;
     }
     log->apps[index].seen_ns = max_i64(log->apps[index].seen_ns, time_ns);
@@ -202,7 +194,7 @@ static void ask_exits(struct app_log *log, struct script *script)
     }
     if (!log->asked_about)
         return;
-    text_clean(package, sizeof package, package_of(bytes_of_text(log->asked_about->death.app)));
+    text_clean(package, sizeof package, process_package(log->asked_about->death.app));
     log->exits_part = log->has_exit_info
                           ? script_add_quoting(script, "dumpsys activity exit-info ", package, "")
                           : script_add(script, MEMORY_KILLS_FORMAT, max_i64(log->read_ms / MS_PER_S - MEMORY_LOG_S, 0));

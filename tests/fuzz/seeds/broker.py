@@ -51,11 +51,12 @@ def requests() -> Iterator[bytes]:
             yield from thinned(message, without=tuple(other for other in asks if other != ask))
 
 
+def framed(kind: int, payload: bytes = b"") -> bytes:
+    return struct.pack("<BH", kind, len(payload)) + payload
+
+
 def commands() -> Iterator[bytes]:
     """Each request alone, and a whole run with its history."""
-    def framed(kind: int, payload: bytes = b"") -> bytes:
-        return struct.pack("<BH", kind, len(payload)) + payload
-
     def about_run(kind: int, field: int, body: bytes) -> bytes:
         return framed(kind, wire.text(1, "a") + wire.text(4, "a") + wire.blob(field, body))
 
@@ -88,9 +89,6 @@ def messages() -> Iterator[bytes]:
 
 
 def bridge() -> Iterator[bytes]:
-    def framed(kind: int, payload: bytes) -> bytes:
-        return struct.pack("<BH", kind, len(payload)) + payload
-
     whole = b"".join(framed(kind, filled(message)) for kind, message in _TOPICS.items())
     yield from (framed(kind, each) + whole for kind, message in _TOPICS.items() for each in thinned(message))
 
