@@ -6,8 +6,8 @@ from harness import Lab, wait_for
 # Polled dumps hold two seconds of frames, which at this speed leaves a busy host time to fetch them.
 POLLING_SPEED = 1.5
 
-# A frame is drawn this long before it is shown, and some sources know only the former.
-DRAWN_AHEAD_NS = {"render-ends/1": 25_000_000}
+# A frame's time by each algorithm lies between these. Only some sources wait for the GPU.
+TIMED_BETWEEN = {"presents/1": ("present_ns", "present_ns"), "render-ends/1": ("queued_ns", "ready_ns")}
 
 # The frames that each source sees, by their window and oddity. A doFrame is one frame, however many windows it draws.
 SEES = {"frametimeline": lambda window, oddity: True, "buffer_events": lambda window, oddity: True,
@@ -36,7 +36,8 @@ def valid_fps(rig):
 
 def assert_matches_the_truth(rig, rung, source):
     frames = rig.poke("frames")
-    truth = [frame["present_ns"] for frame in frames if frame["window"] == "app" and frame["oddity"] != "dropped"]
+    shown = [frame for frame in frames if frame["window"] == "app" and frame["oddity"] != "dropped"]
+    truth = [frame["present_ns"] for frame in shown]
     assert {state["rung"] for state in rig.messages("state") if state["state"] == "capturing"} == {rung}
     if "vanished_layers" in rig.losses():  # the game has left, and taken the rows since the last poll with it
         assert source == "latency" and abs(rig.total() - rig.poke("status")["frames_sent"]) <= 1
@@ -44,8 +45,10 @@ def assert_matches_the_truth(rig, rung, source):
         seen = sum(SEES[source](frame["window"], frame["oddity"]) for frame in frames)
         assert seen - rig.total() in UNSEEN[source], source
     for point in valid_points(rig)[:11]:
-        start_ns = point["start_ns"] + DRAWN_AHEAD_NS.get(point["algorithm"], 0)
-        assert abs(point["value"] - sum(start_ns <= shown_ns < start_ns + SECOND for shown_ns in truth)) <= 1, point
+        (first, last), start_ns = TIMED_BETWEEN[point["algorithm"]], point["start_ns"]
+        surely = sum(start_ns <= frame[first] and frame[last] < start_ns + SECOND for frame in shown)
+        possibly = sum(start_ns <= frame[last] and frame[first] < start_ns + SECOND for frame in shown)
+        assert surely - 1 <= point["value"] <= possibly + 1, point
         assert point["source"] == source
     assert rig.stalls("big_jank") == sum(later - earlier > 0.125 * SECOND for earlier, later in zip(truth, truth[1:]))
     assert rig.stalls("big_jank") == 8, source

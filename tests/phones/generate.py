@@ -115,7 +115,8 @@ def main() -> int:
         with options.output.open("wb") as output:
             output.writelines(FORMATS[options.format](capture))
         if options.truth:
-            _write_truth(options.truth, list(capture.ledger.frames), capture.device.suspended_ns)
+            _write_truth(options.truth, [each.frame for each in capture.ledger.drawings],
+                         capture.device.suspended_ns)
     except (ValueError, OSError) as error:
         print(f"generate: {error}", file=sys.stderr)
         return 1

@@ -9,7 +9,6 @@ from ..playback import PID_STEP, State
 from ..scenarios import LAUNCHER, App
 from .activity_manager import SYSTEM_SERVER_PID as SYSTEM_SERVER_PID, ActivityManager
 from .drawing import Drawing, Receipt, Window
-from .pipeline import AndroidFrame
 from .release import Release
 
 KEPT_COMMANDS, KEPT_FRAMES = 1000, 20_000
@@ -33,7 +32,7 @@ class Ledger:
     chunks_lost: int = 0  # to a full buffer
     sessions_started: int = 0
     followers: list[Callable[[int], None]] = field(default_factory=list)  # told when each frame was shown
-    frames: deque[AndroidFrame] = field(default_factory=lambda: deque(maxlen=KEPT_FRAMES))
+    drawings: deque[Drawing] = field(default_factory=lambda: deque(maxlen=KEPT_FRAMES))
     # The time, and the CPU time of all processes of an app with a load.
     usage: deque[tuple[int, int]] = field(default_factory=lambda: deque(maxlen=KEPT_FRAMES))
     shell_lines: deque[str] = field(default_factory=lambda: deque(maxlen=KEPT_COMMANDS))

@@ -87,8 +87,10 @@ class AndroidPhone:
         self._system.traced.catch_up()
         return [{"token": token_of(frame), "pid": frame.app.pid, "app": frame.app.package, "vsync_ns": frame.vsync_ns,
                  "present_ns": frame.present_ns, "missed": frame.missed, "causes": frame.causes,
-                 "touch_ns": frame.touch_ns, "window": frame.role, "oddity": frame.oddity}
-                for frame in self._ledger.frames if frame.present_ns <= self._system.device.now_ns]
+                 "touch_ns": frame.touch_ns, "window": frame.role, "oddity": frame.oddity,
+                 "queued_ns": drawing.queued_ns, "ready_ns": drawing.ready_ns}
+                for drawing in self._ledger.drawings
+                if (frame := drawing.frame).present_ns <= self._system.device.now_ns]
 
     def usage(self) -> list[tuple[int, int]]:
         """Times on the boot clock, each with the CPU time so far of the app that bears a load."""
@@ -97,7 +99,7 @@ class AndroidPhone:
     def freezes(self) -> list[int]:
         """When the latest frozen frames are shown, on the host's monotonic clock."""
         self._system.traced.catch_up()
-        return [self._clock.host_ns_at(frame.present_ns) for frame in self._ledger.frames if frame.frozen]
+        return [self._clock.host_ns_at(each.frame.present_ns) for each in self._ledger.drawings if each.frame.frozen]
 
     def follow_frames(self, follower: Callable[[int], None]) -> None:
         """It gets the time at which each frame of a scenario is shown, traced or not, as FrameTimeline tells it."""
@@ -261,7 +263,7 @@ class AndroidPhone:
 
     async def _boot(self, uptime_ns: int) -> None:
         await asyncio.sleep(max(REBOOT_NS / SECOND / self._clock.speed, SHORTEST_REBOOT_S))
-        self._ledger.frames.clear()
+        self._ledger.drawings.clear()
         self._system = System(self._setup, self._ledger, self._programme, self._clock, uptime_ns)
         self._booting = None
         await self.reconnect()

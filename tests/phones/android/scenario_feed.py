@@ -107,7 +107,7 @@ class ScenarioFeed:
             drawing = Drawing(each, its_window, self._chance,
                               self._last_drawings.get(is_in_front) if each.drawn else None)
             drawings.append(drawing)
-            device.ledger.frames.append(each)
+            device.ledger.drawings.append(drawing)
             if each.drawn:
                 self._last_drawings[is_in_front] = drawing
                 device.charge_cpu(drawing)
