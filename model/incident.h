@@ -35,11 +35,12 @@ struct incident_row {
 
 extern const struct incident_row incident_kinds[INCIDENT_KIND_COUNT];
 
-/* Its event's time is when it happened; for one that lasts, up to when it is known to have. */
+/* Its event's time is when it happened; for one that lasts, up to when it is known to have. A death of which the
+ * phone gives no time happened between `since_ns` and then. */
 struct incident {
     enum incident_kind kind;
     int32_t pid;      /* 0 if unknown. */
-    int64_t since_ns; /* When the wait began; UNKNOWN for a death, or where the platform does not say. */
+    int64_t since_ns; /* When the wait began, or the process was last seen alive; else UNKNOWN. */
     bool is_over;
     char app[APP_NAME_MAX];
     char reason[INCIDENT_REASON_MAX]; /* The exception, signal or ANR reason, or a frozen surface's layer. */

@@ -67,7 +67,7 @@ bool incidents_take(struct run_incidents *incidents, const struct incident *inci
 {
     struct run_result *result = incidents->result;
     const bool is_death = incident_is(incident->kind, IS_DEATH);
-    const int64_t began_ns = !is_death && is_known(incident->since_ns) ? incident->since_ns : time_ns;
+    const int64_t began_ns = is_known(incident->since_ns) ? incident->since_ns : time_ns;
     struct run_incident *entry =
         is_death ? find_death(result, incident->app, incident->pid) : find_wait(result, incident, began_ns);
     const bool is_new = !entry;
@@ -78,7 +78,8 @@ bool incidents_take(struct run_incidents *incidents, const struct incident *inci
 
     if (is_better) {
         entry->kind = incident->kind;
-        entry->offset_ns = is_death ? time_ns : min_i64(entry->offset_ns, began_ns);
+        entry->offset_ns =
+            is_death ? min_i64(max_i64(entry->offset_ns, began_ns), time_ns) : min_i64(entry->offset_ns, began_ns);
     }
     if (is_better || (incident->kind == entry->kind && !entry->reason[0]))
         text_copy(entry->reason, sizeof entry->reason, incident->reason);

@@ -31,7 +31,8 @@ struct process {
 
     int64_t hung_since_ns; /* Of its last hang, or UNKNOWN. */
     bool logs_hangs;
-    int64_t died_ns;
+    int64_t died_ns;  /* At the earliest. */
+    int64_t found_ns; /* When it was found gone; UNKNOWN if the phone told when it died. */
     int64_t clear_ns; /* The all-clear stays here while the report is awaited. */
     bool may_lack_report;
 };
@@ -74,7 +75,10 @@ static void tell(const struct app_health *health, const struct process *process,
 static void tell_death(const struct app_health *health, const struct process *process, enum incident_kind kind,
                        const char *reason)
 {
-    tell(health, process, (struct incident){.kind = kind, .since_ns = UNKNOWN}, reason, process->died_ns);
+    const int64_t since_ns = is_known(process->found_ns) ? process->died_ns : UNKNOWN;
+
+    tell(health, process, (struct incident){.kind = kind, .since_ns = since_ns}, reason,
+         max_i64(process->died_ns, process->found_ns));
 }
 
 bool health_init(struct app_health *health, const struct timeline *timeline, struct foreground *foreground,
@@ -113,8 +117,11 @@ static void announce_death(const struct app_health *health, const struct process
     tell_death(health, process, INCIDENT_DIED, "");
 }
 
+/* `time_ns` is UNKNOWN unless the phone has told it. */
 static void note_death(struct app_health *health, struct process *process, int64_t time_ns)
 {
+    process->found_ns = is_known(time_ns) ? UNKNOWN : now_of(health);
+    time_ns = is_known(time_ns) ? time_ns : health->alive_ns;
     process->died_ns = is_known(time_ns) ? time_ns : now_of(health);
     process->state =
         process->died_ns >= health->timeline->began_ns && is_known(process->died_ns) ? AWAITS_REPORT : EXPLAINED;
@@ -144,7 +151,7 @@ static void check_against_list(struct app_health *health, const struct value *pr
     for (struct process *process = table_oldest(health->processes), *newer = NULL; process; process = newer) {
         newer = table_newer(health->processes, process);
         if (process->state == ALIVE && !foreground_list_has(processes, process->pid))
-            note_death(health, process, health->alive_ns);
+            note_death(health, process, UNKNOWN);
         else if (process->state >= UNREPORTED && known_difference(now_of(health), process->died_ns) > LATE_REPORT_NS)
             table_remove(health->processes, process);
     }
@@ -184,7 +191,7 @@ void health_take_absence(struct app_health *health, int32_t pid)
 
     if (!process || process->state != ALIVE)
         return;
-    note_death(health, process, health->alive_ns);
+    note_death(health, process, UNKNOWN);
     health->foreground->needs_list = true;
 }
 
@@ -268,7 +275,7 @@ static void explain_death(struct app_health *health, struct process *process, co
     const bool is_routine = report->kind == INCIDENT_LOW_MEMORY && !report->was_in_front;
 
     if (process->state == ALIVE)
-        note_death(health, process, health->alive_ns);
+        note_death(health, process, UNKNOWN);
     if (process->state == EXPLAINED)
         return;
     process->state = EXPLAINED;

@@ -95,7 +95,7 @@ static void a_list_that_a_cue_overtook_does_not_bring_a_dead_app_back(void **sta
     pass_until(phone, 5000);
     fake_process_list(phone, 0);
     report(phone, INCIDENT_CRASH, 10, true, UNKNOWN);
-    assert_incidents(phone, "unknown Shop 10 at 1000 \ncrash Shop 10 at 1000 why\n");
+    assert_incidents(phone, "unknown Shop 10 from 1000 at 2100 \ncrash Shop 10 from 1000 at 2100 why\n");
 }
 
 /* As at the start of a raw session, whose capture will not describe it again. */
@@ -180,7 +180,7 @@ static void a_sample_tells_a_death_by_name_and_not_by_silence(void **state)
     pass_until(phone, 5000);
     assert_true(ios_decoder_progress(phone->decoder).needs_process_list);
     assert_in_range(phone->clear_ms, 0, 2000);
-    assert_incidents(phone, "unknown Shop 10 at 2000 \n");
+    assert_incidents(phone, "unknown Shop 10 from 2000 at 5000 \n");
 }
 
 static void an_app_that_dies_while_it_is_listed_dies_once(void **state)

@@ -332,6 +332,28 @@ static void report_incident(struct bench *bench, enum incident_kind kind, int64_
     take(bench, &record);
 }
 
+static void a_crash_between_two_looks_counts_if_the_run_lay_between_them(void **state)
+{
+    static const struct {
+        int64_t alive_ms, gone_ms;
+        enum run_verdict verdict;
+    } cases[] = {{1000, 2000, RUN_PASS}, {2000, 3000, RUN_FAIL}, {5000, 6000, RUN_FAIL}, {5200, 6000, RUN_PASS}};
+
+    (void)state;
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct bench bench = begin_with(SOURCE_FRAMETIMELINE);
+
+        play_until(&bench, 5000);
+        live_run_end(bench.run, 5105 * MS);
+        play_until(&bench, 6000);
+        report_incident(&bench, INCIDENT_CRASH, cases[i].alive_ms, cases[i].gone_ms);
+        play_until(&bench, 7000);
+        live_run_finish(bench.run);
+        assert_int_equal(verdict_on(&bench, "missed<1"), cases[i].verdict);
+        done(&bench);
+    }
+}
+
 static void a_crash_or_hang_fails_without_budgets_and_an_asked_end_does_not(void **state)
 {
     static const enum run_verdict verdicts[INCIDENT_KIND_COUNT] = {
@@ -608,6 +630,7 @@ int main(void)
         cmocka_unit_test(what_may_hide_frames_never_passes),
         cmocka_unit_test(trouble_outside_the_run_is_no_doubt),
         cmocka_unit_test(follows_its_app_through_deaths),
+        cmocka_unit_test(a_crash_between_two_looks_counts_if_the_run_lay_between_them),
         cmocka_unit_test(a_crash_or_hang_fails_without_budgets_and_an_asked_end_does_not),
         cmocka_unit_test(a_run_that_ends_inside_a_hang_never_passes),
         cmocka_unit_test(a_still_end_is_a_range_that_decides_only_a_close_budget),
