@@ -27,7 +27,7 @@ class Capture:
     def __init__(self, options: argparse.Namespace) -> None:
         self._options = options
         self._clock = PhoneClock(speed=0)
-        self.ledger = Ledger(frames=deque())
+        self.ledger = Ledger(drawings=deque())
         self._system = System(Setup(options.android, framestats_columns=options.columns), self.ledger,
                               Programme(options.scenario, options.hz, options.seed), self._clock)
         self.device = self._system.device
