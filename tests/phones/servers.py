@@ -116,10 +116,14 @@ class Server:
         """Write what the server reads; return its command and environment."""
         raise NotImplementedError
 
+    def _last_port(self) -> int:
+        """The one that it opens last."""
+        return self.port
+
     def _comes_up(self) -> bool:
         deadline = time.monotonic() + START_DEADLINE_S
         while self.running and time.monotonic() < deadline:
-            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port), timeout=5):
+            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self._last_port()), timeout=5):
                 return True
             time.sleep(0.02)
         self.stop()

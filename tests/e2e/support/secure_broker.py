@@ -60,6 +60,9 @@ class SecureBroker(Broker):
         return ["--broker", f"mqtts://localhost:{self.people_port}", "--ca-file", self.authority.certificate,
                 "--username", user, "--password-file", self.directory / f"{user}.password"]
 
+    def _last_port(self) -> int:
+        return self.people_port
+
     def _prepare(self) -> tuple[list[str], dict[str, str]]:
         command, environment = super()._prepare()
         self.people_port = self.people_port or free_port()
