@@ -86,10 +86,11 @@ class Screen:
 
     @contextmanager
     def watching(self) -> Iterator[Watcher]:
-        if not self._playing:
+        if self._playing:
+            self.advance()
+        else:
             self.restart(self.scenario)
             self._playing = True
-        self.advance()
         watcher = Watcher()
         self._watchers.append(watcher)
         try:
