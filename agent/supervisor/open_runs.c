@@ -11,6 +11,7 @@
 #include "model/readings.h"
 #include "output/result_forms.h"
 
+#define STORE_RETRY_NS NS_PER_S
 #define RESTART_DOUBT "agent_restart", "jankd was stopped or restarted during the run"
 
 struct runs *runs_new(struct run_hooks hooks, const char *rack, struct history *history)
@@ -64,6 +65,14 @@ static void drop_json(struct run *run)
     run->json = NULL;
 }
 
+static bool store(const struct runs *runs, struct run *run, struct error *err)
+{
+    if (stored_runs_put(runs->history, run->result, bytes_of(run->json, run->json_size), err) < 0)
+        return false;
+    drop_json(run);
+    return true;
+}
+
 /* Leaves the JSON in memory if the disk does not take it. */
 static void save_result(const struct runs *runs, struct run *run)
 {
@@ -73,12 +82,22 @@ static void save_result(const struct runs *runs, struct run *run)
     if (!out)
         return;
     run_result_write_json(run->result, out);
-    const bool is_whole = !(ferror(out) | fclose(out));
-    if (is_whole && stored_runs_put(runs->history, run->result, bytes_of(run->json, run->json_size), &err) < 0)
+    if (ferror(out) | fclose(out))
+        drop_json(run);
+    else if (!store(runs, run, &err))
         log_device(LOG_LEVEL_WARNING, run->device, "run %s: its result is kept only in memory: %s", run->id,
                    err.message);
-    else
-        drop_json(run);
+}
+
+/* Up to the first that is refused again. */
+static void store_waiting(struct runs *runs)
+{
+    struct error ignored;
+
+    for (struct run *run = runs->list; run < runs->list + runs->count; run++) {
+        if (run->phase == RUN_DONE && run->json && !store(runs, run, &ignored))
+            return;
+    }
 }
 
 static void finish(struct runs *runs, struct run *run)
@@ -91,16 +110,19 @@ static void finish(struct runs *runs, struct run *run)
                result->doubts[0].text);
     runs->hooks.set_open(runs->hooks.context, run->device, result, false);
     live_run_free(run->live);
-    free(run->result);
     run->live = NULL;
-    run->result = NULL;
     run->phase = RUN_DONE;
 }
 
 static void remove_at(struct runs *runs, size_t index)
 {
-    drop_json(&runs->list[index]);
-    memmove(&runs->list[index], &runs->list[index + 1], (--runs->count - index) * sizeof runs->list[0]);
+    struct run *run = &runs->list[index];
+
+    if (run->json)
+        log_device(LOG_LEVEL_WARNING, run->device, "run %s: its result is lost, as it could not be stored", run->id);
+    drop_json(run);
+    free(run->result);
+    memmove(run, run + 1, (--runs->count - index) * sizeof *run);
 }
 
 static bool make_room(struct runs *runs)
@@ -276,13 +298,19 @@ int64_t runs_tend(struct runs *runs, int64_t now_mono_ns)
 {
     int64_t due_ns = INT64_MAX;
 
+    if (runs && now_mono_ns >= runs->store_due_ns) {
+        runs->store_due_ns = now_mono_ns + STORE_RETRY_NS;
+        store_waiting(runs);
+    }
     for (size_t i = runs ? runs->count : 0; i > 0; i--) {
         struct run *run = &runs->list[i - 1];
 
         tend(runs, run, now_mono_ns);
         if (run->phase != RUN_DONE)
             due_ns = min_i64(due_ns, run->due_ns);
-        else if (!run->json)
+        else if (run->json)
+            due_ns = min_i64(due_ns, runs->store_due_ns);
+        else
             remove_at(runs, i - 1);
     }
     return due_ns;
@@ -290,6 +318,8 @@ int64_t runs_tend(struct runs *runs, int64_t now_mono_ns)
 
 void runs_free(struct runs *runs)
 {
+    if (runs)
+        store_waiting(runs);
     while (runs && runs->count > 0) {
         struct run *run = &runs->list[runs->count - 1];
 

@@ -62,6 +62,7 @@ struct runs {
     struct run_hooks hooks;
     char rack[RACK_NAME_MAX];
     struct history *history;
+    int64_t store_due_ns; /* When the results that the history refused are offered again. */
     size_t count;
     struct run list[OPEN_RUNS_MAX];
 };

@@ -159,13 +159,16 @@ def test_a_run_lasts_while_its_command_does_and_expires_when_abandoned(start_rac
     assert "interrupted" in json.loads(out.read_text())["doubts"]
 
 
-def test_a_rack_needs_no_history_for_a_verdict(start_rack, tmp_path):
+def test_a_rack_needs_no_history_for_a_verdict_and_stores_the_result_once_it_can(start_rack, tmp_path):
     (tmp_path / "state/history.db").mkdir(parents=True)
     (tmp_path / "state/runs").mkdir()
     (tmp_path / f"state/runs/{6:016x}.json").write_text("{")
     rack = start_rack("--scenario", "smooth", config={"agent": {"state_dir": tmp_path / "state"}})
-    rack.run("--budget", "frames>1", "--", "sleep", 0.5)
+    result = json.loads(rack.run("--budget", "frames>1", "--json", "--", "sleep", 0.5).stdout)
     assert "only in memory" in rack.agent.stderr and "stays out of the history" in rack.agent.stderr
+    (tmp_path / "state/history.db").rmdir()
+    wait_for(lambda: result["id"] in run("jankctl", "runs", "--broker", rack.lab.url, "--json", status=None).stdout,
+             "the result in the history")
 
 
 def test_a_run_follows_its_app_and_lists_its_deaths(start_rack):
