@@ -167,8 +167,11 @@ static void begin_chunks(struct cutter *cutter, const struct segment *segment, b
 static void reach(struct cutter *cutter, const struct segment *segment, const struct block *tick)
 {
     struct joined *joined = cutter->joined;
-    const struct position position = {segment->stream, tick->time_ns};
+    struct position position = {segment->stream, tick->time_ns};
 
+    /* A tick that steps back must not make its stretch count twice. */
+    if (position.stream == cutter->reached.stream)
+        position.time_ns = max_i64(position.time_ns, cutter->reached.time_ns);
     if (joined->ticks++ == 0)
         joined->from_wall_ns = cutter->reached_wall_ns;
     joined->duration_ns += max_i64(0, position.time_ns - cutter->reached.time_ns);

@@ -104,7 +104,31 @@ static struct bytes pull(const struct bench *bench, bool is_raw)
     fclose(out);
     assert_int_equal(joined.missing_count, 0);
     assert_int_equal(joined.bytes, size);
+    assert_int_equal(joined.duration_ns, 20 * NS_PER_S);
     return bytes_of(data, size);
+}
+
+static void a_tick_that_steps_back_does_not_lengthen_the_session(void **state)
+{
+    const struct bench *bench = *state;
+    const int fd = session_open_part(bench->folder_fd, &bench->segments[1], O_RDWR);
+    uint8_t header[BLOCK_HEADER_SIZE];
+    struct block block;
+    int64_t offset = 0;
+
+    for (;; offset += BLOCK_HEADER_SIZE + block.size) {
+        assert_int_equal(block_read(fd, offset, &block, NULL), 0);
+        if (block.kind == BLOCK_TICK && block.time_ns == 30 * NS_PER_S)
+            break;
+    }
+    block.time_ns = 26 * NS_PER_S;
+    block_write_header(&block, header);
+    assert_int_equal(pwrite(fd, header, sizeof header, offset), sizeof header);
+    free((void *)pull(bench, false).data);
+    block.time_ns = 30 * NS_PER_S;
+    block_write_header(&block, header);
+    assert_int_equal(pwrite(fd, header, sizeof header, offset), sizeof header);
+    close(fd);
 }
 
 static void append(void *out, struct bytes bytes)
@@ -249,6 +273,7 @@ static void a_recap_brings_a_new_reader_into_step(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_tick_that_steps_back_does_not_lengthen_the_session),
         cmocka_unit_test(a_raw_session_has_every_byte_and_the_trace_has_none),
         cmocka_unit_test(a_cut_raw_session_gives_its_start_and_says_so),
         cmocka_unit_test(a_recap_brings_a_new_reader_into_step),
