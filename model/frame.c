@@ -113,14 +113,6 @@ enum jank_tag frame_jank_tag(const struct frame *frame)
     return jank_tag_of(frame->jank_type, frame->present_type, frame->kind == FRAME_DISPLAY);
 }
 
-struct bytes package_part(struct bytes process)
-{
-    struct bytes package = process;
-
-    bytes_take_part(&process, ':', &package);
-    return package;
-}
-
 static bool is_system_process(const char *name)
 {
     static const char *const processes[] = {"com.android.systemui", "system_server", "/system/bin/surfaceflinger",

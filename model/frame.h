@@ -103,11 +103,9 @@ enum jank_tag frame_jank_tag(const struct frame *frame);
 bool frame_is_of_system_ui(const struct frame *frame);
 
 /* "PACKAGE:worker" is a process of PACKAGE. */
-struct bytes package_part(struct bytes process);
-
 static inline struct bytes process_package(const char *process)
 {
-    return package_part(bytes_of_text(process));
+    return bytes_of(process, strcspn(process, ":"));
 }
 
 /* A process may be named unlike its package, but an activity's layer is always "PACKAGE/CLASS". */

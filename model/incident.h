@@ -51,5 +51,11 @@ static inline bool incident_is(enum incident_kind kind, unsigned traits)
     return incident_kinds[kind].traits & traits;
 }
 
+/* At the earliest, for one whose event has that time. */
+static inline int64_t incident_began_ns(const struct incident *incident, int64_t time_ns)
+{
+    return is_known(incident->since_ns) ? incident->since_ns : time_ns;
+}
+
 /* INCIDENT_DIED if this version has none of that name. */
 enum incident_kind incident_kind_named(const char *name);

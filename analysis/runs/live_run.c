@@ -45,6 +45,11 @@ struct live_run {
     } marks[RUN_STEPS_MAX + 1];
 };
 
+static void forget_times(struct live_run *run)
+{
+    run->tick.phone_ns = run->watermark_ns = run->lead_ns = run->floor_ns = UNKNOWN;
+}
+
 struct live_run *live_run_new(struct run_result *result)
 {
     struct live_run *run = calloc(1, sizeof *run);
@@ -55,7 +60,7 @@ struct live_run *live_run_new(struct run_result *result)
     }
     run->result = result;
     run->held.limit = RUN_HELD_MAX;
-    run->tick.phone_ns = run->watermark_ns = run->lead_ns = run->floor_ns = UNKNOWN;
+    forget_times(run);
     return run;
 }
 
@@ -179,10 +184,12 @@ void live_run_break(struct live_run *run, enum loss reason)
 
 static void resume(struct live_run *run, struct clock_pair *tick)
 {
-    if (tick->phone_ns < run->tick.phone_ns && run->mark_count == 0) {
+    const bool went_back = tick->phone_ns < run->tick.phone_ns;
+
+    if (went_back && run->mark_count == 0) {
         run_meter_forget(run->meter);
-        run->tick.phone_ns = run->watermark_ns = run->floor_ns = UNKNOWN;
-    } else if (tick->phone_ns < run->tick.phone_ns) {
+        forget_times(run);
+    } else if (went_back) {
         const int64_t resumed_ns = max_i64(run->floor_ns, estimate(run, tick->host_ns));
 
         run->shift_ns += resumed_ns - tick->phone_ns;

@@ -67,7 +67,7 @@ bool incidents_take(struct run_incidents *incidents, const struct incident *inci
 {
     struct run_result *result = incidents->result;
     const bool is_death = incident_is(incident->kind, IS_DEATH);
-    const int64_t began_ns = is_known(incident->since_ns) ? incident->since_ns : time_ns;
+    const int64_t began_ns = incident_began_ns(incident, time_ns);
     struct run_incident *entry =
         is_death ? find_death(result, incident->app, incident->pid) : find_wait(result, incident, began_ns);
     const bool is_new = !entry;

@@ -337,7 +337,7 @@ static void take_tick(struct run_meter *meter, int64_t tick_ns, int64_t complete
 static void take_incident(struct run_meter *meter, const struct incident *incident, int64_t time_ns)
 {
     const bool is_freeze = incident_is(incident->kind, IS_FREEZE);
-    const int64_t began_ns = is_known(incident->since_ns) ? incident->since_ns : time_ns;
+    const int64_t began_ns = incident_began_ns(incident, time_ns);
 
     if (incident->kind == INCIDENT_NONE) {
         meter->all_clear_ns = max_i64(meter->all_clear_ns, time_ns);

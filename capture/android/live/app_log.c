@@ -27,6 +27,14 @@ void app_log_init(struct app_log *log, struct event_sink sink, bool has_exit_inf
         .sink = sink, .has_exit_info = has_exit_info, .read_ns = now_ns, .tried_ns = now_ns, .read_ms = UNKNOWN};
 }
 
+static struct bytes package_part(struct bytes process)
+{
+    struct bytes package = process;
+
+    bytes_take_part(&process, ':', &package);
+    return package;
+}
+
 /* FRONT_APPS_MAX if it is none of them. */
 static size_t find_app(const struct app_log *log, struct bytes process)
 {

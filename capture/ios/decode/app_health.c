@@ -120,9 +120,10 @@ static void announce_death(const struct app_health *health, const struct process
 /* `time_ns` is UNKNOWN unless the phone has told it. */
 static void note_death(struct app_health *health, struct process *process, int64_t time_ns)
 {
+    const int64_t last_seen_ns = is_known(health->alive_ns) ? health->alive_ns : now_of(health);
+
     process->found_ns = is_known(time_ns) ? UNKNOWN : now_of(health);
-    time_ns = is_known(time_ns) ? time_ns : health->alive_ns;
-    process->died_ns = is_known(time_ns) ? time_ns : now_of(health);
+    process->died_ns = is_known(time_ns) ? time_ns : last_seen_ns;
     process->state =
         process->died_ns >= health->timeline->began_ns && is_known(process->died_ns) ? AWAITS_REPORT : EXPLAINED;
     process->clear_ns = health->clear_ns;

@@ -239,14 +239,30 @@ void rig_make_late(struct frame *frame, int64_t late_ns)
     }
 }
 
+/* From the spell's start, were none late: in the middle of a refresh. */
+static int64_t present_offset_ns(struct spell spell, unsigned number)
+{
+    const double hz = spell.hz > 0 ? spell.hz : 60;
+
+    return llround(0.5e9 / hz) + llround(floor(number * hz / spell.fps) * 1e9 / hz);
+}
+
+int64_t rig_frames_until(struct spell spell, int64_t time_ns)
+{
+    unsigned count = 0;
+
+    while (RIG_START_NS + present_offset_ns(spell, count) <= time_ns)
+        count++;
+    return count;
+}
+
 void rig_play(struct rig *rig, struct spell spell)
 {
     const int64_t end_ns = rig->phone_ns + llround(spell.seconds * 1e9);
-    const double hz = spell.hz > 0 ? spell.hz : 60;
-    int64_t origin_ns = rig->phone_ns + llround(0.5e9 / hz);
+    int64_t origin_ns = rig->phone_ns;
 
     for (unsigned number = 0; spell.fps > 0; number++) {
-        struct frame frame = rig_frame(spell, origin_ns + llround(floor(number * hz / spell.fps) * 1e9 / hz));
+        struct frame frame = rig_frame(spell, origin_ns + present_offset_ns(spell, number));
 
         if (spell.miss_every > 0 && number % spell.miss_every == spell.miss_every - 1) {
             rig_make_late(&frame, llround(spell.late_ms * 1e6));

@@ -61,6 +61,9 @@ void rig_set_presence(struct rig *rig, enum phone_presence presence);
 /* Frames, and a tick four times a second. */
 void rig_play(struct rig *rig, struct spell spell);
 
+/* How many it presents from the rig's start up to and with `time_ns`, if none is late. */
+int64_t rig_frames_until(struct spell spell, int64_t time_ns);
+
 /* Only the host's clock runs. */
 void rig_wait(struct rig *rig, int seconds);
 

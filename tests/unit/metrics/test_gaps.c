@@ -2,7 +2,6 @@
 #include "unit/metrics/rig.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "analysis/monitor/coverage.h"
 #include "base/text.h"
@@ -125,15 +124,9 @@ static void gaps_without_room_are_joined(void **state)
     assert_string_equal(told(&summary.gaps[SUMMARY_GAPS_MAX - 1]), "poll_gaps 7: 6399..-1 has 661");
 }
 
-/* Up to and with `time_ns`. At 50 FPS the rig draws in the middle of five of each six refreshes. */
 static int64_t frames_until(int64_t time_ns)
 {
-    int64_t frames = 0;
-
-    for (int64_t refresh = 0; RIG_START_NS + llround(0.5e9 / 60) + llround((double)refresh * 1e9 / 60) <= time_ns;
-         refresh++)
-        frames += refresh % 6 != 5;
-    return frames;
+    return rig_frames_until((struct spell){.fps = 50}, time_ns);
 }
 
 static void the_next_run_publishes_what_a_killed_one_left(void **state)
