@@ -257,6 +257,8 @@ LOSS(LOSS_HISTORY_SET_ASIDE, "history_set_aside", LOSES_ON_RACK,
      "The history was corrupt. What could be read of it was copied into a new one.")
 LOSS(LOSS_SUMMARIES_NOT_IN_HISTORY, "summaries_not_in_history", LOSES_ON_RACK,
      "Summaries that were gone or damaged before the history had added them.")
+LOSS(LOSS_RUNS_NOT_IN_HISTORY, "runs_not_in_history", LOSES_ON_RACK,
+     "Results of runs that the history still refused when jankd stopped, or when a new run needed their place.")
 LOSS(LOSS_UNSENT_SALVAGED, "unsent_salvaged", LOSES_ON_RACK, "Unsent messages that were copied from a corrupt store.")
 LOSS(LOSS_UNSENT_SET_ASIDE, "unsent_set_aside", LOSES_ON_RACK,
      "Unsent messages that could not be copied from a corrupt store.")

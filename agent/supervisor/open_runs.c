@@ -118,8 +118,10 @@ static void remove_at(struct runs *runs, size_t index)
 {
     struct run *run = &runs->list[index];
 
-    if (run->json)
+    if (run->json) {
         log_device(LOG_LEVEL_WARNING, run->device, "run %s: its result is lost, as it could not be stored", run->id);
+        outbox_count_loss(history_outbox(runs->history), LOSS_RUNS_NOT_IN_HISTORY, 1);
+    }
     drop_json(run);
     free(run->result);
     memmove(run, run + 1, (--runs->count - index) * sizeof *run);
