@@ -171,6 +171,14 @@ def test_a_rack_needs_no_history_for_a_verdict_and_stores_the_result_once_it_can
              "the result in the history")
 
 
+def test_a_result_that_the_history_never_took_is_a_counted_loss(start_rack, tmp_path):
+    (tmp_path / "state/history.db").mkdir(parents=True)
+    rack = start_rack("--scenario", "smooth", config={"agent": {"state_dir": tmp_path / "state"}})
+    rack.run("--", "true")
+    rack.agent.restart()
+    wait_for(lambda: listing("racks", rack.lab)[0]["losses"].get("runs_not_in_history") == 1, "the loss")
+
+
 def test_a_run_follows_its_app_and_lists_its_deaths(start_rack):
     rack = start_rack("--phones", "android=1,ios=1", "--scenario", "smooth")
 
@@ -269,6 +277,15 @@ def test_a_crash_exits_with_3_whatever_else_goes_wrong(start_rack, keep, tmp_pat
     crashed.touch()
     assert job.wait() == 3 and "crashed" in job.stdout
     rack.stop("--run", run_id, "--best-effort", status=3)
+
+
+def test_a_crash_just_before_the_end_fails_the_run_though_the_log_is_cleared(start_rack):
+    rack = start_rack("--scenario", "smooth")
+    rack.start("--app", SHOP)
+    rack.lab.poke("android-1", "scenario", "app-restart")
+    wait_for(lambda: listing("devices", rack.lab)[0]["facts"]["foreground_app"] == "com.example.news")
+    rack.lab.poke("android-1", "crash-unlogged", SHOP)
+    assert [(death["pid"], death["kind"]) for death in rack.stop(status=3)["deaths"]][-1] == (4160, "crash")
 
 
 def test_the_recipe_in_the_manual_works(start_rack, tmp_path):

@@ -29,7 +29,7 @@ static void check_incident(void *context, const struct event *event)
 static void look_for_incidents(struct bytes text, bool is_recent)
 {
     static struct app_watch watch;
-    const struct app_scene scene = {"com.example.shop", false, UNKNOWN, NS_PER_S, 0};
+    const struct app_scene scene = {"com.example.shop", false, UNKNOWN, NS_PER_S, 0, 0};
 
     app_watch_init(&watch, (struct event_sink){check_incident, NULL}, is_recent, 0);
     while (text.size > 0) {

@@ -120,6 +120,7 @@ static void note_death(struct app_log *log, const struct log_entry *entry, int64
     if (entry->kind == INCIDENT_NATIVE_CRASH)
         note_interruption(log, time_ns - TOMBSTONE_NS);
     process->died_ns = process->death.kind == INCIDENT_NONE ? time_ns : min_i64(process->died_ns, time_ns);
+    process->death.since_ns = UNKNOWN;
     process->was_visible = entry->was_visible;
     process->death.kind = entry->kind;
     if (entry->reason[0])
@@ -175,13 +176,14 @@ void app_log_saw_in_front(struct app_log *log, struct bytes app, int32_t pid, in
 }
 
 /* The log has missed it if someone cleared that, and otherwise will explain it in time. */
-void app_log_found_dead(struct app_log *log, const char *app, int32_t pid, int64_t now_ns)
+void app_log_found_dead(struct app_log *log, const char *app, int32_t pid, int64_t last_seen_ns, int64_t now_ns)
 {
     struct app_process *process = find_process(log, bytes_of_text(app), pid);
 
     if (!process || process->death.kind != INCIDENT_NONE)
         return;
     process->death.kind = INCIDENT_DIED;
+    process->death.since_ns = min_i64(last_seen_ns, now_ns);
     process->died_ns = now_ns;
     process->was_visible = true;
 }
@@ -288,7 +290,7 @@ int64_t app_log_clear_ns(const struct app_log *log)
 
     for (size_t i = 0; i < APP_PROCESSES_MAX; i++) {
         if (is_unexplained(&log->processes[i]))
-            clear_ns = min_i64(clear_ns, log->processes[i].died_ns);
+            clear_ns = min_i64(clear_ns, incident_began_ns(&log->processes[i].death, log->processes[i].died_ns));
     }
     return clear_ns;
 }

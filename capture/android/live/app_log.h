@@ -25,7 +25,7 @@ struct app_log {
     size_t process_count;
     struct app_process {
         struct incident death; /* Its `kind` is INCIDENT_NONE while the process lives, and its `pid` may be 0. */
-        int64_t died_ns;
+        int64_t died_ns;       /* At the latest, if the death has a `since_ns`. */
         bool was_visible;
         bool is_told;
     } processes[APP_PROCESSES_MAX];
@@ -47,7 +47,7 @@ void app_log_init(struct app_log *log, struct event_sink sink, bool has_exit_inf
 
 /* What other polls find. `pid` is 0 if unknown. */
 void app_log_saw_in_front(struct app_log *log, struct bytes app, int32_t pid, int64_t now_ns);
-void app_log_found_dead(struct app_log *log, const char *app, int32_t pid, int64_t now_ns);
+void app_log_found_dead(struct app_log *log, const char *app, int32_t pid, int64_t last_seen_ns, int64_t now_ns);
 
 /* These add what is due to a script, the first straight after its reading of the boot clock, since the two clocks are
  * set side by side. The last takes that reading and the output. */

@@ -5,6 +5,7 @@
 #include "model/readings.h"
 
 #define HUNG_NS (FROZEN_OVER_MS * NS_PER_MS)
+#define POLL_PATIENCE_NS (10 * NS_PER_S)
 
 /* Input that has waited for this long is looked at more closely. */
 #define SLOW_ANSWER_NS (100 * NS_PER_MS)
@@ -170,6 +171,9 @@ int64_t app_watch_take(struct app_watch *watch, const struct script_output *outp
     clear_ns = min_i64(clear_ns, judge_frame(watch, scene));
     clear_ns = min_i64(clear_ns, app_log_clear_ns(&watch->log));
     clear_ns = min_i64(clear_ns, surface_watch_clear_ns(&watch->surfaces));
+    /* Only that poll shows a death which was cleared from the log. */
+    if (is_known(scene->polled_ns) && now_ns - scene->polled_ns < POLL_PATIENCE_NS)
+        clear_ns = min_i64(clear_ns, scene->polled_ns);
     watch->clear_ns = max_i64(watch->clear_ns, clear_ns);
     tell_all_clear(watch);
     watch->has_looked = true;

@@ -101,6 +101,7 @@ struct context {
     int64_t pid;
     bool has_run; /* The app has had a pid since it came to the front. */
     struct app_pids pids;
+    int64_t polled_ns; /* When `pid` and `left_pid` were last found alive, or UNKNOWN. */
     int64_t listed_ns;
     bool was_in_run;
     size_t listing_part; /* 0 if the running poll lists no processes. */
@@ -297,7 +298,7 @@ static bool take_processes(struct context *context, int64_t pid, const struct sc
            memcmp(context->pids.list, asked.list, asked.count * sizeof asked.list[0]) == 0;
 }
 
-static bool tell_if_dead(struct context *context, const char *app, int64_t pid, struct bytes pidof)
+static bool tell_if_dead(struct context *context, const char *app, int64_t pid, struct bytes pidof, int64_t now_ns)
 {
     char death[PACKAGE_MAX + 24];
 
@@ -305,7 +306,7 @@ static bool tell_if_dead(struct context *context, const char *app, int64_t pid, 
         return false;
     text_format(death, sizeof death, "%" PRId64 " %s", pid, app);
     event_emit_fact(context->readings.sink, context->readings.time_ns, FACT_APP_DIED, bytes_of_text(death));
-    app_log_found_dead(&context->watch.log, app, (int32_t)pid, context->phone->now_ns);
+    app_log_found_dead(&context->watch.log, app, (int32_t)pid, context->polled_ns, now_ns);
     return true;
 }
 
@@ -317,6 +318,7 @@ static void take_health(struct context *context, const struct script_output *out
     const struct bytes *left_answer = &output->of[HEALTH_GPU_FIRST + context->gpu_file_count];
     const struct bytes *app_answers = context->left_app[0] ? left_answer + 1 : left_answer;
     const int64_t pid = parse_pid(app_answers[APP_PID]);
+    const int64_t now_ns = max_i64(context->polls[HEALTH].asked_ns, parse_uptime_ns(app_answers[APP_UPTIME]));
 
     readings_gauge(readings, GAUGE_THERMAL_STATUS, thermal.status);
     readings_gauge(readings, GAUGE_CPU_CELSIUS, thermal.cpu);
@@ -325,9 +327,10 @@ static void take_health(struct context *context, const struct script_output *out
     readings_gauge(readings, GAUGE_BATTERY_PERCENT, battery.percent);
     readings_gauge(readings, GAUGE_BATTERY_CELSIUS, battery.celsius);
     take_gpu(context, &output->of[HEALTH_GPU_FIRST]);
-    if (context->left_app[0] && tell_if_dead(context, context->left_app, context->left_pid, *left_answer))
+    if (context->left_app[0] && tell_if_dead(context, context->left_app, context->left_pid, *left_answer, now_ns))
         context->left_app[0] = '\0';
-    tell_if_dead(context, context->app, context->pid, app_answers[APP_PID]);
+    tell_if_dead(context, context->app, context->pid, app_answers[APP_PID], now_ns);
+    context->polled_ns = now_ns;
     if (take_processes(context, pid, output) || !is_known(pid))
         take_load(context, app_answers, is_known(pid));
     else
@@ -363,8 +366,12 @@ static struct app_scene scene_of(const struct context *context)
 {
     const struct android_phone *phone = context->phone;
 
-    return (struct app_scene){phone->foreground, context->draws_on_demand, context->refresh_ns, phone->tick_ns,
-                              phone->complete_ns};
+    return (struct app_scene){.app = phone->foreground,
+                              .draws_on_demand = context->draws_on_demand,
+                              .refresh_ns = context->refresh_ns,
+                              .tick_ns = phone->tick_ns,
+                              .complete_ns = phone->complete_ns,
+                              .polled_ns = phone->live->is_in_run ? context->polled_ns : UNKNOWN};
 }
 
 static void ask_incidents(struct context *context, struct script *script)
@@ -405,7 +412,7 @@ struct context *context_new(struct android_phone *phone)
     context->readings.sink = phone->events;
     context->gpu_files = GPU_FILES;
     context->gpu_file_count = ARRAY_LENGTH(GPU_FILES);
-    context->pid = context->refresh_ns = context->render_ns = UNKNOWN;
+    context->pid = context->polled_ns = context->refresh_ns = context->render_ns = UNKNOWN;
     context->asks_for_panel = phone->sdk >= SDK_ANDROID_15 && phone->settings->context;
     context->look_mono_ns = INT64_MAX;
     app_watch_init(&context->watch, phone->live->events, phone->sdk >= SDK_ANDROID_11, phone->now_ns);

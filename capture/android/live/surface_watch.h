@@ -13,6 +13,7 @@ struct app_scene {
     int64_t refresh_ns;   /* Of the display; each time may be UNKNOWN. */
     int64_t tick_ns;      /* Frames have been fetched up to here, */
     int64_t complete_ns;  /* and are sure to be complete up to here. */
+    int64_t polled_ns;    /* Where a run needs it: when the app's processes were last looked for. */
 };
 
 struct surface {

@@ -28,7 +28,7 @@ ACTIONS = ("status, frames, freezes, unplug, plug, freeze, thaw, reboot, update 
            "foreign-session start [no-ftrace]|stop, system-session start [no-ftrace]|stop, "
            "kill-perfetto [TERM], forbid EVENT..., mute EVENT..., allow EVENT..., lose-events, activity CLASS, "
            "framestats-columns N, setting NAMESPACE KEY VALUE, debuggable on|off, mirror on|off, kill-app PACKAGE, "
-           "throttle BYTES_PER_S|off, reboot UPTIME_S, lose-records N, restart-daemon NAME, "
+           "crash-unlogged PACKAGE, throttle BYTES_PER_S|off, reboot UPTIME_S, lose-records N, restart-daemon NAME, "
            "install VERSION, busy-display on|off, nameless-layer")
 
 
@@ -172,6 +172,10 @@ class AndroidPhone:
                 setup.muted_events.difference_update(events)
             case ["kill-app", package]:
                 traced.device.activities.end(package, "unexplained", traced.device.now_ns)
+                traced.device.kill(package)
+            case ["crash-unlogged", package]:
+                traced.device.activities.end(package, "crash", traced.device.now_ns)
+                traced.device.activities.log.clear()
                 traced.device.kill(package)
             case ["lose-records", count] if count.isdecimal():
                 for session in traced.sessions:

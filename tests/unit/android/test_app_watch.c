@@ -18,6 +18,8 @@ struct phone {
     int64_t clear_ms;
     char told[TEXT_MAX]; /* Each incident as it begins and as it is over, and each fact. */
     int64_t lasting_since_ns;
+    int64_t death_since_ns;
+    int64_t polled_ns;
 
     char log[TEXT_MAX];
     const char *exits;
@@ -44,6 +46,7 @@ static void take_event(void *context, const struct event *event)
         phone->clear_ms = time_ms;
     } else if (!incident_is(incident->kind, LASTS)) {
         assert_true(time_ms >= phone->clear_ms);
+        phone->death_since_ns = incident->since_ns;
         APPEND(phone->told, "%s %d at %" PRId64 "\n", incident_kinds[incident->kind].name, incident->pid, time_ms);
     } else {
         if (incident->since_ns != phone->lasting_since_ns) {
@@ -61,7 +64,8 @@ static struct phone *new_phone(void)
 {
     static struct phone phone;
 
-    phone = (struct phone){.now_ms = START_MS, .wall_ms = 1700000000000, .exits = "", .votes = ""};
+    phone =
+        (struct phone){.now_ms = START_MS, .wall_ms = 1700000000000, .polled_ns = UNKNOWN, .exits = "", .votes = ""};
     app_watch_init(&phone.watch, (struct event_sink){take_event, &phone}, true, START_MS * NS_PER_MS);
     app_log_saw_in_front(&phone.watch.log, bytes_of_text(APP), PID, START_MS * NS_PER_MS);
     return &phone;
@@ -115,8 +119,12 @@ static void answer(struct phone *phone, struct bytes command, char *out)
 static int64_t look(struct phone *phone)
 {
     static char answers[SCRIPT_COMMANDS_MAX][TEXT_MAX];
-    const struct app_scene scene = {APP, phone->draws_on_demand, 20 * NS_PER_MS, phone->now_ms * NS_PER_MS,
-                                    (phone->now_ms - WATERMARK_MS) * NS_PER_MS};
+    const struct app_scene scene = {APP,
+                                    phone->draws_on_demand,
+                                    20 * NS_PER_MS,
+                                    phone->now_ms * NS_PER_MS,
+                                    (phone->now_ms - WATERMARK_MS) * NS_PER_MS,
+                                    phone->polled_ns};
     struct script script = {0};
     struct script_output output = {0};
 
@@ -184,7 +192,7 @@ static void each_death_is_told_once_and_none_from_before_or_of_a_stranger(void *
     log_at(phone, 12000, "am_anr  : [0,51,a.game,1,Slow]");
     log_at(phone, 13000, "am_kill : [0,51,a.game,0,stop a.game]");
     play(phone, 6000, 0);
-    app_log_found_dead(&phone->watch.log, APP, PID, phone->now_ms * NS_PER_MS);
+    app_log_found_dead(&phone->watch.log, APP, PID, START_MS * NS_PER_MS, phone->now_ms * NS_PER_MS);
     play(phone, 4000, 0);
     assert_told(phone, "native_crash 41 at 11200\ncrash 50 at 11500\nanr 51 at 12000\nasked 51 at 13000\n");
     assert_int_equal(phone->dear_commands, 0);
@@ -219,12 +227,31 @@ static void a_cleared_log_and_a_changed_date_hide_no_death(void **state)
     (void)state;
     play(phone, 2000, 0);
     phone->exits = "ApplicationExitInfo #0: pid=41 reason=4 (APP CRASH(EXCEPTION))";
-    app_log_found_dead(&phone->watch.log, APP, PID, phone->now_ms * NS_PER_MS);
+    app_log_found_dead(&phone->watch.log, APP, PID, START_MS * NS_PER_MS, phone->now_ms * NS_PER_MS);
     phone->wall_ms -= 3600000;
     log_at(phone, 12400, "am_crash: [42,0,a.game,1,Error,NULL,A.kt,1]");
     play(phone, 4000, 0);
     assert_contains(phone->told, "crash 41 at 12000\n");
     assert_contains(phone->told, "crash 42 at 12400\n");
+}
+
+static void a_run_waits_for_the_poll_that_shows_an_unlogged_death(void **state)
+{
+    (void)state;
+    for (int is_logged = 0; is_logged <= 1; is_logged++) {
+        struct phone *phone = new_phone();
+
+        phone->polled_ns = 10500 * NS_PER_MS;
+        phone->exits = "ApplicationExitInfo #0: pid=41 reason=4 (APP CRASH(EXCEPTION))";
+        play(phone, 2000, 0);
+        assert_int_equal(phone->clear_ms, 10500);
+        app_log_found_dead(&phone->watch.log, APP, PID, phone->polled_ns, phone->now_ms * NS_PER_MS);
+        if (is_logged)
+            log_at(phone, 11900, "am_crash: [41,0,a.game,1,Error,NULL,A.kt,1]");
+        play(phone, 10000, 0); /* No poll ends again, and that holds nothing up for good. */
+        assert_told(phone, is_logged ? "crash 41 at 11900\n" : "crash 41 at 12000\n");
+        assert_int_equal(phone->death_since_ns, is_logged ? UNKNOWN : phone->polled_ns);
+    }
 }
 
 static void without_the_log_there_is_no_all_clear(void **state)
@@ -368,6 +395,7 @@ int main(void)
         cmocka_unit_test(each_death_is_told_once_and_none_from_before_or_of_a_stranger),
         cmocka_unit_test(a_bare_death_holds_the_all_clear_until_it_is_explained),
         cmocka_unit_test(a_cleared_log_and_a_changed_date_hide_no_death),
+        cmocka_unit_test(a_run_waits_for_the_poll_that_shows_an_unlogged_death),
         cmocka_unit_test(without_the_log_there_is_no_all_clear),
         cmocka_unit_test(a_touch_is_looked_at_again_as_it_turns_into_a_hang),
         cmocka_unit_test(a_frame_that_does_not_end_is_a_hang_unless_events_were_lost),
