@@ -118,6 +118,9 @@ static void take_actual_row(struct assembler *assembler, const struct timeline_r
                              : row->jank_type == JANK_NONE ? SEVERITY_NONE
                                                            : SEVERITY_UNKNOWN;
 
+    if (!row->is_display && row->is_buffer &&
+        layers_take_repeated_row(&assembler->layers, row, &assembler->expectations))
+        return;
     frame_init(frame, row->is_display ? FRAME_DISPLAY : FRAME_SURFACE, SOURCE_FRAMETIMELINE);
     frame->pid = row->pid;
     frame->token = row->token;
@@ -135,8 +138,6 @@ static void take_actual_row(struct assembler *assembler, const struct timeline_r
     frame->verdict = (row->jank_type & JANK_MASK_MISSED) || frame_was_dropped(frame) ? VERDICT_MISSED : VERDICT_ON_TIME;
     if (!row->is_display)
         place_on_layer(assembler, frame, row->pid, row->layer);
-    if (!row->is_display && row->is_buffer)
-        layers_note_timeline_row(&assembler->layers, row);
     joiner_add(&assembler->joiner, &record, row->is_display ? UNKNOWN : row->token);
 }
 

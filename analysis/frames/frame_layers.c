@@ -17,9 +17,12 @@ enum { PRESENTS_TO_PROVE_A_GAME = 32, SURPLUS_MAX = 64, SURPLUS_MIN = -128, ROW_
 enum { ROWS_KEPT = 64 };
 #define SAME_PRESENT_NS (2 * NS_PER_MS)   /* Under half a period at 240 Hz. */
 #define SHOWN_WITHIN_NS (100 * NS_PER_MS) /* Of its end, for a row whose display frame is not known. */
+#define ROWS_LAG_MAX_NS (10 * NS_PER_S)   /* An older row is of another boot or recording. */
 
 struct layer_source {
-    int64_t surplus; /* Of presents over rows. */
+    int64_t surplus;         /* Of presents over rows. */
+    int64_t counted_from_ns; /* The latest unbroken run of presents that became frames; 0 for none. */
+    int64_t counted_until_ns;
     uint64_t row_count;
     struct kept_row {
         int64_t ready_ns;
@@ -118,17 +121,6 @@ static struct layer_source *source_of(struct layers *layers, int64_t key)
     return source;
 }
 
-void layers_note_timeline_row(struct layers *layers, const struct timeline_row *row)
-{
-    if (row->present_type == PRESENT_DROPPED)
-        return;
-    struct layer_source *source = source_of(layers, layer_name_key(row->layer));
-
-    source->surplus = max_i64(source->surplus - ROW_WEIGHT, SURPLUS_MIN);
-    source->rows[source->row_count++ % ROWS_KEPT] =
-        (struct kept_row){max_i64(row->start_ns, row->end_ns), row->display_token};
-}
-
 bool layers_note_present(struct layers *layers, struct bytes name, bool has_timeline)
 {
     if (bytes_contains(name, "SurfaceView"))
@@ -136,7 +128,10 @@ bool layers_note_present(struct layers *layers, struct bytes name, bool has_time
     struct layer_source *source = source_of(layers, layer_name_key(name));
 
     source->surplus = min_i64(source->surplus + 1, SURPLUS_MAX);
-    return has_timeline && source->surplus > PRESENTS_TO_PROVE_A_GAME && layer_package(name).size > 0;
+    if (has_timeline && source->surplus > PRESENTS_TO_PROVE_A_GAME && layer_package(name).size > 0)
+        return true;
+    source->counted_until_ns = 0;
+    return false;
 }
 
 static bool was_shown_at(const struct kept_row *row, int64_t present_ns, const struct expectations *expectations)
@@ -150,7 +145,32 @@ static bool was_shown_at(const struct kept_row *row, int64_t present_ns, const s
     return present_ns - row->ready_ns < SHOWN_WITHIN_NS;
 }
 
-bool layers_take_repeat(struct layers *layers, int64_t key, int64_t present_ns, const struct expectations *expectations)
+/* Polled presents run ahead of a trace, and a layer's last row is written only at the compositor's next frame. */
+static bool was_counted(const struct layer_source *source, const struct kept_row *row,
+                        const struct expectations *expectations)
+{
+    return source->counted_until_ns > 0 && row->ready_ns < source->counted_until_ns &&
+           row->ready_ns > source->counted_until_ns - ROWS_LAG_MAX_NS &&
+           (row->ready_ns >= source->counted_from_ns || was_shown_at(row, source->counted_from_ns, expectations));
+}
+
+bool layers_take_repeated_row(struct layers *layers, const struct timeline_row *row,
+                              const struct expectations *expectations)
+{
+    if (row->present_type == PRESENT_DROPPED)
+        return false;
+    struct layer_source *source = source_of(layers, layer_name_key(row->layer));
+    const struct kept_row kept = {max_i64(row->start_ns, row->end_ns), row->display_token};
+
+    source->surplus = max_i64(source->surplus - ROW_WEIGHT, SURPLUS_MIN);
+    if (was_counted(source, &kept, expectations))
+        return true;
+    source->rows[source->row_count++ % ROWS_KEPT] = kept;
+    return false;
+}
+
+bool layers_take_repeated_present(struct layers *layers, int64_t key, int64_t present_ns,
+                                  const struct expectations *expectations)
 {
     struct layer_source *source = source_of(layers, key);
     const uint64_t oldest = source->row_count > ROWS_KEPT ? source->row_count - ROWS_KEPT : 0;
@@ -162,5 +182,10 @@ bool layers_take_repeat(struct layers *layers, int64_t key, int64_t present_ns, 
         }
     }
     /* So many rows have overtaken it that rows are this layer's rule. */
-    return oldest > 0 && present_ns < source->rows[oldest % ROWS_KEPT].ready_ns + SHOWN_WITHIN_NS;
+    if (oldest > 0 && present_ns < source->rows[oldest % ROWS_KEPT].ready_ns + SHOWN_WITHIN_NS)
+        return true;
+    if (source->counted_until_ns == 0 || present_ns < source->counted_until_ns)
+        source->counted_from_ns = present_ns;
+    source->counted_until_ns = present_ns;
+    return false;
 }

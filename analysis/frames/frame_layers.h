@@ -37,15 +37,17 @@ void layers_note_foreground(struct layers *layers, struct bytes app);
 /* The same for a layer's name in FrameTimeline and beside its present times. Never negative. */
 int64_t layer_name_key(struct bytes name);
 
-/* An actual row that carried a buffer. */
-void layers_note_timeline_row(struct layers *layers, const struct timeline_row *row);
-
 /* Notes a bare present time, and says whether its layer shows frames that FrameTimeline or slices do not report. */
 bool layers_note_present(struct layers *layers, struct bytes name, bool has_timeline);
 
-/* Whether one of the layer's rows is of the frame shown at `present_ns`. A row stands for one present only. */
-bool layers_take_repeat(struct layers *layers, int64_t key, int64_t present_ns,
-                        const struct expectations *expectations);
+/* Notes an actual row that carried a buffer, and says whether its present has been counted already. */
+bool layers_take_repeated_row(struct layers *layers, const struct timeline_row *row,
+                              const struct expectations *expectations);
+
+/* Whether one of the layer's rows is of the frame shown at `present_ns`, which else is to be counted. A row stands for
+ * one present only. */
+bool layers_take_repeated_present(struct layers *layers, int64_t key, int64_t present_ns,
+                                  const struct expectations *expectations);
 
 /* The package in a name such as "TX - com.example/.Main#12" or "SurfaceView[com.example/.Game](BLAST)#3". */
 struct bytes layer_package(struct bytes name);

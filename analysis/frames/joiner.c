@@ -236,7 +236,7 @@ static void send(struct joiner *joiner, struct record *record, int64_t group_num
     struct frame *frame = &record->frame;
 
     if (source_can(frame->source, FILLS_IN_LAYERS) && is_known(group_number) &&
-        layers_take_repeat(joiner->layers, group_number, frame_time_ns(frame), joiner->expectations))
+        layers_take_repeated_present(joiner->layers, group_number, frame_time_ns(frame), joiner->expectations))
         return;
     struct frame_witnesses witnesses = {.group = thread_work_group(joiner->work, frame->pid, group_number),
                                         .display = expectations_display(joiner->expectations, frame->display_token),

@@ -56,6 +56,7 @@ def test_every_source_replays_to_the_numbers_that_were_published(keep, tmp_path)
         (11, "janky", None, {}),
         (9, "janky", None, {}),
         (15, "game-janky", "surface-frames", {}),
+        (13, "game-janky", "surface-frames", {"best_rung": "perfetto"}),  # Its one row comes seconds after the present.
     ]
     lab = keep(Lab, "--phones", f"android={len(ways)},ios=1", "--android", ",".join(str(way[0]) for way in ways),
                "--speed", 2)

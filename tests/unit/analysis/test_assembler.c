@@ -607,6 +607,28 @@ static void rows_that_follow_their_presents_are_counted_once(void **state)
     assert_int_equal(play(state, GAME_LAYER, 2, 2)->frames.total, 600);
 }
 
+/* Polled presents run ahead of a trace, by seconds if the `perfetto` command makes it. */
+static void rows_long_after_their_presents_are_repeats(void **state)
+{
+    assert_int_equal(play(state, GAME_LAYER, 50, 180)->frames.total, 600);
+}
+
+static void a_late_row_counts_if_it_was_shown_before_the_first_present(void **state)
+{
+    struct bench *bench = with_timeline(state);
+    struct source_frame frame = source_frame_unknown(SOURCE_LATENCY);
+
+    frame.layer = bytes_of_text(GAME_LAYER);
+    for (int number = 0; number < 100; number++) {
+        frame.present_ns = at(20 * number);
+        event_emit_frame(report_sink(bench->report), &frame);
+    }
+    rows_of_present(bench, GAME_LAYER, -10);
+    rows_of_present(bench, GAME_LAYER, 0);
+    finish(bench);
+    assert_int_equal(bench->report->result->whole.frames.total, 101);
+}
+
 static void presents_long_after_their_rows_are_repeats(void **state)
 {
     assert_int_equal(play(state, GAME_LAYER, 1, -120)->frames.total, 600);
@@ -745,6 +767,8 @@ int main(void)
         BENCH_TEST(do_frames_that_show_nothing_of_themselves_are_kept),
         BENCH_TEST(one_timeline_row_takes_the_place_of_one_present),
         BENCH_TEST(rows_that_follow_their_presents_are_counted_once),
+        BENCH_TEST(rows_long_after_their_presents_are_repeats),
+        BENCH_TEST(a_late_row_counts_if_it_was_shown_before_the_first_present),
         BENCH_TEST(presents_long_after_their_rows_are_repeats),
         BENCH_TEST(an_ordinary_windows_presents_are_repeats),
         BENCH_TEST(a_row_does_not_hide_a_game_that_draws_on_its_window),
