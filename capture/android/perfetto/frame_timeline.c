@@ -41,6 +41,7 @@ struct timeline_decoder {
     struct position repeats_until; /* Where the previous session ended. */
     int64_t overlap_max_ns;
     bool awaits_renewal; /* A phone's next session has yet to give a start. */
+    bool has_leftovers;  /* The open starts are of its last session. */
     struct recent_frames recent;
 };
 
@@ -146,6 +147,16 @@ static bool is_repeat(const struct timeline_decoder *decoder, int64_t cookie, in
            until->time_ns - time_ns < decoder->overlap_max_ns;
 }
 
+/* traced keeps a session's last packet back, which is a row's end. If the next session does not repeat it before its
+ * first new row, it never comes, and waiting for it would leave the frame behind the watermark. */
+static void close_leftovers(struct timeline_decoder *decoder, int64_t cookie, int64_t time_ns)
+{
+    if (!decoder->has_leftovers || is_repeat(decoder, cookie, time_ns))
+        return;
+    decoder->has_leftovers = false;
+    timeline_decoder_finish(decoder);
+}
+
 /* traced marks no loss before a session's first packet, so only a skipped cookie shows that the new session does not
  * reach back to the old one's end. */
 static void check_renewal(struct timeline_decoder *decoder, int64_t cookie, int64_t time_ns)
@@ -188,6 +199,7 @@ static void take_start(struct timeline_decoder *decoder, enum member member, str
         return;
     }
     const int64_t cookie = (int64_t)fields.values[COOKIE];
+    close_leftovers(decoder, cookie, time_ns);
     check_renewal(decoder, cookie, time_ns);
     if (member == ACTUAL_SURFACE && entry->is_from_file)
         check_overlap(decoder, entry, &fields);
@@ -230,6 +242,7 @@ void timeline_decoder_take(struct timeline_decoder *decoder, const struct backlo
         decoder->repeats_until = decoder->reached;
         decoder->overlap_max_ns = backlog_overlap_max_ns(entry);
         decoder->awaits_renewal = !entry->is_from_file; /* A recording has the gap as a note. */
+        decoder->has_leftovers = !entry->is_from_file || entry->is_from_recording;
     }
     if (entry->follows_loss) {
         timeline_decoder_finish(decoder);

@@ -322,7 +322,7 @@ static void a_live_stream_gives_what_its_file_gives(void **state)
     buffer_done(&content);
 }
 
-static void take_session(struct perfetto_stream *stream, int first_frame, int end_frame)
+static void take_session(struct perfetto_stream *stream, int first_frame, int end_frame, bool has_last_packet)
 {
     struct trace trace = {.drops_a_packet = true};
     struct bytes packet;
@@ -330,8 +330,10 @@ static void take_session(struct perfetto_stream *stream, int first_frame, int en
 
     perfetto_stream_begin_session(stream);
     add_frames(&trace, first_frame, end_frame);
-    for (struct bytes rest = buffer_bytes(&trace.bytes); framing_take_packet(&rest, &packet, &size) == FRAMING_WHOLE;)
-        assert_true(perfetto_stream_take(stream, packet));
+    for (struct bytes rest = buffer_bytes(&trace.bytes); framing_take_packet(&rest, &packet, &size) == FRAMING_WHOLE;) {
+        if (rest.size > 0 || has_last_packet)
+            assert_true(perfetto_stream_take(stream, packet));
+    }
     perfetto_stream_release(stream, TIME_MAX_NS);
     buffer_done(&trace.bytes);
 }
@@ -343,10 +345,10 @@ static void a_renewal_that_skips_frames_is_a_gap(void **state)
     struct error err;
 
     (void)state;
-    take_session(stream, 5, 20);
-    take_session(stream, 15, 30);
-    take_session(stream, 30, 40);
-    take_session(stream, 41, 50);
+    take_session(stream, 5, 20, true);
+    take_session(stream, 15, 30, true);
+    take_session(stream, 30, 40, true);
+    take_session(stream, 41, 50, true);
     perfetto_stream_finish(stream);
     assert_int_equal(report_finish(live, &err), 0);
     assert_int_equal(live->result->whole.frames.total, 44);
@@ -354,6 +356,26 @@ static void a_renewal_that_skips_frames_is_a_gap(void **state)
     assert_string_equal(live->result->doubts[0].kind, "gap");
     perfetto_stream_free(stream);
     report_free(live);
+}
+
+static void count_unfinished(void *count, const struct event *event)
+{
+    *(int *)count += event->type == EVENT_TIMELINE && !is_known(event->timeline.end_ns);
+}
+
+/* traced keeps a session's last packet back, which is a row's end. */
+static void a_row_whose_end_a_renewal_took_is_not_held_back(void **state)
+{
+    int unfinished = 0;
+    struct perfetto_stream *stream = perfetto_stream_new((struct event_sink){count_unfinished, &unfinished});
+
+    (void)state;
+    take_session(stream, 0, 20, false);
+    take_session(stream, 19, 30, false);
+    assert_int_equal(unfinished, 0);
+    take_session(stream, 30, 31, true);
+    assert_int_equal(unfinished, 1);
+    perfetto_stream_free(stream);
 }
 
 static void damage_anywhere_costs_a_few_frames_at_most(void **state)
@@ -441,6 +463,7 @@ int main(void)
         cmocka_unit_test(a_games_presents_are_put_in_order_and_counted_beside_the_timeline),
         cmocka_unit_test(a_live_stream_gives_what_its_file_gives),
         cmocka_unit_test(a_renewal_that_skips_frames_is_a_gap),
+        cmocka_unit_test(a_row_whose_end_a_renewal_took_is_not_held_back),
         cmocka_unit_test(damage_anywhere_costs_a_few_frames_at_most),
         cmocka_unit_test(text_that_starts_with_a_blank_line_is_no_trace),
         cmocka_unit_test(every_kind_of_marker_decodes),
