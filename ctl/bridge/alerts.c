@@ -27,11 +27,21 @@ static void match_start(struct notification *end, const struct notification *sta
     memcpy(end->message.alert.app, start->message.alert.app, APP_NAME_MAX);
 }
 
+/* A phone may be met late, as after an outage. What it raised while this bridge was running is news all the same. */
+static bool is_from_before(const struct alerts *alerts, const struct bridged_phone *phone, const struct stamp *stamp,
+                           int64_t age_ns, struct moment now)
+{
+    const bool has_age = is_known(stamp->wall_ns) && (stamp->clock_synchronised || age_ns > 0);
+
+    return stamp->store_id == phone->store_id && stamp->seq <= phone->history_seq &&
+           !(has_age && now.wall_ns - age_ns >= alerts->started_wall_ns);
+}
+
 void alerts_take(struct alerts *alerts, struct bridged_phone *phone, const struct message *message, struct moment now)
 {
     const int64_t age_ns = fleet_age_ns(alerts->fleet, message, now);
     const int64_t lasted_ns = max_i64(known_difference(message->alert.wall_ns, message->alert.fired_wall_ns), 0);
-    const bool is_history = message->stamp.store_id == phone->store_id && message->stamp.seq <= phone->history_seq;
+    const bool is_history = is_from_before(alerts, phone, &message->stamp, age_ns, now);
     struct notification *notification = &alerts->notification;
     bool is_held = false;
     int64_t row = 0;

@@ -9,6 +9,7 @@ struct alerts {
     const struct fleet *fleet;
     struct bridge_store *store;
     struct notifier *notifier;
+    int64_t started_wall_ns;
     int64_t connected_ns; /* Since when the broker has been in reach; else UNKNOWN. */
     int64_t review_ns;
     uint64_t over_before_heard;

@@ -292,6 +292,7 @@ static int open_parts(struct bridge *bridge, struct error *err)
     bridge->alerts.fleet = &bridge->fleet;
     bridge->alerts.store = bridge->store;
     bridge->alerts.notifier = bridge->notifier;
+    bridge->alerts.started_wall_ns = clock_wall_ns();
     bridge->alerts.connected_ns = UNKNOWN;
     log_info("metrics at http://%s/metrics; state in %s", bridge->listen, bridge->state_dir);
     return 0;

@@ -174,6 +174,17 @@ def test_a_backlog_pages_only_for_what_still_fires(broker, rack, hooks, start_br
     assert (bridge.value("jankd_frames_total"), bridge.value("jankd_temperature_celsius")) == (10, None)
 
 
+def test_a_phone_that_is_met_late_has_its_alerts_since_the_bridges_start_announced(rack, hooks, start_bridge):
+    start_bridge("--webhook", f"{hooks.url}/hook")
+    rack.state("B", fields="last_alert_seq: 4")  # A rack sends its states before its backlog.
+    for name, age_s in (("before", 3600), ("since", 0)):
+        rack.alert(name, "firing", "B", "app_crash", age_s=age_s)
+        rack.alert(name, "resolved", "B", "app_crash", age_s=age_s)
+    rack.alert("last", "firing", "B")
+    wait_for(lambda: ("last", "firing") in changes(hooks), "the last alert")
+    assert changes(hooks) == [("since", "firing"), ("since", "resolved"), ("last", "firing")]
+
+
 def test_every_receiver_gets_a_resolutions_episode(rack, hooks, start_bridge):
     bridge = start_bridge("--webhook", f"{hooks.url}/hook", "--slack", f"{hooks.url}/slack",
                           "--alertmanager", hooks.url)
