@@ -83,6 +83,7 @@ struct assembler {
     struct joiner joiner;
     struct tracker *tracker;
     enum frame_source source; /* SOURCE_NONE until declared, or until slices stand in. */
+    enum frame_source traced; /* The last that came from a trace. */
     bool has_timeline_rows;
     bool has_slices;
     int64_t now_ns;
@@ -93,6 +94,8 @@ struct assembler {
 static void declare_source(struct assembler *assembler, enum frame_source source)
 {
     assembler->source = source;
+    if (source_can(source, KNOWS_THREADS))
+        assembler->traced = source;
     notice_send(&(struct event){.type = EVENT_SOURCE, .time_ns = UNKNOWN, .source = source}, assembler->now_ns,
                 assembler->records);
 }
@@ -159,8 +162,10 @@ static void take_source_frame(struct assembler *assembler, const struct source_f
 {
     struct record record;
     struct frame *frame = &record.frame;
-    const bool fills_in = source_can(given->source, FILLS_IN_LAYERS) && source_can(assembler->source, KNOWS_THREADS);
-    const bool has_timeline = source_is_timeline(assembler->source);
+    /* In a replay, a trace's last buffer events may come after the word that polls have taken over. */
+    const enum frame_source beside = given->source == SOURCE_BUFFER_EVENTS ? assembler->traced : assembler->source;
+    const bool fills_in = source_can(given->source, FILLS_IN_LAYERS) && source_can(beside, KNOWS_THREADS);
+    const bool has_timeline = source_is_timeline(beside);
 
     /* Buffer events come for every layer, also for those that another source already reports. */
     if (fills_in && given->source == SOURCE_BUFFER_EVENTS &&

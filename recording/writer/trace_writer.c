@@ -152,6 +152,8 @@ void trace_writer_take(struct trace_writer *writer, const struct event *event)
         take_packet(writer, event);
     if (follows_from_packets(event))
         return;
+    if (is_gap_between_rungs(event))
+        trace_writer_finish(writer);
     if (event->type == EVENT_FRAME || event->type == EVENT_GAUGE) {
         viewer_tracks_describe(writer->tracks, event, &writer->scratch);
         pass_on(writer, true);

@@ -21,6 +21,15 @@ def analyze(path):
     return json.loads(run("jankd", "analyze", "--json", path).stdout)
 
 
+def restart_without_phones(rig):
+    """So that what was published and what can be pulled end together."""
+    assert rig.agent.stop() == 0
+    rig.watch.wait_for("status", online=False, reason="stopped")
+    rig.agent.configure({"android": {"adb": "off"}, "ios": {"usbmuxd": "off"}})
+    rig.agent.start()
+    wait_for(lambda: rig.watch.messages("status")[-1]["online"], "the rack")
+
+
 def worst(frames):
     return [(frame["token"], frame["time_ns"]) for frame in frames]
 
@@ -48,7 +57,7 @@ def test_by_default_an_alert_can_be_pulled_and_shows_its_worst_frames(start_lab,
 
 
 def test_every_source_replays_to_the_numbers_that_were_published(keep, tmp_path):
-    # The release, the scenario, what is broken and further keys. Short sessions overlap every 2 s.
+    # The release, the scenario, what is broken and further keys. Short sessions overlap every 6 s.
     ways = [
         (13, "janky", None, {"profile": "deep"}),
         (12, "game-janky", None, {}),
@@ -60,7 +69,7 @@ def test_every_source_replays_to_the_numbers_that_were_published(keep, tmp_path)
     ]
     lab = keep(Lab, "--phones", f"android={len(ways)},ios=1", "--android", ",".join(str(way[0]) for way in ways),
                "--speed", 2)
-    config = {"android": {"session": "4s"}, "recording": {"record": "always", "history": "10s"}}
+    config = {"android": {"session": "12s"}, "recording": {"record": "always", "history": "10s"}}
     for serial, (_, scenario, broken, keys) in zip(lab.serials, ways):
         lab.poke(serial, "scenario", scenario)
         if broken:
@@ -69,12 +78,7 @@ def test_every_source_replays_to_the_numbers_that_were_published(keep, tmp_path)
     rigs = start_rigs(keep, lab, config)
     for rig in rigs:
         wait_for(lambda: len(rig.messages("summary")) >= 11, "22 s of each phone")
-    agent, watch = rigs[0].agent, rigs[0].watch
-    assert agent.stop() == 0
-    watch.wait_for("status", online=False, reason="stopped")
-    agent.configure({"android": {"adb": "off"}, "ios": {"usbmuxd": "off"}})
-    agent.start()
-    wait_for(lambda: watch.messages("status")[-1]["online"], "the rack")
+    restart_without_phones(rigs[0])
 
     sources = set()
     for number, rig in enumerate(rigs):
@@ -92,12 +96,36 @@ def test_every_source_replays_to_the_numbers_that_were_published(keep, tmp_path)
     assert sources == {"frametimeline", "buffer_events", "slices", "framestats", "latency", "signposts"}
 
     # Each file stands alone, for zstd too, and one that is cut gives what it held.
-    files = sorted((agent.state_dir / "recordings").glob("*.zst"))
+    files = sorted((rigs[0].agent.state_dir / "recordings").glob("*.zst"))
     later = [file for file in files if rigs[0].serial.encode() in file.read_bytes()[:200]][1]
     assert analyze(later)["apps"][0]["name"] == "com.example.shop"
     subprocess.run(["zstd", "-qt", *files], check=True)
     (tmp_path / "cut").write_bytes(files[0].read_bytes()[:files[0].stat().st_size // 2])
     assert 0 < analyze(tmp_path / "cut")["frames"]["total"] < analyze(files[0])["frames"]["total"]
+
+
+def test_a_phone_that_changes_its_rung_replays_to_the_numbers_that_were_published(keep, tmp_path):
+    ways = [(11, "janky"), (13, "janky"), (13, "game-janky"), (15, "app-switch")]
+    lab = keep(Lab, "--phones", f"android={len(ways)}", "--android", ",".join(str(way[0]) for way in ways), "--speed", 2)
+    for serial, (_, scenario) in zip(lab.serials, ways):
+        lab.poke(serial, "scenario", scenario)
+    rigs = start_rigs(keep, lab, {"android": {"retry": "100ms"}, "recording": {"record": "always"}})
+    for change in ("mend", "break", "mend", "break"):
+        for rig in rigs:
+            rig.poke(change, "consumer", "perfetto")
+        for rig in rigs:
+            rig.wait_for_state(lambda state: (state["rung"] == "consumer_socket") == (change == "mend"), state="capturing")
+        goals = [rig.total() + 200 for rig in rigs]
+        wait_for(lambda: all(rig.total() >= goal for rig, goal in zip(rigs, goals)), "frames of each phone")
+    restart_without_phones(rigs[0])
+
+    published = {rig.serial: (rig.total(), rig.total("missed")) for rig in rigs}
+    for form in ([], ["--raw"]):
+        options = ("--rack", "lab", "--last", "1h", *form)
+        pulled = {serial: pull(lab, tmp_path / "".join([serial, *form]), "--device", serial, *options)[1]
+                  for serial in published}
+        assert {serial: (report["frames"]["total"], report["frames"]["missed"] or 0)
+                for serial, report in pulled.items()} == published, form
 
 
 def test_record_is_deep_for_its_time_and_a_restart_of_the_phone_parts_a_range(keep, tmp_path):

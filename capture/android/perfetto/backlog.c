@@ -15,8 +15,9 @@ struct stored_entry {
     int64_t time_ns;
     int64_t file_offset; /* UNKNOWN: the payload follows. */
     uint32_t size;
-    uint32_t session : 31;
+    uint32_t session : 30;
     uint32_t follows_loss : 1;
+    uint32_t ends_trace : 1;
 };
 
 /* A phone's entries wait in a chain of these, a large one in a block of its own. Busy CPUs take turns, so a buffer for
@@ -132,8 +133,9 @@ bool backlog_push(struct backlog *backlog, unsigned lane_number, const struct ba
     *stored = (struct stored_entry){.time_ns = entry->time_ns,
                                     .file_offset = file_offset,
                                     .size = (uint32_t)entry->payload.size,
-                                    .session = entry->session & INT32_MAX,
-                                    .follows_loss = entry->follows_loss};
+                                    .session = entry->session & INT32_MAX >> 1,
+                                    .follows_loss = entry->follows_loss,
+                                    .ends_trace = entry->ends_trace};
     if (copied > 0)
         memcpy(stored + 1, entry->payload.data, copied);
     return true;
@@ -234,6 +236,7 @@ bool backlog_pop(struct backlog *backlog, unsigned lane_number, struct backlog_e
     *entry = (struct backlog_entry){.time_ns = stored->time_ns,
                                     .session = stored->session,
                                     .follows_loss = stored->follows_loss,
+                                    .ends_trace = stored->ends_trace,
                                     .is_from_file = backlog->file != NULL,
                                     .is_from_recording = backlog->is_recording,
                                     .payload = bytes_of(stored + 1, copied)};

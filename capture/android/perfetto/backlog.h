@@ -12,6 +12,7 @@ struct backlog_entry {
     int64_t time_ns;
     uint32_t session;
     bool follows_loss;
+    bool ends_trace;   /* No packet: frames that follow it and lie no later belong to a gap between rungs. */
     bool is_from_file; /* Set by backlog_pop(), like the next. */
     bool is_from_recording;
     struct bytes payload;

@@ -40,8 +40,10 @@ struct timeline_decoder {
     struct position reached;       /* The last start's cookie, and the latest time. */
     struct position repeats_until; /* Where the previous session ended. */
     int64_t overlap_max_ns;
-    bool awaits_renewal; /* A phone's next session has yet to give a start. */
-    bool has_leftovers;  /* The open starts are of its last session. */
+    int64_t counted_ns;      /* Rows up to here are not this trace's to count. */
+    int64_t next_counted_ns; /* For the next trace. In 0.1.0's recordings, one start of this may yet come. */
+    bool awaits_renewal;     /* A phone's next session has yet to give a start. */
+    bool has_leftovers;      /* The open starts are of its last session. */
     struct recent_frames recent;
 };
 
@@ -52,6 +54,7 @@ struct timeline_decoder *timeline_decoder_new(struct event_sink sink)
     if (!decoder)
         return NULL;
     decoder->sink = sink;
+    decoder->counted_ns = decoder->next_counted_ns = UNKNOWN;
     decoder->reached = decoder->repeats_until = (struct position){UNKNOWN, UNKNOWN};
     decoder->starts = table_new(OPEN_STARTS_MAX, sizeof(struct open_start));
     if (decoder->starts)
@@ -73,7 +76,8 @@ static void close_start(struct timeline_decoder *decoder, struct open_start *sta
 {
     start->event.time_ns = max_i64(end_ns, start->event.timeline.start_ns);
     start->event.timeline.end_ns = end_ns;
-    event_emit(decoder->sink, &start->event);
+    if (start->event.time_ns > decoder->counted_ns)
+        event_emit(decoder->sink, &start->event);
     table_remove(decoder->starts, start);
 }
 
@@ -237,7 +241,15 @@ void timeline_decoder_take(struct timeline_decoder *decoder, const struct backlo
     struct bytes rest = entry->payload;
     struct wire_field member;
 
+    if (entry->ends_trace) {
+        timeline_decoder_finish(decoder);
+        decoder->next_counted_ns = entry->time_ns;
+        return;
+    }
     if (entry->session != decoder->session) {
+        if (decoder->counted_ns != decoder->next_counted_ns)
+            timeline_decoder_finish(decoder);
+        decoder->counted_ns = decoder->next_counted_ns;
         decoder->session = entry->session;
         decoder->repeats_until = decoder->reached;
         decoder->overlap_max_ns = backlog_overlap_max_ns(entry);

@@ -40,6 +40,13 @@ struct note {
     char detail[NOTE_DETAIL_MAX];
 };
 
+/* Whatever trace ran before such a gap has been closed. */
+static inline bool is_gap_between_rungs(const struct event *event)
+{
+    return event->type == EVENT_GAP && is_known(event->time_ns) &&
+           (event->gap.reason == LOSS_RUNG_CHANGES || event->gap.reason == LOSS_CAPTURE_FAILURES);
+}
+
 /* Begins a framed packet on jankd's own sequence, for wire_close(). */
 size_t note_open_packet(struct buffer *out);
 

@@ -220,6 +220,15 @@ static bool take_head(struct perfetto_stream *stream, const struct note *head, s
     return enqueue(stream, LANE_NOTES, payload, 0, UNKNOWN);
 }
 
+/* The rack counted no frame of the next rung from before the gap's end, but it recorded that rung's packets whole. */
+static void end_trace_at_gap(struct perfetto_stream *stream, const struct event *gap)
+{
+    const struct backlog_entry end = {.time_ns = gap->time_ns, .ends_trace = true};
+
+    backlog_push(&stream->backlog, LANE_TIMELINE, &end, UNKNOWN);
+    backlog_push(&stream->backlog, LANE_PRESENTS, &end, UNKNOWN);
+}
+
 static bool take_note(struct perfetto_stream *stream, struct bytes payload)
 {
     struct note note;
@@ -243,6 +252,8 @@ static bool take_note(struct perfetto_stream *stream, struct bytes payload)
     default:
         if (note.kind == NOTE_TICK)
             stream->noted_tick_ns = max_i64(stream->noted_tick_ns, note.event.time_ns);
+        if (is_gap_between_rungs(&note.event))
+            end_trace_at_gap(stream, &note.event);
         return enqueue(stream, LANE_NOTES, payload, max_i64(note.event.time_ns, 0), UNKNOWN);
     }
 }
@@ -253,6 +264,8 @@ static void emit_note(struct perfetto_stream *stream, struct bytes payload)
 
     if (!note_read(payload, &note))
         return;
+    if (note.kind == NOTE_TICK) /* As the rack did after that read. */
+        present_decoder_release(stream->presents, note.event.time_ns);
     if (note.kind == NOTE_HEAD)
         event_emit_gap(stream->sink, LOSS_RECORDING_GAPS, UNKNOWN, note.event.time_ns);
     else

@@ -43,6 +43,7 @@ struct present_decoder {
     struct table *layers;
     struct table *games;
     struct recent_frames recent;
+    int64_t counted_ns; /* Presents up to here are not this trace's to count. */
 };
 
 enum buffer_event_use buffer_event_use_of(struct bytes graphics_frame_event)
@@ -72,6 +73,7 @@ struct present_decoder *present_decoder_new(struct event_sink sink)
     if (!decoder)
         return NULL;
     decoder->sink = sink;
+    decoder->counted_ns = UNKNOWN;
     decoder->layers = table_new(LAYERS_MAX, sizeof(struct layer));
     decoder->games = table_new(LAYERS_MAX, sizeof(struct game));
     if (decoder->layers && decoder->games)
@@ -131,7 +133,8 @@ static void release_layer(struct present_decoder *decoder, struct layer *layer, 
         frame.stage = stage_of_last(game_of(decoder, layer), layer);
         frame.follows_gap = layer->follows_gap;
         layer->follows_gap = false;
-        event_emit_frame(decoder->sink, &frame);
+        if (frame.present_ns > decoder->counted_ns)
+            event_emit_frame(decoder->sink, &frame);
     }
 }
 
@@ -180,6 +183,11 @@ void present_decoder_take(struct present_decoder *decoder, const struct backlog_
     uint64_t type = 0;
     struct wire_field field;
 
+    if (entry->ends_trace) {
+        present_decoder_release(decoder, INT64_MAX);
+        decoder->counted_ns = entry->time_ns;
+        return;
+    }
     if (entry->follows_loss) {
         present_decoder_release(decoder, INT64_MAX);
         TABLE_FOR_EACH (struct layer, layer, decoder->layers)

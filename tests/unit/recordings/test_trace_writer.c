@@ -28,6 +28,7 @@ struct seen {
     uint64_t lost;
     uint64_t before_last_mark; /* Events of other types. */
     uint64_t others;
+    uint64_t frames_before_last_tick;
     int64_t mark_ns[MARK_ROLE_COUNT];
 };
 
@@ -87,6 +88,8 @@ static void see(void *context, const struct event *event)
         seen->mark_ns[event->mark.role] = event->time_ns;
         seen->before_last_mark = seen->others;
     }
+    if (event->type == EVENT_TICK)
+        seen->frames_before_last_tick = seen->events[EVENT_FRAME];
     if (event->type == EVENT_SWITCH)
         seen->kernel_digest += (uint64_t)event->time_ns * (uint64_t)event->sched_switch.next_tid +
                                bytes_hash(event->sched_switch.next_name);
@@ -343,12 +346,22 @@ static void count_frames(void *count, const struct record *record)
     *(size_t *)count += record->type == RECORD_FRAME;
 }
 
+static size_t frames_in(struct bytes trace)
+{
+    struct error err;
+    size_t frames = 0;
+    struct assembler *assembler = assembler_new((struct record_sink){count_frames, &frames});
+
+    assert_int_equal(replay(trace, assembler_sink(assembler), &err), 0);
+    assembler_finish(assembler);
+    assembler_free(assembler);
+    return frames;
+}
+
 /* Records a frame's beginning and an end, too close to show a hole between traces. Gives the frames of the replay. */
 static size_t frames_replayed(bool is_one_trace)
 {
     struct written written;
-    struct error err;
-    size_t frames = 0;
 
     start(&written);
     for (int part = 0; part < (is_one_trace ? 1 : 2); part++) {
@@ -369,10 +382,7 @@ static size_t frames_replayed(bool is_one_trace)
         buffer_done(&trace.bytes);
     }
 
-    struct assembler *assembler = assembler_new((struct record_sink){count_frames, &frames});
-    assert_int_equal(replay(buffer_bytes(&written.trace), assembler_sink(assembler), &err), 0);
-    assembler_finish(assembler);
-    assembler_free(assembler);
+    const size_t frames = frames_in(buffer_bytes(&written.trace));
     finish(&written);
     return frames;
 }
@@ -383,6 +393,87 @@ static void a_replay_ends_no_slice_with_the_next_trace(void **state)
     (void)state;
     assert_int_equal(frames_replayed(true), 1);
     assert_int_equal(frames_replayed(false), 0);
+}
+
+static void note_source(struct trace *trace, enum frame_source source)
+{
+    note_put_event(&trace->bytes, &(struct event){.type = EVENT_SOURCE, .time_ns = UNKNOWN, .source = source});
+}
+
+static void a_windows_last_presents_are_no_frames_once_polls_take_over(void **state)
+{
+    struct trace trace = {.bytes.limit = MIB};
+
+    (void)state;
+    note_put_head(&trace.bytes, 0);
+    note_source(&trace, SOURCE_SLICES);
+    trace_add_present(&trace, "InputMethod#0", 1, NS_PER_S);
+    trace_add_present(&trace, "SurfaceView[a.b/a.b.Main]#0", 1, NS_PER_S);
+    note_source(&trace, SOURCE_FRAMESTATS);
+    assert_int_equal(frames_in(buffer_bytes(&trace.bytes)), 1);
+    buffer_done(&trace.bytes);
+}
+
+static void a_new_rungs_frames_in_the_gap_before_it_are_left_out(void **state)
+{
+    static const enum loss reasons[] = {LOSS_RUNG_CHANGES, LOSS_CAPTURE_FAILURES, LOSS_SESSION_GAPS};
+
+    (void)state;
+    for (size_t i = 0; i < ARRAY_LENGTH(reasons); i++) {
+        const struct event gap = {.type = EVENT_GAP, .time_ns = 2500 * NS_PER_MS, .gap = {reasons[i], 0}};
+        struct trace trace = {.bytes.limit = MIB};
+
+        note_put_head(&trace.bytes, 0);
+        for (int64_t second = 1; second <= 3; second++) {
+            trace_add_frame(&trace, second, second * NS_PER_S, TRACE_ON_TIME);
+            trace_add_present(&trace, "SurfaceView[a.b/a.b.Main]#0", (uint32_t)second, second * NS_PER_S);
+            if (second == 1) {
+                note_put_event(&trace.bytes, &gap);
+                note_put_session(&trace.bytes);
+            }
+        }
+        /* Each second has the display's frame, the app's and the game's. */
+        assert_int_equal(frames_in(buffer_bytes(&trace.bytes)), reasons[i] == LOSS_SESSION_GAPS ? 9 : 6);
+        buffer_done(&trace.bytes);
+    }
+}
+
+static void a_traces_last_start_counts_on_either_side_of_the_gap_after_it(void **state)
+{
+    const struct event gap = {.type = EVENT_GAP, .time_ns = 9 * NS_PER_S, .gap = {LOSS_CAPTURE_FAILURES, 0}};
+    struct trace trace = {.bytes.limit = MIB};
+
+    (void)state;
+    trace_add_frame(&trace, 1, NS_PER_S, TRACE_ON_TIME);
+    const size_t all_but_an_end = count_packets(buffer_bytes(&trace.bytes), PACKET_TIMELINE) - 1;
+    for (int is_of_first_release = 0; is_of_first_release <= 1; is_of_first_release++) {
+        struct written written;
+
+        start(&written);
+        give_session(&written, buffer_bytes(&trace.bytes), 0, all_but_an_end);
+        if (is_of_first_release) {
+            note_put_event(&written.trace, &gap);
+            trace_writer_finish(written.writer);
+        } else {
+            trace_writer_take(written.writer, &gap);
+        }
+        assert_int_equal(frames_in(buffer_bytes(&written.trace)), 2);
+        finish(&written);
+    }
+    buffer_done(&trace.bytes);
+}
+
+static void a_replay_holds_a_present_no_longer_than_the_rack_did(void **state)
+{
+    struct trace trace = {.bytes.limit = MIB};
+
+    (void)state;
+    note_put_head(&trace.bytes, 0);
+    trace_add_present(&trace, "SurfaceView[a.b/a.b.Main]#0", 1, NS_PER_S);
+    note_put_event(&trace.bytes,
+                   &(struct event){.type = EVENT_TICK, .time_ns = 2 * NS_PER_S, .tick = {UNKNOWN, UNKNOWN}});
+    assert_int_equal(seen_in(buffer_bytes(&trace.bytes)).frames_before_last_tick, 1);
+    buffer_done(&trace.bytes);
 }
 
 /* Gives a live decoder a packet of the service's own sequence. */
@@ -503,6 +594,10 @@ int main(void)
         cmocka_unit_test(a_head_leaves_out_the_processes_that_are_gone),
         cmocka_unit_test(a_head_is_a_gap_unless_it_follows_the_last_tick),
         cmocka_unit_test(a_replay_ends_no_slice_with_the_next_trace),
+        cmocka_unit_test(a_windows_last_presents_are_no_frames_once_polls_take_over),
+        cmocka_unit_test(a_new_rungs_frames_in_the_gap_before_it_are_left_out),
+        cmocka_unit_test(a_traces_last_start_counts_on_either_side_of_the_gap_after_it),
+        cmocka_unit_test(a_replay_holds_a_present_no_longer_than_the_rack_did),
         cmocka_unit_test(a_cut_neither_invents_nor_hides_a_loss_or_a_death),
         cmocka_unit_test(the_marks_of_the_longest_run_fit_and_come_before_all_else),
         cmocka_unit_test(a_newer_version_is_refused_and_damage_breaks_no_contract),
