@@ -208,8 +208,8 @@ const char *feed_moved_to(const struct feed *feed, const char *rack, const char 
     return retained_moved_to(client_retained(feed->client), rack, device);
 }
 
-int feed_open(struct feed *feed, const struct options *options, bool alerts_only, struct feed_hooks hooks,
-              struct error *err)
+int feed_open(struct feed *feed, const struct options *options, bool alerts_only, int64_t patience_ns,
+              struct feed_hooks hooks, struct error *err)
 {
     const unsigned kinds =
         HEAR(TOPIC_ALERT) | HEAR(TOPIC_STATE) | HEAR_OTHER_RACKS | (alerts_only ? 0 : HEAR(TOPIC_SUMMARY));
@@ -220,7 +220,7 @@ int feed_open(struct feed *feed, const struct options *options, bool alerts_only
     feed->started_wall_ns = clock_wall_ns();
     feed->presences = table_new(PRESENCES_MAX, sizeof(enum presence));
     feed->sequencer = sequencer_new((struct sequencer_hooks){show, show_gap, is_readable, ask, presence_of, feed},
-                                    clock_mono_ns() - min_i64(options->since_ns, TIME_MAX_NS));
+                                    clock_mono_ns() - min_i64(options->since_ns, TIME_MAX_NS), patience_ns);
     if (!feed->presences || !feed->sequencer)
         return error_set(err, -ENOMEM, "out of memory");
     const int result = client_new(options, kinds, &feed->client, err);

@@ -33,9 +33,10 @@ struct feed {
     struct message message;
 };
 
-/* For a zeroed feed. Follows the rack, phone and history of `options`, which it borrows. */
-MUST_CHECK int feed_open(struct feed *feed, const struct options *options, bool alerts_only, struct feed_hooks hooks,
-                         struct error *err);
+/* For a zeroed feed. Follows the rack, phone and history of `options`, which it borrows. Messages wait for up to
+ * `patience_ns` behind one that an online rack has yet to send again. */
+MUST_CHECK int feed_open(struct feed *feed, const struct options *options, bool alerts_only, int64_t patience_ns,
+                         struct feed_hooks hooks, struct error *err);
 
 /* Also after a failure to open. */
 void feed_close(struct feed *feed);

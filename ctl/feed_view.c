@@ -232,8 +232,9 @@ int feed_view_show(const struct options *options, enum feed_view_kind kind)
         return command_finish(live_view_show(&watch.options, &is_interrupted, &err), &err);
     watch.shown = table_new(RETAINED_TOPICS_MAX, sizeof(struct shown));
     watch.lost = table_new(WATCHED_LOST_MAX, sizeof(struct lost_phone));
-    const int result =
-        watch.shown && watch.lost ? feed_open(&watch.feed, &watch.options, watch.alerts_only, hooks, &err) : -ENOMEM;
+    const int result = watch.shown && watch.lost ? feed_open(&watch.feed, &watch.options, watch.alerts_only,
+                                                             SEQUENCER_PATIENCE_NS, hooks, &err)
+                                                 : -ENOMEM;
     const int status = result < 0 ? command_finish(result, &err) : follow(&watch);
     feed_close(&watch.feed);
     table_free(watch.shown);

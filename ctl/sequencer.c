@@ -40,6 +40,7 @@ struct stream {
 struct sequencer {
     struct sequencer_hooks hooks;
     int64_t from_ns;
+    int64_t online_patience_ns;
     struct table *streams;
     size_t held_bytes;
     size_t held_count;
@@ -47,13 +48,14 @@ struct sequencer {
     bool has_forgotten;
 };
 
-struct sequencer *sequencer_new(struct sequencer_hooks hooks, int64_t from_ns)
+struct sequencer *sequencer_new(struct sequencer_hooks hooks, int64_t from_ns, int64_t online_patience_ns)
 {
     struct sequencer *sequencer = malloc(sizeof *sequencer);
 
     if (!sequencer)
         return NULL;
-    *sequencer = (struct sequencer){.hooks = hooks, .from_ns = from_ns, .poll_at_ns = INT64_MAX};
+    *sequencer = (struct sequencer){
+        .hooks = hooks, .from_ns = from_ns, .online_patience_ns = online_patience_ns, .poll_at_ns = INT64_MAX};
     sequencer->streams = table_new(SEQUENCER_TOPICS_MAX, sizeof(struct stream));
     if (sequencer->streams)
         return sequencer;
@@ -348,8 +350,10 @@ static bool ask(struct sequencer *sequencer, struct stream *stream, int64_t now_
 static int64_t poll_stream(struct sequencer *sequencer, struct stream *stream, size_t *open, int64_t now_ns)
 {
     const enum presence presence = sequencer->hooks.presence(sequencer->hooks.context, stream->topic.rack);
-    const bool only_for_history = stream->at.next_seq == 0 && presence != RACK_ONLINE;
-    const int64_t patience_ns = only_for_history ? ASK_AGAIN_NS : SEQUENCER_PATIENCE_NS;
+    const bool only_for_history = stream->at.next_seq == 0;
+    const int64_t patience_ns = presence == RACK_ONLINE ? sequencer->online_patience_ns
+                                : only_for_history      ? ASK_AGAIN_NS
+                                                        : SEQUENCER_PATIENCE_NS;
 
     if (stream->ask_at_ns <= now_ns) {
         if (presence != RACK_OFFLINE) {

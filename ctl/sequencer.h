@@ -31,8 +31,9 @@ struct sequencer_hooks {
 
 struct sequencer;
 
-/* A topic is shown from `from_ns` on, which may lie before now. NULL when out of memory. */
-struct sequencer *sequencer_new(struct sequencer_hooks hooks, int64_t from_ns);
+/* A topic is shown from `from_ns` on, which may lie before now. `online_patience_ns` takes the place of
+ * SEQUENCER_PATIENCE_NS while a rack is online. NULL when out of memory. */
+struct sequencer *sequencer_new(struct sequencer_hooks hooks, int64_t from_ns, int64_t online_patience_ns);
 void sequencer_free(struct sequencer *sequencer);
 
 void sequencer_take_message(struct sequencer *sequencer, const struct topic *topic, struct bytes payload,

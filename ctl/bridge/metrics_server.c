@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "model/bounds.h"
 
 enum { IDLE_S = 45, GZIP_WINDOW = 15 + 16 };
@@ -13,7 +14,10 @@ struct server {
     struct MHD_Daemon *daemon;
     server_write *write;
     void *context;
-    unsigned scrapes;
+    unsigned scrapes; /* Being read. */
+    unsigned waiting_count;
+    struct MHD_Connection *waiting[SCRAPES_MAX];
+    int64_t rested_ns;
     struct exposition exposition;
 };
 
@@ -70,18 +74,7 @@ static bool takes_gzip(struct MHD_Connection *connection)
     return false;
 }
 
-static bool fill(struct server *server, struct scrape *scrape)
-{
-    if (!exposition_begin(&server->exposition, &scrape->gzip))
-        return false;
-    server->write(server->context, &server->exposition);
-    if (!exposition_end(&server->exposition))
-        return false;
-    scrape->stream = (z_stream){.next_in = scrape->gzip.data, .avail_in = (uInt)scrape->gzip.size};
-    return inflateInit2(&scrape->stream, GZIP_WINDOW) == Z_OK;
-}
-
-static struct MHD_Response *new_scrape(struct server *server, bool compressed)
+static struct MHD_Response *new_scrape(struct server *server, struct bytes gzip, bool compressed)
 {
     struct scrape *scrape = malloc(sizeof *scrape);
     struct MHD_Response *response = NULL;
@@ -90,10 +83,12 @@ static struct MHD_Response *new_scrape(struct server *server, bool compressed)
         return NULL;
     *scrape = (struct scrape){.server = server, .gzip.limit = SCRAPE_BYTES_MAX};
     server->scrapes++;
-    if (fill(server, scrape))
-        response =
-            MHD_create_response_from_callback(compressed ? scrape->gzip.size : MHD_SIZE_UNKNOWN, EXPOSITION_CHUNK,
-                                              compressed ? read_compressed : read_plain, scrape, free_scrape);
+    if (buffer_append(&scrape->gzip, gzip.data, gzip.size) && inflateInit2(&scrape->stream, GZIP_WINDOW) == Z_OK) {
+        scrape->stream.next_in = scrape->gzip.data;
+        scrape->stream.avail_in = (uInt)gzip.size;
+        response = MHD_create_response_from_callback(compressed ? gzip.size : MHD_SIZE_UNKNOWN, EXPOSITION_CHUNK,
+                                                     compressed ? read_compressed : read_plain, scrape, free_scrape);
+    }
     if (!response)
         free_scrape(scrape);
     else if (compressed)
@@ -128,11 +123,34 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
     if (strcmp(path, "/metrics") != 0)
         return say(connection, strcmp(path, "/") == 0 ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND,
                    "jankctl bridge: see /metrics.\n");
-    if (server->scrapes == SCRAPES_MAX)
+    if (server->scrapes + server->waiting_count == SCRAPES_MAX)
         return say(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "Too many scrapes are being read at once.\n");
-    struct MHD_Response *scrape = new_scrape(server, takes_gzip(connection));
-    return scrape ? respond(connection, MHD_HTTP_OK, scrape)
-                  : say(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, "The metrics do not fit; split with --shard.\n");
+    server->waiting[server->waiting_count++] = connection;
+    MHD_suspend_connection(connection);
+    return MHD_YES;
+}
+
+/* One writing serves all who asked before it began. */
+static void answer_waiting(struct server *server)
+{
+    struct buffer gzip = {.limit = SCRAPE_BYTES_MAX};
+    bool is_whole = exposition_begin(&server->exposition, &gzip);
+
+    if (is_whole) {
+        server->write(server->context, &server->exposition);
+        is_whole = exposition_end(&server->exposition);
+    }
+    while (server->waiting_count > 0) {
+        struct MHD_Connection *connection = server->waiting[--server->waiting_count];
+        struct MHD_Response *scrape = is_whole ? new_scrape(server, buffer_bytes(&gzip), takes_gzip(connection)) : NULL;
+
+        if (scrape)
+            respond(connection, MHD_HTTP_OK, scrape);
+        else
+            say(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, "The metrics do not fit; split with --shard.\n");
+        MHD_resume_connection(connection);
+    }
+    buffer_done(&gzip);
 }
 
 /* Not left to libmicrohttpd, which would not say why it failed. */
@@ -162,9 +180,10 @@ int server_open(const struct socket_address *address, server_write *write, void 
     if (server) {
         server->write = write;
         server->context = context;
-        server->daemon = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, server, MHD_OPTION_LISTEN_SOCKET, fd,
-                                          MHD_OPTION_CONNECTION_LIMIT, (unsigned)SCRAPE_CONNECTIONS_MAX,
-                                          MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_S, MHD_OPTION_END);
+        server->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, answer, server,
+                                          MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
+                                          (unsigned)SCRAPE_CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT,
+                                          (unsigned)IDLE_S, MHD_OPTION_END);
     }
     if (!server || !server->daemon) {
         free(server);
@@ -176,8 +195,11 @@ int server_open(const struct socket_address *address, server_write *write, void 
 
 void server_close(struct server *server)
 {
-    if (server)
-        MHD_stop_daemon(server->daemon);
+    if (!server)
+        return;
+    while (server->waiting_count > 0) /* The library aborts on one that is still suspended. */
+        MHD_resume_connection(server->waiting[--server->waiting_count]);
+    MHD_stop_daemon(server->daemon);
     free(server);
 }
 
@@ -191,5 +213,14 @@ int64_t server_turn(struct server *server, int64_t now_ns)
     MHD_UNSIGNED_LONG_LONG wait_ms = 0;
 
     MHD_run(server->daemon);
-    return MHD_get_timeout(server->daemon, &wait_ms) == MHD_YES ? now_ns + (int64_t)wait_ms * NS_PER_MS : INT64_MAX;
+    if (server->waiting_count > 0 && now_ns >= server->rested_ns) {
+        const int64_t began_ns = clock_mono_ns();
+
+        answer_waiting(server);
+        server->rested_ns = now_ns + 2 * (clock_mono_ns() - began_ns);
+        return now_ns;
+    }
+    const int64_t due_ns = server->waiting_count > 0 ? server->rested_ns : INT64_MAX;
+    return MHD_get_timeout(server->daemon, &wait_ms) == MHD_YES ? min_i64(due_ns, now_ns + (int64_t)wait_ms * NS_PER_MS)
+                                                                : due_ns;
 }

@@ -1,5 +1,5 @@
 /* The HTTP endpoint. It runs in the caller's loop: call server_turn() when server_fd() is readable, or the time that
- * it returned has come. */
+ * it returned has come. That loop stands still while a scrape is written, so the next waits as long again. */
 #pragma once
 #include "base/socket_address.h"
 #include "ctl/bridge/exposition.h"

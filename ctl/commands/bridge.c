@@ -21,6 +21,8 @@ enum { SHARDS_MAX = 1024 };
 
 /* After a longer absence, missed summaries would only be a spike in the rates. */
 #define CATCH_UP_NS (600 * NS_PER_S)
+/* Messages go missing when the broker is congested, which is also when a rack's answer is slow. */
+#define RESEND_PATIENCE_NS (120 * NS_PER_S)
 #define CHORES_NS NS_PER_S
 #define PRUNE_NS (3600 * NS_PER_S)
 
@@ -304,7 +306,8 @@ static int run(struct bridge *bridge)
     struct error err;
     int result = open_parts(bridge, &err);
 
-    if (result == 0 && (result = feed_open(&bridge->feed, &bridge->options, false, hooks, &err)) == 0)
+    if (result == 0 &&
+        (result = feed_open(&bridge->feed, &bridge->options, false, RESEND_PATIENCE_NS, hooks, &err)) == 0)
         result = serve(bridge, &err);
     feed_close(&bridge->feed);
     server_close(bridge->server);

@@ -61,8 +61,9 @@ class Fleet:
     def _start_rack(self, state: Path) -> "subprocess.Popen[bytes]":
         state.mkdir()
         program = binary("jankctl").parents[1] / "bench/simulated-rack"
-        return spawn([program, state.name, state, self.broker.url, str(self.options.phones), self.options.period],
-                     stdout=subprocess.PIPE, stderr=self.log)
+        # Real racks have a host each. Here they yield, which Linux heeds only within a session.
+        return spawn(["nice", "-n", "19", program, state.name, state, self.broker.url, str(self.options.phones),
+                      self.options.period], stdout=subprocess.PIPE, stderr=self.log, start_new_session=False)
 
     def _end_racks(self) -> None:
         for rack in self.racks:
@@ -144,6 +145,8 @@ def measure(fleet: Fleet) -> dict[str, object]:
     made = dict(fleet.stop_phones())
     metrics = fleet.wait_for(lambda metrics: fleet.received(metrics) == made, min(options.scrape, 5))
     return {"racks": options.racks, "phones": phones, "made": made, "received": fleet.received(metrics),
+            "given_up": int(sum(values(metrics, "jankd_bridge_messages_lost_total{"))),
+            "overrun": int(sum(values(metrics, 'jankd_bridge_over_limit_total{limit="queue"}'))),
             "all_back_s": return_s, "cpu_percent_steady": steady_percent, "cpu_percent_with_restart": overall_percent,
             "peak_mib": peak_mib(fleet.bridge.pid), "broker": broker, "series": metrics.count("\njankd_"),
             "scrape_mib": round(len(metrics) / 2**20, 1), "slowest_scrape_s": round(max(fleet.scrape_s), 2)}

@@ -106,7 +106,8 @@ def test_every_source_replays_to_the_numbers_that_were_published(keep, tmp_path)
 
 def test_a_phone_that_changes_its_rung_replays_to_the_numbers_that_were_published(keep, tmp_path):
     ways = [(11, "janky"), (13, "janky"), (13, "game-janky"), (15, "app-switch")]
-    lab = keep(Lab, "--phones", f"android={len(ways)}", "--android", ",".join(str(way[0]) for way in ways), "--speed", 2)
+    lab = keep(Lab, "--phones", f"android={len(ways)}", "--android", ",".join(str(way[0]) for way in ways),
+               "--speed", 2)
     for serial, (_, scenario) in zip(lab.serials, ways):
         lab.poke(serial, "scenario", scenario)
     rigs = start_rigs(keep, lab, {"android": {"retry": "100ms"}, "recording": {"record": "always"}})
@@ -114,7 +115,8 @@ def test_a_phone_that_changes_its_rung_replays_to_the_numbers_that_were_publishe
         for rig in rigs:
             rig.poke(change, "consumer", "perfetto")
         for rig in rigs:
-            rig.wait_for_state(lambda state: (state["rung"] == "consumer_socket") == (change == "mend"), state="capturing")
+            rig.wait_for_state(lambda state: (state["rung"] == "consumer_socket") == (change == "mend"),
+                               state="capturing")
         goals = [rig.total() + 200 for rig in rigs]
         wait_for(lambda: all(rig.total() >= goal for rig, goal in zip(rigs, goals)), "frames of each phone")
     restart_without_phones(rigs[0])

@@ -45,7 +45,8 @@ def free_port() -> int:
 def spawn(command: Sequence[str | Path], **options: Any) -> "subprocess.Popen[bytes]":
     """Start a child that Ctrl-C leaves to us, and that is told to end if this thread dies first."""
     environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-    return subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True,
+    options.setdefault("start_new_session", True)
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL,
                             preexec_fn=lambda: _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
                             env=environment | options.pop("env", {}), **options)
 

@@ -20,6 +20,7 @@ enum { KEEP_ALIVE_S = 20, FIRST_REFUSAL = 0x80, PUBLISH_HEADER_MAX = 10 };
 #define STEADY_NS (10 * NS_PER_S) /* A shorter connection does not reset the back-off, so two rivals slow down. */
 #define ANSWER_NS (60 * NS_PER_S) /* Paho should report every outcome sooner; this is for when it does not. */
 #define HURRY_FIRST_NS (2 * NS_PER_MS)
+#define HURRY_ONCE_NS (20 * NS_PER_MS)
 #define HURRY_LAST_NS (300 * NS_PER_MS)
 
 enum phase { PHASE_WAITING, PHASE_CONNECTING, PHASE_SUBSCRIBING, PHASE_UP };
@@ -77,6 +78,15 @@ static void expect_answer(struct mqtt *mqtt, int64_t now_ns)
 {
     mqtt->hurry_after_ns = HURRY_FIRST_NS;
     mqtt->hurry_ns = mqtt->carrier->hurry ? min_i64(mqtt->hurry_ns, now_ns + HURRY_FIRST_NS) : INT64_MAX;
+}
+
+/* Behind a backlog a publish goes out at each answer, and a series of wake-ups for each would double a rack's work. */
+static void expect_another_answer(struct mqtt *mqtt, int64_t now_ns)
+{
+    if (mqtt->hurry_ns != INT64_MAX || !mqtt->carrier->hurry)
+        return;
+    mqtt->hurry_after_ns = HURRY_LAST_NS;
+    mqtt->hurry_ns = now_ns + HURRY_ONCE_NS;
 }
 
 static void hurry(struct mqtt *mqtt, int64_t now_ns)
@@ -313,8 +323,10 @@ int mqtt_publish(struct mqtt *mqtt, const char *topic, struct bytes payload, boo
         ticket++;
     struct flight *flight = &mqtt->flights[ticket];
     *flight = (struct flight){.is_open = true, .code = -1, .due_ns = now_ns + ANSWER_NS};
-    mqtt->in_flight++;
-    expect_answer(mqtt, now_ns);
+    if (mqtt->in_flight++ == 0)
+        expect_answer(mqtt, now_ns);
+    else
+        expect_another_answer(mqtt, now_ns);
     if (payload.size > mqtt_payload_max(mqtt, topic)) { /* The broker would hang up on it. */
         flight->code = MQTT_REASON_TOO_LARGE;
         flight->due_ns = now_ns;

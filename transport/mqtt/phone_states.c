@@ -9,6 +9,7 @@
 
 enum { CLEARING_MAX = 64 }; /* Room for forgotten phones whose retained state the broker still has. */
 #define NUMBERS_LAG_NS (4 * NS_PER_S)
+#define NUMBERS_GIVE_WAY_NS (55 * NS_PER_S)
 
 struct retained_state {
     char device[DEVICE_ID_MAX];
@@ -18,6 +19,7 @@ struct retained_state {
     bool is_in_flight;
     bool is_new;          /* The broker's copy is wrong, not merely behind in its numbers. */
     bool has_new_numbers; /* They wait until `numbers_due_ns`. */
+    bool has_new_alert;
     int64_t numbers_due_ns;
     struct back_off back_off;
 };
@@ -155,12 +157,14 @@ void phone_states_free(struct phone_states *phones)
     free(phones);
 }
 
-void phone_states_note_message(struct phone_states *phones, const char *device)
+void phone_states_note_message(struct phone_states *phones, const char *device, enum topic_kind kind)
 {
     struct retained_state *phone = table_find(phones->table, phone_key(device));
 
-    if (phone && !phone->is_forgotten)
-        phone->has_new_numbers = true;
+    if (!phone || phone->is_forgotten)
+        return;
+    phone->has_new_numbers = true;
+    phone->has_new_alert |= kind == TOPIC_ALERT;
 }
 
 void phone_states_publish_again(struct phone_states *phones)
@@ -205,16 +209,19 @@ static void encode(struct outbox *outbox, const struct retained_state *phone, st
     buffer_append(payload, phone->state.data, phone->state.size);
 }
 
-bool phone_states_next(struct phone_states *phones, int64_t now_ns, struct outgoing *outgoing, struct buffer *payload)
+bool phone_states_next(struct phone_states *phones, int64_t now_ns, bool is_link_busy, struct outgoing *outgoing,
+                       struct buffer *payload)
 {
     TABLE_FOR_EACH (struct retained_state, phone, phones->table) {
-        if (due_ns(phone) > now_ns)
+        const bool gives_way = is_link_busy && !phone->is_new && !phone->has_new_alert;
+
+        if (due_ns(phone) > now_ns - (gives_way ? NUMBERS_GIVE_WAY_NS : 0))
             continue;
         *outgoing = outgoing_to(TOPIC_STATE, phone->device);
         if (!phone->is_forgotten)
             encode(phones->outbox, phone, payload);
         phone->is_in_flight = true;
-        phone->is_new = phone->has_new_numbers = false;
+        phone->is_new = phone->has_new_numbers = phone->has_new_alert = false;
         phone->numbers_due_ns = now_ns + NUMBERS_LAG_NS;
         return true;
     }

@@ -16,7 +16,7 @@ bool phone_states_set(struct phone_states *phones, const char *device, const str
 void phone_states_forget(struct phone_states *phones, const char *device);
 
 /* The phone's last numbers have changed. */
-void phone_states_note_message(struct phone_states *phones, const char *device);
+void phone_states_note_message(struct phone_states *phones, const char *device, enum topic_kind kind);
 
 /* For a new connection: the broker may have lost what it retained. */
 void phone_states_publish_again(struct phone_states *phones);
@@ -27,7 +27,10 @@ void phone_states_keep_again(struct phone_states *phones);
 /* For the end of the run: no phone is capturing, and no state waits any longer. */
 void phone_states_stop(struct phone_states *phones);
 
-bool phone_states_next(struct phone_states *phones, int64_t now_ns, struct outgoing *outgoing, struct buffer *payload);
+/* On a busy link, a state whose only news is a summary's number gives way for a while: sent for each new summary, such
+ * states would keep a backlog from ever shrinking. */
+bool phone_states_next(struct phone_states *phones, int64_t now_ns, bool is_link_busy, struct outgoing *outgoing,
+                       struct buffer *payload);
 void phone_states_take_outcome(struct phone_states *phones, const struct outgoing *outgoing,
                                const struct mqtt_event *outcome, int64_t now_ns);
 

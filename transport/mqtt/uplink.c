@@ -193,7 +193,7 @@ static bool next_outgoing(struct uplink *uplink, int64_t now_ns, struct outgoing
 
     buffer_clear(payload);
     if (send_queue_next(uplink->send_queue, TOPIC_ALERT, now_ns, outgoing, payload) ||
-        phone_states_next(uplink->phones, now_ns, outgoing, payload))
+        phone_states_next(uplink->phones, now_ns, uplink->in_flight[TOPIC_SUMMARY] > 0, outgoing, payload))
         return true;
     if (may_reply && replies_next(uplink->replies, min_size(reply_max, uplink->reply_max), outgoing, payload))
         return true;
@@ -315,7 +315,7 @@ static void note_unsent(void *context, const char *device, enum topic_kind kind,
     struct uplink *uplink = context;
 
     send_queue_note_unsent(uplink->send_queue, device, kind, seq);
-    phone_states_note_message(uplink->phones, device);
+    phone_states_note_message(uplink->phones, device, kind);
 }
 
 static void commit(struct uplink *uplink)

@@ -153,7 +153,7 @@ static bool publish_state(struct phone_states *phones, int64_t now_ns, int reaso
     const struct mqtt_event outcome = outcome_of(reason);
 
     buffer_clear(&payload);
-    if (!phone_states_next(phones, now_ns, &outgoing, &payload))
+    if (!phone_states_next(phones, now_ns, false, &outgoing, &payload))
         return false;
     phone_states_take_outcome(phones, &outgoing, &outcome, now_ns);
     return true;
@@ -171,7 +171,7 @@ static void state_goes_at_once_and_its_numbers_soon(void **state)
     assert_true(publish_state(phones, 0, -1) && publish_state(phones, 0, 0));
     store_add(store, "a", TOPIC_SUMMARY, 10, 2);
     store_commit(store);
-    phone_states_note_message(phones, "a");
+    phone_states_note_message(phones, "a", TOPIC_SUMMARY);
     assert_false(publish_state(phones, 1, 0));
     assert_in_range(phone_states_deadline_ns(phones, 1), NS_PER_S, 4 * NS_PER_S);
     assert_true(publish_state(phones, 4 * NS_PER_S, 0));
@@ -186,6 +186,38 @@ static void state_goes_at_once_and_its_numbers_soon(void **state)
     assert_true(publish_state(phones, 0, 0));
     assert_int_equal(payload.size, 0);
     assert_false(publish_state(phones, 100 * NS_PER_S, 0));
+    phone_states_free(phones);
+}
+
+static bool takes_busy_link(struct phone_states *phones, int64_t now_s)
+{
+    const struct mqtt_event accepted = outcome_of(0);
+    const bool takes = phone_states_next(phones, now_s * NS_PER_S, true, &outgoing, &payload);
+
+    if (takes)
+        phone_states_take_outcome(phones, &outgoing, &accepted, now_s * NS_PER_S);
+    buffer_clear(&payload);
+    return takes;
+}
+
+static void only_a_summarys_number_gives_way_to_a_backlog_and_only_for_a_minute(void **state)
+{
+    static const struct device_state capturing = {.state = "capturing"};
+    static const struct device_state lost = {.state = "lost"};
+    struct store *store = *state;
+    struct phone_states *phones = phone_states_new(store->outbox);
+
+    phone_states_set(phones, "a", &capturing);
+    assert_true(takes_busy_link(phones, 100));
+    phone_states_note_message(phones, "a", TOPIC_SUMMARY);
+    assert_false(takes_busy_link(phones, 150));
+    assert_true(takes_busy_link(phones, 160));
+    phone_states_note_message(phones, "a", TOPIC_ALERT);
+    assert_true(takes_busy_link(phones, 165));
+    phone_states_note_message(phones, "a", TOPIC_SUMMARY);
+    assert_false(takes_busy_link(phones, 170));
+    phone_states_set(phones, "a", &lost);
+    assert_true(takes_busy_link(phones, 170));
     phone_states_free(phones);
 }
 
@@ -253,6 +285,7 @@ int main(void)
         store_test(more_topics_than_lanes_all_get_their_turn),
         store_test(reply_covers_what_fits_and_only_this_store),
         store_test(state_goes_at_once_and_its_numbers_soon),
+        store_test(only_a_summarys_number_gives_way_to_a_backlog_and_only_for_a_minute),
         store_test(full_rack_forgets_its_longest_idle_phone),
         store_test(firing_alerts_and_values_survive_a_restart),
     };

@@ -3,6 +3,7 @@
 #include "unit/support/unit.h"
 
 enum { STORE = 1, OTHER_STORE = 2 };
+#define ONLINE_PATIENCE_NS (60 * NS_PER_S)
 #define START_NS (100 * NS_PER_S)
 
 static const struct topic topic = {TOPIC_SUMMARY, "lab", "phone"};
@@ -57,8 +58,8 @@ static int set_up(void **state)
 {
     (void)state;
     memset(&bench, 0, sizeof bench);
-    bench.sequencer =
-        sequencer_new((struct sequencer_hooks){show, show_gap, read_stamp, ask, presence, NULL}, START_NS);
+    bench.sequencer = sequencer_new((struct sequencer_hooks){show, show_gap, read_stamp, ask, presence, NULL}, START_NS,
+                                    ONLINE_PATIENCE_NS);
     bench.now_ns = START_NS;
     bench.presence = RACK_ONLINE;
     bench.shown.limit = MIB;
@@ -169,9 +170,23 @@ static void last_number_of_a_state_reveals_a_lost_tail(void **state)
     assert_shown("1 2 3 4 ");
 }
 
+static void online_rack_may_take_longer_to_answer(void **state)
+{
+    (void)state;
+    bench.presence = RACK_ONLINE;
+    deliver(1), deliver(3);
+    pass(ONLINE_PATIENCE_NS);
+    answer(0, 1, 3, 100);
+    assert_shown("1 2 3 ");
+    deliver(5);
+    pass(ONLINE_PATIENCE_NS + NS_PER_S);
+    assert_shown("1 2 3 [4-4 no answer] 5 ");
+}
+
 static void absent_rack_holds_messages_up_only_for_a_while(void **state)
 {
     (void)state;
+    bench.presence = RACK_UNKNOWN;
     deliver(1), deliver(3), deliver(5);
     pass(SEQUENCER_PATIENCE_NS);
     assert_shown("1 ");
@@ -269,6 +284,7 @@ int main(void)
         bench_test(repeats_go_and_a_short_swap_needs_no_query),
         bench_test(hole_is_fetched_and_only_what_is_gone_is_a_gap),
         bench_test(last_number_of_a_state_reveals_a_lost_tail),
+        bench_test(online_rack_may_take_longer_to_answer),
         bench_test(absent_rack_holds_messages_up_only_for_a_while),
         bench_test(phone_that_came_meanwhile_is_shown_from_when_watching_began),
         bench_test(backlog_below_the_last_number_is_shown),
