@@ -224,7 +224,7 @@ BOUND(RECEIVERS_MAX, 16, AS_NUMBER, "Receivers of alerts", LOSS_NONE)
 BOUND(NOTIFIER_QUEUE_MAX, 10000, AS_NUMBER,
       "Notifications that wait for one receiver; the oldest is dropped, and counted", LOSS_NONE)
 BOUND(NOTIFIER_KEPT_S, 7 * 86400, AS_SECONDS, "How long one may wait; a bridge that starts drops older ones", LOSS_NONE)
-BOUND(SCRAPES_MAX, 4, AS_NUMBER, "Scrapes being read at once; a further one gets status 503", LOSS_NONE)
+BOUND(SCRAPES_MAX, 4, AS_NUMBER, "Scrapes that wait or are being read; a further one gets status 503", LOSS_NONE)
 BOUND(SCRAPE_CONNECTIONS_MAX, 64, AS_NUMBER, "HTTP connections to a bridge; further ones wait", LOSS_NONE)
 BOUND(SCRAPE_BYTES_MAX, 32 * MIB, AS_BYTES, "One scrape, compressed; split the fleet with --shard beyond it", LOSS_NONE)
 
