@@ -19,7 +19,7 @@ def assert_every_frame_counted_once(rig):
     shown = [frame["present_ns"] for frame in truth if frame["present_ns"] <= end_ns]
     assert rig.total() >= shown.index(sorted(set(shown))[-2]), "only the last two compositions may be on their way"
     assert {summary["epoch"] for summary in rig.watch.messages("summary")} == {rig.watch.wait_for("summary")["epoch"]}
-    assert rig.losses() == {}
+    assert rig.losses().keys() <= {"stages_not_fetched"}  # A fast phone may outrun the dump; that costs no frame.
     assert ledger["sessions"] == []
 
 

@@ -62,7 +62,7 @@ def test_one_phone_is_judged_by_its_steps_and_screens(start_desk, tmp_path):
     assert (result["budgets"][1]["step"], result["budgets"][1]["value"]) == (
         "rough", result["steps"][2]["metrics"]["missed_percent"])
     shown = [frame for frame in lab.poke("android-1", "frames")
-             if frame["app"] == SHOP and result["start_ns"] <= frame["present_ns"] < result["end_ns"]]
+             if frame["app"] == SHOP and result["start_ns"] <= frame["fence_ns"] < result["end_ns"]]
     assert sum(screen["frames"]["total"] for screen in result["screens"]) == result["frames"]["total"] == len(shown)
     assert sum(screen["metrics"]["missed"] for screen in result["screens"]) == sum(frame["missed"] for frame in shown)
     replay = json.loads(run("jankd", "analyze", out / "session.pftrace", "--json").stdout)

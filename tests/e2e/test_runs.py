@@ -72,7 +72,7 @@ def test_a_run_covers_exactly_its_frames_and_labels_its_alerts(start_rack, start
     assert [step["name"] for step in result["steps"]] == ["(start)", "scroll", "checkout"]
     for span in [result, *result["steps"]]:
         shown = [frame for frame in truth
-                 if frame["app"] == SHOP and span["start_ns"] <= frame["present_ns"] < span["end_ns"]]
+                 if frame["app"] == SHOP and span["start_ns"] <= frame["fence_ns"] < span["end_ns"]]
         assert span["frames"]["total"] == len(shown) > 0
         assert span["frames"]["missed"] == sum(frame["missed"] for frame in shown)
     assert result["steps"][0]["metrics"]["missed"] < 10 < result["steps"][1]["metrics"]["missed"]
@@ -198,7 +198,7 @@ def test_a_run_follows_its_app_and_lists_its_deaths(start_rack):
         deaths = [(death["pid"], death["restarted_offset_ns"] is not None) for death in result["deaths"]]
         assert deaths == [(4100, True), (4160, False)]
     shown = [frame for frame in rack.lab.poke("android-1", "frames")
-             if frame["app"] == SHOP and android["start_ns"] <= frame["present_ns"] < android["end_ns"]]
+             if frame["app"] == SHOP and android["start_ns"] <= frame["fence_ns"] < android["end_ns"]]
     assert {frame["pid"] for frame in shown} == {4100, 4160}
     assert android["frames"]["total"] == len(shown)
 

@@ -58,7 +58,7 @@ def test_touches_cpu_memory_and_heat_are_the_phones(measure):
     lab, result = measure("busy", 8, [], ["--profile", "deep", "--app", SHOP], ["memory_growth<1MiB"], 3)
     metrics, start_ns, end_ns = result["metrics"], result["start_ns"], result["end_ns"]
     latencies = sorted((frame["present_ns"] - frame["touch_ns"]) / MS for frame in lab.poke("android-1", "frames")
-                       if start_ns <= frame["present_ns"] < end_ns and frame["touch_ns"]
+                       if start_ns <= frame["fence_ns"] < end_ns and frame["touch_ns"]
                        and frame["oddity"] != "dropped")
     assert metrics["input_latency_max"] == pytest.approx(latencies[-1], abs=1)
     for name, truth in (("p50", statistics.median(latencies)), ("p95", latencies[-(-len(latencies) * 95 // 100) - 1])):

@@ -9,6 +9,7 @@ from ..clock import MS, SECOND, PhoneClock
 from ..servers import AdbServer
 from . import dumpsys, release, trace_config
 from .adbd import AdbDaemon, Service
+from .compositor import fence_ns
 from .device import SHELL_UID, Ledger, Process, Setup
 from .drawing import token_of
 from .frame_dumps import LAYOUTS
@@ -86,7 +87,8 @@ class AndroidPhone:
         """The truth about the latest frames of all windows that have been shown or dropped, on the boot clock."""
         self._system.traced.catch_up()
         return [{"token": token_of(frame), "pid": frame.app.pid, "app": frame.app.package, "vsync_ns": frame.vsync_ns,
-                 "present_ns": frame.present_ns, "missed": frame.missed, "causes": frame.causes,
+                 "present_ns": frame.present_ns, "fence_ns": fence_ns(frame),
+                 "missed": frame.missed, "causes": frame.causes,
                  "touch_ns": frame.touch_ns, "window": frame.role, "oddity": frame.oddity,
                  "queued_ns": drawing.queued_ns, "ready_ns": drawing.ready_ns}
                 for drawing in self._ledger.drawings
