@@ -32,6 +32,7 @@ struct live_run {
     int64_t lead_ns; /* How far the phone's clock is at least ahead of the host's, by the promptest tick. */
     bool is_flowing;
     unsigned ticks_after_end;
+    bool was_closed_at_tick; /* A session is cut at a tick, and must hold all that the verdict rests on. */
     enum loss broken_by; /* From a break until the next tick. */
 
     int64_t floor_ns; /* No mark may go before this: the meter has had frames or marks up to it. */
@@ -254,6 +255,8 @@ void live_run_take(struct live_run *run, const struct record *record, struct hos
     } else if (!buffer_append(&run->held, record, sizeof *record)) {
         losses_add(&run->result->losses, LOSS_RECORDS_WITHOUT_TICKS, 1);
     }
+    if (record->type == RECORD_TICK)
+        run->was_closed_at_tick = run_meter_is_closed(run->meter);
 }
 
 bool live_run_is_flowing(const struct live_run *run)
@@ -292,7 +295,7 @@ void live_run_end(struct live_run *run, int64_t now_mono_ns)
 bool live_run_is_settled(const struct live_run *run)
 {
     return is_known(run->result->whole.end_ns) &&
-           (run->broken_by || (run_meter_is_closed(run->meter) && run->ticks_after_end >= TICKS_AFTER_END));
+           (run->broken_by || (run->was_closed_at_tick && run->ticks_after_end >= TICKS_AFTER_END));
 }
 
 void live_run_finish(struct live_run *run)

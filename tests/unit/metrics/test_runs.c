@@ -395,6 +395,8 @@ static void a_run_that_ends_inside_a_hang_never_passes(void **state)
     assert_false(live_run_is_settled(bench.run)); /* All frames are there, but not the all-clear. */
     report_incident(&bench, INCIDENT_HANG, 5000, 7000);
     report_incident(&bench, INCIDENT_NONE, UNKNOWN, 7000);
+    assert_false(live_run_is_settled(bench.run)); /* Its session would end before the all-clear. */
+    play_until(&bench, 8500);
     assert_true(live_run_is_settled(bench.run));
     live_run_finish(bench.run);
     assert_int_equal(verdict_on(&bench, "missed_percent<1"), RUN_FAIL);
