@@ -33,7 +33,7 @@ struct live_run {
     bool is_flowing;
     unsigned ticks_after_end;
     bool was_closed_at_tick; /* A session is cut at a tick, and must hold all that the verdict rests on. */
-    enum loss broken_by; /* From a break until the next tick. */
+    enum loss broken_by;     /* From a break until the next tick. */
 
     int64_t floor_ns; /* No mark may go before this: the meter has had frames or marks up to it. */
     struct buffer held;
