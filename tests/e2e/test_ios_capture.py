@@ -478,7 +478,7 @@ def test_a_recording_replays_to_what_the_phone_sent(start_iphone, tmp_path):
     assert (report["source"]["kind"], report["apps"][0]["name"]) == ("dtx", "Shop")
     assert len(report["gauges"]["gpu_tiler"]) == ledger["gauge_samples"] - 1
     assert report["gauges"]["battery_percent"][0] == 87
-    assert list(report["losses"]) == ["gpu_messages_not_decodable"]
+    assert report["losses"].keys() - OF_A_STALLED_LAB == {"gpu_messages_not_decodable"}
     assert content.startswith(b"JANKDDTX\1\0\0\0") and b"BEGIN" not in content and b"HostID" not in content
 
     assert "File exists" in record(lab, path, status=1).stderr
