@@ -75,6 +75,20 @@ def test_outage_and_kill_lose_nothing_for_a_watch_that_returns_last(start_lab, s
     assert_each_once(watch, committed(agent))
 
 
+def test_a_start_waits_for_a_reader_that_has_the_store_locked(start_lab, start_agent):
+    agent = start_agent(start_lab())
+    wait_for(lambda: "connected to" in agent.stderr)
+    agent.kill()
+    with closing(sqlite3.connect(agent.state_dir / "jankd.db")) as store:
+        store.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+        agent.start()
+        listing = ["ls", "-l", f"/proc/{agent.process.pid}/fd"]
+        wait_for(lambda: agent.process.poll() is not None
+                 or b"/jankd.db\n" in subprocess.run(listing, capture_output=True).stdout, "its first try")
+    wait_for(lambda: agent.process.poll() is not None or agent.stderr.count("connected to") == 2)
+    assert agent.process.poll() is None, agent.stderr
+
+
 def test_backlog_of_a_start_without_broker_arrives_alerts_first(start_lab, start_agent, broker):
     """The reader is mosquitto_sub, whose session the broker keeps."""
     subscribe = ["mosquitto_sub", "-h", "127.0.0.1", "-p", str(broker.port), "-q", "1", "-c", "-i", "reader",

@@ -252,6 +252,9 @@ static bool has_beside(const struct database *database, const char *suffix)
     return identity_beside(database, suffix).inode != 0;
 }
 
+/* After a kill, whoever opens the file first locks it while it replays the log, and that may be a mere reader. */
+enum { OPENING_WAIT_MS = 5000 };
+
 static int connect_to_file(struct database *database, struct error *err)
 {
     /* A power cut may have torn the header, which SQLite then mends from its log or journal. */
@@ -262,6 +265,7 @@ static int connect_to_file(struct database *database, struct error *err)
         return result;
     if (!check(database, sqlite3_open(database->path, &database->sqlite)))
         return database_take_failure(database, err);
+    sqlite3_busy_timeout(database->sqlite, OPENING_WAIT_MS);
 
     /* The version may have been raised in the log alone; until that is known, closing must write nothing. */
     sqlite3_db_config(database->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
@@ -279,6 +283,7 @@ static int connect_to_file(struct database *database, struct error *err)
     /* A process that was killed may have left a commit in the log unsynced, and it is about to be published. */
     sqlite3_wal_checkpoint(database->sqlite, NULL);
     migrate(database, (size_t)version);
+    sqlite3_busy_timeout(database->sqlite, 0); /* From here on, no reader may hold the program up. */
     for (size_t i = 0; i < ARRAY_LENGTH(own_suffixes); i++)
         database->own_files[i] = identity_beside(database, own_suffixes[i]);
     return database_take_failure(database, err);
@@ -528,6 +533,8 @@ sqlite3 *database_open_to_read(const char *folder, const char *file)
         sqlite3_close(sqlite);
         sqlite = NULL;
     }
+    if (sqlite)
+        sqlite3_busy_timeout(sqlite, OPENING_WAIT_MS);
     buffer_done(&uri);
     return sqlite;
 }
