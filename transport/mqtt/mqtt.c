@@ -80,7 +80,7 @@ static void expect_answer(struct mqtt *mqtt, int64_t now_ns)
     mqtt->hurry_ns = mqtt->carrier->hurry ? min_i64(mqtt->hurry_ns, now_ns + HURRY_FIRST_NS) : INT64_MAX;
 }
 
-/* Behind a backlog a publish goes out at each answer, and a series of wake-ups for each would double a rack's work. */
+/* Behind a backlog a publish goes out at each answer, so each gets one wake-up rather than a series. */
 static void expect_another_answer(struct mqtt *mqtt, int64_t now_ns)
 {
     if (mqtt->hurry_ns != INT64_MAX || !mqtt->carrier->hurry)

@@ -532,9 +532,9 @@ sqlite3 *database_open_to_read(const char *folder, const char *file)
         sqlite3_open_v2((const char *)uri.data, &sqlite, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL) != SQLITE_OK) {
         sqlite3_close(sqlite);
         sqlite = NULL;
-    }
-    if (sqlite)
+    } else {
         sqlite3_busy_timeout(sqlite, OPENING_WAIT_MS);
+    }
     buffer_done(&uri);
     return sqlite;
 }

@@ -148,15 +148,20 @@ static void reply_covers_what_fits_and_only_this_store(void **state)
     send_queue_free(send_queue);
 }
 
-static bool publish_state(struct phone_states *phones, int64_t now_ns, int reason)
+static bool publish_state_on(struct phone_states *phones, bool is_link_busy, int64_t now_ns, int reason)
 {
     const struct mqtt_event outcome = outcome_of(reason);
 
     buffer_clear(&payload);
-    if (!phone_states_next(phones, now_ns, false, &outgoing, &payload))
+    if (!phone_states_next(phones, now_ns, is_link_busy, &outgoing, &payload))
         return false;
     phone_states_take_outcome(phones, &outgoing, &outcome, now_ns);
     return true;
+}
+
+static bool publish_state(struct phone_states *phones, int64_t now_ns, int reason)
+{
+    return publish_state_on(phones, false, now_ns, reason);
 }
 
 static void state_goes_at_once_and_its_numbers_soon(void **state)
@@ -191,13 +196,7 @@ static void state_goes_at_once_and_its_numbers_soon(void **state)
 
 static bool takes_busy_link(struct phone_states *phones, int64_t now_s)
 {
-    const struct mqtt_event accepted = outcome_of(0);
-    const bool takes = phone_states_next(phones, now_s * NS_PER_S, true, &outgoing, &payload);
-
-    if (takes)
-        phone_states_take_outcome(phones, &outgoing, &accepted, now_s * NS_PER_S);
-    buffer_clear(&payload);
-    return takes;
+    return publish_state_on(phones, true, now_s * NS_PER_S, 0);
 }
 
 static void only_a_summarys_number_gives_way_to_a_backlog_and_only_for_a_minute(void **state)
